@@ -1,0 +1,62 @@
+/// @file
+/// Matrix products: cuBLAS on a GPU, plain loops on the emulator.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+
+#include "simt/facts.hpp"
+#include "simt/float16.hpp"
+
+namespace simt {
+
+enum class Element { float16, bfloat16, float32, float64 };
+
+template <class T>
+inline constexpr Element element_of = std::is_same_v<T, Half>       ? Element::float16
+                                      : std::is_same_v<T, BFloat16> ? Element::bfloat16
+                                      : std::is_same_v<T, float>    ? Element::float32
+                                                                    : Element::float64;
+
+/// A batch of row-major matrices.
+struct Matrix {
+  template <class T>
+  Matrix(T* first, std::int64_t row_stride, std::int64_t batch_stride = 0)
+      : data(const_cast<std::remove_const_t<T>*>(first)),
+        element(element_of<std::remove_const_t<T>>),
+        row_stride(row_stride),
+        batch_stride(batch_stride) {}
+
+  Matrix transposed() const {
+    Matrix result = *this;
+    result.is_transposed = !is_transposed;
+    return result;
+  }
+
+  void* data;
+  Element element;
+  std::int64_t row_stride, batch_stride;
+  bool is_transposed = false;
+};
+
+/// c = a b, or c += a b, for each matrix of the batch. a is m x k, b is k x n and c is m x n.
+/// a and b have one type. c holds the sums, so it is double for double and float otherwise, and is never transposed.
+struct Gemm {
+  int m, n, k;
+  int batch = 1;
+  Matrix a, b, c;
+  bool accumulate = false;
+  bool allow_tf32 = false;
+};
+
+class Blas {
+ public:
+  virtual ~Blas() = default;
+  /// Neither allocates nor waits, so a CUDA graph can capture it.
+  virtual void gemm(Stream stream, const Gemm& product) = 0;
+};
+
+std::unique_ptr<Blas> open_blas();
+
+}  // namespace simt

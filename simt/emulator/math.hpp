@@ -1,0 +1,58 @@
+/// @file
+/// CUDA's arithmetic and bit intrinsics. The fast approximations are exact here.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <type_traits>
+
+#include "simt/emulator/language.hpp"
+#include "simt/float16.hpp"
+
+// Without these, an unqualified exp(float) would quietly compute in double, unlike CUDA's.
+using std::abs, std::exp, std::expm1, std::fabs, std::floor, std::fma, std::fmax, std::fmin, std::isfinite, std::isinf,
+    std::isnan, std::log, std::pow, std::rint, std::sqrt, std::tanh;
+
+template <class A, class B, class Common = std::common_type_t<A, B>>
+Common min(A a, B b) {
+  if constexpr (std::is_floating_point_v<Common>) return std::fmin(Common(a), Common(b));
+  return Common(a) < Common(b) ? a : b;
+}
+
+template <class A, class B, class Common = std::common_type_t<A, B>>
+Common max(A a, B b) {
+  if constexpr (std::is_floating_point_v<Common>) return std::fmax(Common(a), Common(b));
+  return Common(a) > Common(b) ? a : b;
+}
+
+// The C library declares some of these names for itself, so they cannot be functions here.
+#define __expf(x) std::exp(static_cast<float>(x))
+#define __logf(x) std::log(static_cast<float>(x))
+#define rsqrtf(x) (1 / std::sqrt(static_cast<float>(x)))
+inline float __fdividef(float a, float b) { return a / b; }
+
+inline int __popc(unsigned bits) { return std::popcount(bits); }
+inline int __clz(unsigned bits) { return std::countl_zero(bits); }
+inline int __ffs(unsigned bits) { return bits == 0 ? 0 : std::countr_zero(bits) + 1; }
+inline unsigned __umulhi(unsigned a, unsigned b) { return static_cast<unsigned>(std::uint64_t{a} * b >> 32); }
+
+inline int __float_as_int(float value) { return std::bit_cast<int>(value); }
+inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(value); }
+inline float __int_as_float(int bits) { return std::bit_cast<float>(bits); }
+inline float __uint_as_float(unsigned bits) { return std::bit_cast<float>(bits); }
+
+using __half = simt::Half;
+using __half2 = simt::emulator::Vector2<__half>;
+using __nv_bfloat16 = simt::BFloat16;
+using __nv_bfloat162 = simt::emulator::Vector2<__nv_bfloat16>;
+
+inline __half __float2half(float value) { return value; }
+inline float __half2float(const __half& value) { return value; }
+inline __half2 __floats2half2_rn(float low, float high) { return {low, high}; }
+inline float2 __half22float2(const __half2& pair) { return {pair.x, pair.y}; }
+
+inline __nv_bfloat16 __float2bfloat16(float value) { return value; }
+inline float __bfloat162float(const __nv_bfloat16& value) { return value; }
+inline __nv_bfloat162 __floats2bfloat162_rn(float low, float high) { return {low, high}; }
+inline float2 __bfloat1622float2(const __nv_bfloat162& pair) { return {pair.x, pair.y}; }

@@ -1,0 +1,35 @@
+/// @file
+/// What the emulator's intrinsics ask of its scheduler.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "simt/emulator/language.hpp"
+
+namespace simt::emulator {
+
+/// A kernel bound to its arguments. `run(arguments)` is one CUDA thread.
+struct BoundKernel {
+  void (*run)(const void* arguments);
+  const void* arguments;
+};
+
+/// Runs every thread of the grid. Throws if a GPU would refuse the launch, or if threads wait for each other forever.
+void run_grid(dim3 grid, dim3 block, std::size_t shared_bytes, BoundKernel kernel);
+
+void* dynamic_shared_memory();
+
+/// The running thread's position in its warp.
+int lane();
+
+/// Waits for all threads of the block that have not returned, and counts those that voted yes.
+int barrier(bool vote);
+
+/// What each lane brought to a meeting, or null for a lane that is not there.
+using Offers = std::array<void*, warp_size>;
+
+/// Waits for all lanes in `mask` that have not returned. `combine` runs once, when they are all there.
+void meet_warp(unsigned mask, void* offer, void (*combine)(const Offers&));
+
+}  // namespace simt::emulator

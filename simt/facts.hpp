@@ -1,0 +1,25 @@
+/// @file
+/// The little that a launcher knows about its device.
+#pragma once
+
+struct CUstream_st;
+
+namespace simt {
+
+using Stream = CUstream_st*;  ///< The same type as cudaStream_t.
+
+inline constexpr int warp_size = 32;
+inline constexpr unsigned all_lanes = 0xFFFFFFFF;
+
+struct Facts {
+  bool is_gpu;
+  int compute_capability;  ///< 90 for Hopper.
+  int multiprocessors;
+  int shared_bytes_per_block;
+};
+
+/// The emulator has an A100's limits. It reports few multiprocessors, so that launchers keep their grids small.
+inline constexpr Facts emulator_facts{
+    .is_gpu = false, .compute_capability = 80, .multiprocessors = 2, .shared_bytes_per_block = 163 * 1024};
+
+}  // namespace simt

@@ -1,0 +1,149 @@
+/// @file
+/// A GPU, through the CUDA runtime.
+#include <new>
+#include <stdexcept>
+
+#include "simt/device.hpp"
+#include "simt/gpu/launch.cuh"
+#include "simt/host_device.hpp"
+
+namespace simt {
+
+void gpu::check(cudaError_t result, const char* doing) {
+  if (result == cudaSuccess) return;
+  cudaGetLastError();  // Clears the error, or the next launch would be blamed for it.
+  if (result == cudaErrorMemoryAllocation) throw std::bad_alloc();
+  throw std::runtime_error(std::string("CUDA failed while ") + doing + ": " + cudaGetErrorString(result));
+}
+
+namespace {
+
+using gpu::check;
+
+__global__ void keep_busy_kernel(long long cycles) {
+  for (const long long start = clock64(); clock64() - start < cycles;) {
+  }
+}
+
+/// Reading, unlike writing, leaves nothing dirty that the timed kernel would have to write back.
+__global__ void read_through_cache_kernel(const int4* memory, std::size_t count) {
+  const std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i < count) static_cast<void>(*reinterpret_cast<const volatile int*>(memory + i));
+}
+
+class Event {
+ public:
+  explicit Event(Stream stream) {
+    check(cudaEventCreate(&event_), "making an event");
+    check(cudaEventRecord(event_, stream), "recording an event");
+  }
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+  ~Event() { cudaEventDestroy(event_); }
+
+  double seconds_since(const Event& start) const {
+    float milliseconds = 0;
+    check(cudaEventSynchronize(event_), "waiting for an event");
+    check(cudaEventElapsedTime(&milliseconds, start.event_, event_), "reading an event");
+    return milliseconds / 1e3;
+  }
+
+ private:
+  cudaEvent_t event_{};
+};
+
+class GpuDevice : public Device {
+ public:
+  GpuDevice() {
+    int index = 0;
+    cudaDeviceProp properties{};
+    check(cudaGetDevice(&index), "looking for a GPU");
+    check(cudaGetDeviceProperties(&properties, index), "looking for a GPU");
+    cudaFuncAttributes any_kernel{};
+    check(cudaFuncGetAttributes(&any_kernel, keep_busy_kernel), "loading kernels that were built for another GPU");
+    name_ = properties.name;
+    facts_ = {.is_gpu = true,
+              .compute_capability = 10 * properties.major + properties.minor,
+              .multiprocessors = properties.multiProcessorCount,
+              .shared_bytes_per_block = static_cast<int>(properties.sharedMemPerBlockOptin)};
+    cache_bytes_ = properties.l2CacheSize;
+    max_pitch_ = properties.memPitch;
+  }
+
+  const std::string& name() const override { return name_; }
+  const Facts& facts() const override { return facts_; }
+
+  void* allocate(std::size_t bytes) override {
+    void* memory = nullptr;
+    check(cudaMalloc(&memory, bytes), "allocating");
+    return memory;
+  }
+
+  void release(void* memory) noexcept override { cudaFree(memory); }
+
+  bool owns(const void* memory) const override {
+    cudaPointerAttributes attributes{};
+    check(cudaPointerGetAttributes(&attributes, memory), "looking up a pointer");
+    return attributes.type == cudaMemoryTypeDevice || attributes.type == cudaMemoryTypeManaged;
+  }
+
+  void copy(Stream stream, void* to, const void* from, Rows rows) override {
+    if (rows.count > 1 && rows.bytes <= rows.pitch && rows.pitch <= max_pitch_) {
+      check(cudaMemcpy2DAsync(to, rows.pitch, from, rows.pitch, rows.bytes, rows.count, cudaMemcpyDefault, stream),
+            "copying");
+      return;
+    }
+    for (std::size_t row = 0; row < rows.count; ++row) {
+      const std::size_t offset = row * rows.pitch;
+      check(cudaMemcpyAsync(static_cast<char*>(to) + offset, static_cast<const char*>(from) + offset, rows.bytes,
+                            cudaMemcpyDefault, stream),
+            "copying");
+    }
+  }
+
+  void fill(Stream stream, void* to, unsigned char byte, std::size_t bytes) override {
+    check(cudaMemsetAsync(to, byte, bytes, stream), "filling memory");
+  }
+
+  void synchronize(Stream stream) override { check(cudaStreamSynchronize(stream), "waiting for the stream"); }
+
+  bool capturing(Stream stream) const override {
+    cudaStreamCaptureStatus status{};
+    check(cudaStreamIsCapturing(stream, &status), "asking about graph capture");
+    return status != cudaStreamCaptureStatusNone;
+  }
+
+  double seconds_for(Stream stream, const std::function<void()>& work) override {
+    const Event start(stream);
+    work();
+    return Event(stream).seconds_since(start);
+  }
+
+  double typical_seconds_for(Stream stream, const std::function<void()>& work) override {
+    work();  // The first call may load its kernels.
+    const double host_seconds = wall_seconds_for(work);
+    const Allocation filler = simt::allocate(*this, 2 * cache_bytes_);
+    const std::size_t filler_vectors = 2 * cache_bytes_ / sizeof(int4);
+
+    // The GPU is kept busy while the host queues the work, so the events do not time the host. Clocks are under 3 GHz.
+    const auto head_start_cycles = static_cast<long long>(3e9 * std::min(2 * host_seconds + 50e-6, 0.01));
+    return median_seconds([&] {
+      launch(read_through_cache_kernel, static_cast<unsigned>(filler_vectors / 256 + 1), 256, 0, stream,
+             reinterpret_cast<const int4*>(filler.get()), filler_vectors);
+      launch(keep_busy_kernel, 1, 1, 0, stream, head_start_cycles);
+      return seconds_for(stream, work);
+    });
+  }
+
+ private:
+  std::string name_;
+  Facts facts_{};
+  std::size_t cache_bytes_ = 0;
+  std::size_t max_pitch_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_device() { return std::make_unique<GpuDevice>(); }
+
+}  // namespace simt
