@@ -1,0 +1,23 @@
+/// @file
+/// A module is one build of tiers 1 and 2, for a GPU or for the emulator, in a shared object of its own.
+/// Both builds define the same symbols differently, so they must never be linked together.
+#pragma once
+
+#include <memory>
+
+#include "api/contract/rung.hpp"
+#include "simt/blas.hpp"
+#include "simt/device.hpp"
+
+namespace tierdnn {
+
+struct Module {
+  Rungs tier1, tier2;
+  std::unique_ptr<simt::Device> (*open_device)();
+  std::unique_ptr<simt::Blas> (*open_blas)();
+};
+
+}  // namespace tierdnn
+
+/// A module's only exported symbol.
+extern "C" [[gnu::visibility("default")]] const tierdnn::Module* tierdnn_module();

@@ -1,0 +1,60 @@
+/// @file
+/// Convolution, as the tiers see it.
+#pragma once
+
+#include "api/contract/blend.hpp"
+#include "api/contract/views.hpp"
+
+namespace tierdnn {
+
+// [convolution]
+struct Convolution {
+  int N, C, K;  ///< Images, input channels, output channels.
+  int groups;   ///< The channels split into this many convolutions that share nothing,
+  int Cg, Kg;   ///< each with this many inputs and outputs.
+  Point H;      ///< The size of an input image,
+  Point R;      ///< of a filter,
+  Point P;      ///< and of an output image.
+  Point pad, stride, dilation;
+  bool flip;  ///< Whether the filter is applied back to front.
+  cudnnMathType_t math;
+};
+// [convolution]
+
+/// The three passes share their tensors' shapes. A gradient takes the place of the tensor that it belongs to.
+struct ConvolutionProblem {
+  Convolution conv;
+  Tensor x, w, y;
+  Blend blend;
+};
+
+/// y from x and w.
+struct ConvolutionForward : ConvolutionProblem {
+  static constexpr const char* operation = "conv_forward";
+};
+
+/// dx from w and dy.
+struct ConvolutionBackwardData : ConvolutionProblem {
+  static constexpr const char* operation = "conv_backward_data";
+};
+
+/// dw from x and dy.
+struct ConvolutionBackwardFilter : ConvolutionProblem {
+  static constexpr const char* operation = "conv_backward_filter";
+};
+
+struct ConvolutionBackwardBias {
+  static constexpr const char* operation = "conv_backward_bias";
+  Planes planes;
+  Tensor dy, db;
+  Blend blend;
+};
+
+struct Im2Col {
+  static constexpr const char* operation = "im2col";
+  Convolution conv;
+  Tensor x;
+  Tensor columns;  ///< Packed and row-major: (c, r) by (n, p).
+};
+
+}  // namespace tierdnn

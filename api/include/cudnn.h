@@ -1,0 +1,30 @@
+/**
+ * @file
+ * cuDNN 9's classic interface, as TierDNN implements it: the same names, values, struct layouts and signatures.
+ *
+ * Three rules hold for every function.
+ * - A result is stored as `alpha * value + beta * old`. With beta 0 the old value is not read. Both scalars are in
+ *   host memory, and are `double` for double tensors and `float` for all others.
+ * - A tensor may be in host or GPU memory, on any tier.
+ * - A wrong argument gives CUDNN_STATUS_BAD_PARAM, and a valid one that TierDNN lacks CUDNN_STATUS_NOT_SUPPORTED.
+ *   Nothing is then written, and cudnnGetLastErrorString() gives the reason.
+ */
+#ifndef TIERDNN_CUDNN_H
+#define TIERDNN_CUDNN_H
+
+#define CUDNN_MAJOR 9
+#define CUDNN_MINOR 19
+#define CUDNN_PATCHLEVEL 0
+#define CUDNN_VERSION (CUDNN_MAJOR * 10000 + CUDNN_MINOR * 100 + CUDNN_PATCHLEVEL)
+
+#include "cudnn/activation.h"
+#include "cudnn/convolution.h"
+#include "cudnn/convolution_algorithms.h"
+#include "cudnn/handle.h"
+#include "cudnn/pooling.h"
+#include "cudnn/softmax.h"
+#include "cudnn/status.h"
+#include "cudnn/tensor.h"
+#include "cudnn/tensor_operations.h"
+
+#endif

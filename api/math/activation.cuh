@@ -1,0 +1,48 @@
+/// @file
+/// The activation functions and their gradients, for the kernels of tiers 1 and 2. `Real` is float or double.
+#pragma once
+
+#include "api/contract/problems/activation.hpp"
+#include "simt/kernel.cuh"
+
+namespace tierdnn::math {
+
+template <class Real>
+__device__ Real sigmoid(Real x) {
+  return 1 / (1 + exp(-x));
+}
+
+template <class Real>
+__device__ Real activate(const Activation& f, Real x) {
+  const auto coef = static_cast<Real>(f.coef);
+  if (f.propagate_nan && isnan(x)) return x;  // Otherwise fmax drops it.
+  switch (f.mode) {
+    case CUDNN_ACTIVATION_SIGMOID: return sigmoid(x);
+    case CUDNN_ACTIVATION_RELU: return fmax(x, Real{0});
+    case CUDNN_ACTIVATION_TANH: return tanh(x);
+    case CUDNN_ACTIVATION_CLIPPED_RELU: return fmin(fmax(x, Real{0}), coef);
+    case CUDNN_ACTIVATION_ELU: return x >= 0 ? x : coef * expm1(x);
+    case CUDNN_ACTIVATION_SWISH: return x * sigmoid(coef * x);
+    default: return x;
+  }
+}
+
+/// dy f'(x), where y = f(x).
+template <class Real>
+__device__ Real activation_gradient(const Activation& f, Real x, Real y, Real dy) {
+  const auto coef = static_cast<Real>(f.coef);
+  switch (f.mode) {
+    case CUDNN_ACTIVATION_SIGMOID: return dy * y * (1 - y);
+    case CUDNN_ACTIVATION_RELU: return x > 0 ? dy : 0;
+    case CUDNN_ACTIVATION_TANH: return dy * (1 - y * y);
+    case CUDNN_ACTIVATION_CLIPPED_RELU: return x > 0 && x <= coef ? dy : 0;
+    case CUDNN_ACTIVATION_ELU: return x >= 0 ? dy : dy * (y + coef);
+    case CUDNN_ACTIVATION_SWISH: {
+      const Real gate = sigmoid(coef * x);
+      return dy * gate * (1 + coef * x * (1 - gate));
+    }
+    default: return dy;
+  }
+}
+
+}  // namespace tierdnn::math
