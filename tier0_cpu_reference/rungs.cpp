@@ -1,0 +1,13 @@
+/// @file
+/// Tier 0: one definition for each operation.
+#include "api/contract/rung.hpp"
+
+namespace tierdnn::tier0 {
+
+Rungs convolution_rungs(), activation_rungs(), pooling_rungs(), softmax_rungs(), tensor_operation_rungs();
+
+Rungs rungs() {
+  return join({convolution_rungs(), activation_rungs(), pooling_rungs(), softmax_rungs(), tensor_operation_rungs()});
+}
+
+}  // namespace tierdnn::tier0

@@ -1,0 +1,143 @@
+/// @file
+/// Convolution with one thread per output element. Each has a single writer, so no atomics or barriers are needed.
+#include "api/contract/problems/convolution.hpp"
+#include "tier1_naive_cuda/naive.cuh"
+
+namespace tierdnn::tier1 {
+namespace {
+
+/// How far tap r reaches from the input cell that lies under its output, p * stride.
+__device__ Point reach(const Convolution& conv, Point r) {
+  return (conv.flip ? conv.R - 1 - r : r) * conv.dilation - conv.pad;
+}
+
+// [forward]
+template <class T>
+__global__ void convolution_forward_kernel(Convolution conv, ImageView<const T> x, ImageView<const T> w, ImageView<T> y,
+                                           Blend blend) {
+  const std::int64_t outputs = volume(conv.P) * conv.N * conv.K;
+  for (std::int64_t i = global_thread_index(); i < outputs; i += global_thread_count()) {
+    const auto [n, k, p] = unflatten(i, conv.K, conv.P);
+    const int first_c = k / conv.Kg * conv.Cg;
+    Accumulator<T> sum = 0;
+    for (const Point r : each_point(conv.R)) {
+      const Point h = p * conv.stride + reach(conv, r);
+      if (!inside(h, conv.H)) continue;
+      for (int c = 0; c < conv.Cg; ++c) sum += widen(x(n, first_c + c, h)) * widen(w(k, c, r));
+    }
+    blend.store(y(n, k, p), sum);
+  }
+}
+// [forward]
+
+// [backward_data]
+/// Tier 0 scatters each dy over its window, and threads doing that would collide. So each dx gathers instead.
+template <class T>
+__global__ void convolution_backward_data_kernel(Convolution conv, ImageView<const T> w, ImageView<const T> dy,
+                                                 ImageView<T> dx, Blend blend) {
+  const std::int64_t inputs = volume(conv.H) * conv.N * conv.C;
+  for (std::int64_t i = global_thread_index(); i < inputs; i += global_thread_count()) {
+    const auto [n, c, h] = unflatten(i, conv.C, conv.H);
+    const int first_k = c / conv.Cg * conv.Kg;
+    const int c_in_group = c % conv.Cg;
+    Accumulator<T> sum = 0;
+    for (const Point r : each_point(conv.R)) {
+      // Solve h = p * stride + reach for p. If the stride does not divide, this tap stepped over h.
+      const Point p = (h - reach(conv, r)) / conv.stride;
+      if (p * conv.stride + reach(conv, r) != h || !inside(p, conv.P)) continue;
+      for (int k = first_k; k < first_k + conv.Kg; ++k) sum += widen(dy(n, k, p)) * widen(w(k, c_in_group, r));
+    }
+    blend.store(dx(n, c, h), sum);
+  }
+}
+// [backward_data]
+
+/// A thread per weight is few threads with very long loops, which is this kernel's weakness.
+template <class T>
+__global__ void convolution_backward_filter_kernel(Convolution conv, ImageView<const T> x, ImageView<const T> dy,
+                                                   ImageView<T> dw, Blend blend) {
+  const std::int64_t weights = volume(conv.R) * conv.K * conv.Cg;
+  for (std::int64_t i = global_thread_index(); i < weights; i += global_thread_count()) {
+    const auto [k, c, r] = unflatten(i, conv.Cg, conv.R);
+    const int first_c = k / conv.Kg * conv.Cg;
+    Accumulator<T> sum = 0;
+    for (int n = 0; n < conv.N; ++n) {
+      Accumulator<T> image_sum = 0;  // Two short sums round less than one long one.
+      for (const Point p : each_point(conv.P)) {
+        const Point h = p * conv.stride + reach(conv, r);
+        if (inside(h, conv.H)) image_sum += widen(x(n, first_c + c, h)) * widen(dy(n, k, p));
+      }
+      sum += image_sum;
+    }
+    blend.store(dw(k, c, r), sum);
+  }
+}
+
+template <class T>
+__global__ void convolution_backward_bias_kernel(Planes at, FlatView<const T> dy, FlatView<T> db, Blend blend) {
+  for (std::int64_t c = global_thread_index(); c < at.C; c += global_thread_count()) {
+    Accumulator<T> sum = 0;
+    for (std::int64_t n = 0; n < at.N; ++n) {
+      Accumulator<T> image_sum = 0;
+      for (std::int64_t s = 0; s < at.S; ++s) image_sum += widen(dy[at(n, c, s)]);
+      sum += image_sum;
+    }
+    blend.store(db[c], sum);
+  }
+}
+
+template <class T>
+__global__ void im2col_kernel(Convolution conv, ImageView<const T> x, T* columns) {
+  const std::int64_t width = volume(conv.P) * conv.N;
+  const std::int64_t height = volume(conv.R) * conv.C;
+  for (std::int64_t i = global_thread_index(); i < height * width; i += global_thread_count()) {
+    const Cell tap = unflatten(i / width, conv.C, conv.R);
+    const Cell output = unflatten(i % width, 1, conv.P);
+    const Point h = output.at * conv.stride + reach(conv, tap.at);
+    columns[i] = inside(h, conv.H) ? x(output.n, tap.c, h) : T(0);
+  }
+}
+
+// [launch]
+void run(const ConvolutionForward& p, const Context& context) {
+  with_type(p.x.type, [&]<class T> {
+    launch_for_each(p.y.elements(), context.stream, convolution_forward_kernel<T>, p.conv, p.x, p.w, p.y, p.blend);
+  });
+}
+// [launch]
+
+void run(const ConvolutionBackwardData& p, const Context& context) {
+  with_type(p.x.type, [&]<class T> {
+    launch_for_each(p.x.elements(), context.stream, convolution_backward_data_kernel<T>, p.conv, p.w, p.y, p.x,
+                    p.blend);
+  });
+}
+
+void run(const ConvolutionBackwardFilter& p, const Context& context) {
+  with_type(p.x.type, [&]<class T> {
+    launch_for_each(p.w.elements(), context.stream, convolution_backward_filter_kernel<T>, p.conv, p.x, p.y, p.w,
+                    p.blend);
+  });
+}
+
+void run(const ConvolutionBackwardBias& p, const Context& context) {
+  with_type(p.dy.type, [&]<class T> {
+    launch_for_each(p.planes.C, context.stream, convolution_backward_bias_kernel<T>, p.planes, p.dy, p.db, p.blend);
+  });
+}
+
+void run(const Im2Col& p, const Context& context) {
+  with_type(p.x.type, [&]<class T> {
+    launch_for_each(p.columns.elements(), context.stream, im2col_kernel<T>, p.conv, p.x,
+                    static_cast<T*>(p.columns.data));
+  });
+}
+
+}  // namespace
+
+Rungs convolution_rungs() {
+  return {naive<ConvolutionForward>(run), naive<ConvolutionBackwardData>(run), naive<ConvolutionBackwardFilter>(run),
+          naive<ConvolutionBackwardBias>(run), naive<Im2Col>(run)};
+}
+
+}  // namespace tierdnn::tier1

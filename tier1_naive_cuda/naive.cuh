@@ -1,0 +1,42 @@
+/// @file
+/// What the files of tier 1 share: the step from a thread to its element, and the record that makes a kernel a rung.
+#pragma once
+
+#include "api/contract/point.hpp"
+#include "api/contract/rung.hpp"
+#include "simt/kernel.cuh"
+
+namespace tierdnn::tier1 {
+
+using simt::global_thread_count;
+using simt::global_thread_index;
+using simt::launch_for_each;
+
+struct Cell {
+  int n, c;
+  Point at;
+};
+
+// [unflatten]
+/// The i-th cell of images with C channels of the given size.
+/// w varies fastest, which keeps a warp's accesses close together in NCHW and scatters them in NHWC.
+__device__ inline Cell unflatten(std::int64_t i, int C, Point size) {
+  const auto take = [&i](int radix) {
+    const auto digit = static_cast<int>(i % radix);
+    i /= radix;
+    return digit;
+  };
+  const int w = take(size.w);
+  const int h = take(size.h);
+  const int d = take(size.d);
+  const int c = take(C);
+  return {static_cast<int>(i), c, {d, h, w}};
+}
+// [unflatten]
+
+template <class Problem>
+Rung<Problem> naive(void (*run)(const Problem&, const Context&)) {
+  return {.about = {"naive", "the definition's outer loops, handed to threads"}, .run = run};
+}
+
+}  // namespace tierdnn::tier1

@@ -1,0 +1,72 @@
+/// @file
+/// Softmax with one thread per row of C scores. A thread per element would repeat the row's sum C times.
+#include "api/contract/problems/softmax.hpp"
+#include "tier1_naive_cuda/naive.cuh"
+
+namespace tierdnn::tier1 {
+namespace {
+
+// [forward]
+template <class T>
+__global__ void softmax_forward_kernel(cudnnSoftmaxAlgorithm_t algorithm, Planes at, FlatView<const T> x, FlatView<T> y,
+                                       Blend blend) {
+  using Real = Accumulator<T>;
+  for (std::int64_t row = global_thread_index(); row < at.N * at.S; row += global_thread_count()) {
+    const std::int64_t n = row / at.S, s = row % at.S;
+    Real shift = 0;
+    if (algorithm != CUDNN_SOFTMAX_FAST) {
+      shift = lowest<Real>;  // Finite, since -inf minus -inf would be NaN.
+      for (std::int64_t c = 0; c < at.C; ++c) shift = fmax(shift, widen(x[at(n, c, s)]));
+    }
+
+    double long_sum = 0;  // One float that adds up a million terms in turn loses the last of them.
+    for (std::int64_t c = 0; c < at.C; ++c) long_sum += exp(widen(x[at(n, c, s)]) - shift);
+    auto sum = static_cast<Real>(long_sum);
+    if (algorithm != CUDNN_SOFTMAX_FAST && sum == 0) sum = 1;  // Scores that are all -inf give 0, not 0 / 0.
+
+    for (std::int64_t c = 0; c < at.C; ++c) {
+      const Real shifted = widen(x[at(n, c, s)]) - shift;
+      blend.store(y[at(n, c, s)], algorithm == CUDNN_SOFTMAX_LOG ? shifted - log(sum) : exp(shifted) / sum);
+    }
+  }
+}
+// [forward]
+
+template <class T>
+__global__ void softmax_backward_kernel(cudnnSoftmaxAlgorithm_t algorithm, Planes at, FlatView<const T> y,
+                                        FlatView<const T> dy, FlatView<T> dx, Blend blend) {
+  const bool is_log = algorithm == CUDNN_SOFTMAX_LOG;
+  for (std::int64_t row = global_thread_index(); row < at.N * at.S; row += global_thread_count()) {
+    const std::int64_t n = row / at.S, s = row % at.S;
+    double long_sum = 0;
+    for (std::int64_t c = 0; c < at.C; ++c) {
+      const std::int64_t i = at(n, c, s);
+      long_sum += is_log ? widen(dy[i]) : widen(y[i]) * widen(dy[i]);
+    }
+    const auto sum = static_cast<Accumulator<T>>(long_sum);
+    for (std::int64_t c = 0; c < at.C; ++c) {
+      const std::int64_t i = at(n, c, s);
+      blend.store(dx[i], is_log ? widen(dy[i]) - exp(widen(y[i])) * sum : widen(y[i]) * (widen(dy[i]) - sum));
+    }
+  }
+}
+
+void run(const SoftmaxForward& p, const Context& context) {
+  with_type(p.x.type, [&]<class T> {
+    launch_for_each(p.planes.N * p.planes.S, context.stream, softmax_forward_kernel<T>, p.algorithm, p.planes, p.x, p.y,
+                    p.blend);
+  });
+}
+
+void run(const SoftmaxBackward& p, const Context& context) {
+  with_type(p.y.type, [&]<class T> {
+    launch_for_each(p.planes.N * p.planes.S, context.stream, softmax_backward_kernel<T>, p.algorithm, p.planes, p.y,
+                    p.dy, p.dx, p.blend);
+  });
+}
+
+}  // namespace
+
+Rungs softmax_rungs() { return {naive<SoftmaxForward>(run), naive<SoftmaxBackward>(run)}; }
+
+}  // namespace tierdnn::tier1
