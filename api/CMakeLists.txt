@@ -1,0 +1,15 @@
+# The library itself: the entry points, the runtime and tier 0. It links no CUDA library.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${PROJECT_SOURCE_DIR}/tier0_cpu_reference/*.cpp)
+add_library(tierdnn SHARED ${sources})
+add_library(TierDNN::tierdnn ALIAS tierdnn)
+target_include_directories(tierdnn INTERFACE include)
+target_link_libraries(tierdnn PRIVATE tierdnn_settings fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(tierdnn PRIVATE -fno-semantic-interposition)
+target_precompile_headers(tierdnn PRIVATE <algorithm> <functional> <vector> <fmt/format.h>)
+tierdnn_export_only(tierdnn ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+set(cudart_version 0)
+if(TIERDNN_CUDA)
+  math(EXPR cudart_version "1000 * ${CUDAToolkit_VERSION_MAJOR} + 10 * ${CUDAToolkit_VERSION_MINOR}")
+endif()
+target_compile_definitions(tierdnn PRIVATE TIERDNN_VERSION="${PROJECT_VERSION}" TIERDNN_CUDART_VERSION=${cudart_version})

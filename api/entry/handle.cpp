@@ -1,0 +1,32 @@
+/// @file
+/// The handle, its stream, and the version.
+#include "api/runtime/handle.hpp"
+
+#include "api/entry/descriptor.hpp"
+
+using namespace tierdnn;
+
+cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) { return create(handle); }
+cudnnStatus_t cudnnDestroy(cudnnHandle_t handle) { return destroy(handle); }
+
+cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream) {
+  return entry([&] { handle_of(handle).stream = stream; });
+}
+
+cudnnStatus_t cudnnGetStream(cudnnHandle_t handle, cudaStream_t* stream) {
+  return entry([&] {
+    REQUIRE_NON_NULL(stream);
+    *stream = handle_of(handle).stream;
+  });
+}
+
+size_t cudnnGetVersion() { return CUDNN_VERSION; }
+size_t cudnnGetCudartVersion() { return TIERDNN_CUDART_VERSION; }
+
+cudnnStatus_t cudnnGetProperty(libraryPropertyType type, int* value) {
+  return entry([&] {
+    require_enumerator(type, PATCH_LEVEL, "type");
+    REQUIRE_NON_NULL(value);
+    *value = std::array{CUDNN_MAJOR, CUDNN_MINOR, CUDNN_PATCHLEVEL}[type];
+  });
+}

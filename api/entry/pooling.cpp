@@ -1,0 +1,186 @@
+/// @file
+/// Pooling's descriptor and entry points.
+#include "api/contract/problems/pooling.hpp"
+
+#include <climits>
+
+#include "api/entry/operation.hpp"
+
+using namespace tierdnn;
+
+namespace {
+
+struct PoolingSettings {
+  cudnnPoolingMode_t mode;
+  bool propagate_nan;
+  Shape window, pad, stride;
+};
+
+}  // namespace
+
+struct cudnnPoolingStruct : Descriptor<PoolingSettings> {};
+
+namespace {
+
+void set(cudnnPoolingDescriptor_t poolingDesc, cudnnPoolingMode_t mode, cudnnNanPropagation_t nanOption, int rank,
+         const int* window, const int* pad, const int* stride) {
+  REQUIRE_NON_NULL(poolingDesc);
+  require_enumerator(mode, CUDNN_POOLING_MAX_DETERMINISTIC, "mode");
+  poolingDesc->settings = {mode, propagates(nanOption), read_array(rank, 3, window, 1, "window"),
+                           read_array(rank, 3, pad, 0, "pad"), read_array(rank, 3, stride, 1, "stride")};
+}
+
+/// The input's sizes with the padding on both sides, along its spatial axes.
+Shape padded_sizes(const PoolingSettings& pool, const Shape& x) {
+  require(x.rank == pool.window.rank + 2, "the input is {}, but a {} window needs rank {}", x, pool.window,
+          pool.window.rank + 2);
+  Shape padded = pool.window;
+  for (int axis = 0; axis < padded.rank; ++axis) {
+    const std::int64_t size = x[axis + 2] + std::int64_t{2} * pool.pad[axis];
+    require_support(size + pool.window[axis] + pool.stride[axis] <= INT_MAX,
+                    "the input {} with pad {}, window {} and stride {} reaches past 2^31", x, pool.pad, pool.window,
+                    pool.stride);
+    padded[axis] = static_cast<int>(size);
+  }
+  return padded;
+}
+
+Shape output_shape(cudnnPoolingDescriptor_t poolingDesc, cudnnTensorDescriptor_t xDesc, int rank) {
+  const PoolingSettings& pool = settings_of(poolingDesc, "pooling");
+  const Shape& x = settings_of(xDesc, "x").shape;
+  require(x.rank == rank, "xDesc is {}, but the result has room for rank {}", x, rank);
+  const Shape padded = padded_sizes(pool, x);
+  Shape y = x;
+  for (int axis = 0; axis < padded.rank; ++axis) {
+    require(pool.window[axis] <= padded[axis], "the window is {}, but the padded input only {}", pool.window, padded);
+    y[axis + 2] = (padded[axis] - pool.window[axis]) / pool.stride[axis] + 1;
+  }
+  return y;
+}
+
+/// Programs round the output's size up or down as they please, so any size passes whose windows are not absurd.
+Pooling pooling_of(cudnnPoolingDescriptor_t poolingDesc, const Tensor& x, const Tensor& y) {
+  const PoolingSettings& pool = settings_of(poolingDesc, "pooling");
+  const Shape padded = padded_sizes(pool, x.shape);
+  require_same_type(x, y);
+  require(y.shape.rank == x.shape.rank && y.shape[0] == x.shape[0] && y.shape[1] == x.shape[1],
+          "{}Desc is {}, but must have the rank, images and channels of {}Desc, {}", y.name, y.shape, x.name, x.shape);
+  for (int axis = 0; axis < padded.rank; ++axis) {
+    const std::int64_t last_start = (y.shape[axis + 2] - 1) * std::int64_t{pool.stride[axis]};
+    require(last_start < padded[axis] + std::max(pool.stride[axis] - pool.window[axis], 0),
+            "{}Desc is {}, but with stride {} its last window would start beyond the padded input, {}", y.name, y.shape,
+            pool.stride, padded);
+  }
+  return {.N = x.shape[0],
+          .C = x.shape[1],
+          .H = to_point(x.shape, 2, 1),
+          .R = to_point(pool.window, 0, 1),
+          .P = to_point(y.shape, 2, 1),
+          .pad = to_point(pool.pad, 0, 0),
+          .stride = to_point(pool.stride, 0, 1),
+          .is_max = pool.mode == CUDNN_POOLING_MAX || pool.mode == CUDNN_POOLING_MAX_DETERMINISTIC,
+          .propagate_nan = pool.propagate_nan,
+          .count_padding = pool.mode == CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING};
+}
+
+template <class Problem>
+void describe(ProblemLine& line, const Problem& p) {
+  const Pooling& pool = p.pool;
+  const int rank = p.x.shape.rank - 2;
+  const char* mean = pool.count_padding ? "mean_padded" : "mean";
+  line.start("pooling").add("x", p.x.shape).add("mode", pool.is_max ? "max" : mean);
+  line.add("r", pool.R, rank).add("pad", pool.pad, rank).add("stride", pool.stride, rank).add("to", pool.P, rank);
+  line.flag("propagate", pool.propagate_nan).flag("backward", std::is_same_v<Problem, PoolingBackward>).add(p.blend);
+}
+
+}  // namespace
+
+cudnnStatus_t cudnnCreatePoolingDescriptor(cudnnPoolingDescriptor_t* poolingDesc) { return create(poolingDesc); }
+cudnnStatus_t cudnnDestroyPoolingDescriptor(cudnnPoolingDescriptor_t poolingDesc) { return destroy(poolingDesc); }
+
+cudnnStatus_t cudnnSetPooling2dDescriptor(cudnnPoolingDescriptor_t poolingDesc, cudnnPoolingMode_t mode,
+                                          cudnnNanPropagation_t nanOption, int windowH, int windowW, int padH, int padW,
+                                          int strideH, int strideW) {
+  return entry([&] {
+    const std::array window{windowH, windowW}, pad{padH, padW}, stride{strideH, strideW};
+    set(poolingDesc, mode, nanOption, 2, window.data(), pad.data(), stride.data());
+  });
+}
+
+cudnnStatus_t cudnnSetPoolingNdDescriptor(cudnnPoolingDescriptor_t poolingDesc, cudnnPoolingMode_t mode,
+                                          cudnnNanPropagation_t nanOption, int rank, const int window[],
+                                          const int pad[], const int stride[]) {
+  return entry([&] { set(poolingDesc, mode, nanOption, rank, window, pad, stride); });
+}
+
+cudnnStatus_t cudnnGetPooling2dDescriptor(cudnnPoolingDescriptor_t poolingDesc, cudnnPoolingMode_t* mode,
+                                          cudnnNanPropagation_t* nanOption, int* windowH, int* windowW, int* padH,
+                                          int* padW, int* strideH, int* strideW) {
+  return entry([&] {
+    const PoolingSettings& pool = settings_of(poolingDesc, "pooling");
+    require(pool.window.rank == 2, "the window is {}; use the Nd getter", pool.window);
+    REQUIRE_NON_NULL(mode, nanOption, windowH, windowW, padH, padW, strideH, strideW);
+    *mode = pool.mode;
+    *nanOption = nan_option(pool.propagate_nan);
+    write_each(pool.window, {windowH, windowW});
+    write_each(pool.pad, {padH, padW});
+    write_each(pool.stride, {strideH, strideW});
+  });
+}
+
+cudnnStatus_t cudnnGetPoolingNdDescriptor(cudnnPoolingDescriptor_t poolingDesc, int capacity, cudnnPoolingMode_t* mode,
+                                          cudnnNanPropagation_t* nanOption, int* rank, int window[], int pad[],
+                                          int stride[]) {
+  return entry([&] {
+    const PoolingSettings& pool = settings_of(poolingDesc, "pooling");
+    REQUIRE_NON_NULL(mode, nanOption, rank, window, pad, stride);
+    *mode = pool.mode;
+    *nanOption = nan_option(pool.propagate_nan);
+    *rank = pool.window.rank;
+    write_array(pool.window, capacity, window);
+    write_array(pool.pad, capacity, pad);
+    write_array(pool.stride, capacity, stride);
+  });
+}
+
+cudnnStatus_t cudnnGetPooling2dForwardOutputDim(cudnnPoolingDescriptor_t poolingDesc, cudnnTensorDescriptor_t xDesc,
+                                                int* n, int* c, int* h, int* w) {
+  return entry([&] {
+    REQUIRE_NON_NULL(n, c, h, w);
+    write_each(output_shape(poolingDesc, xDesc, 4), {n, c, h, w});
+  });
+}
+
+cudnnStatus_t cudnnGetPoolingNdForwardOutputDim(cudnnPoolingDescriptor_t poolingDesc, cudnnTensorDescriptor_t xDesc,
+                                                int rank, int dims[]) {
+  return entry([&] {
+    REQUIRE_NON_NULL(dims);
+    write_array(output_shape(poolingDesc, xDesc, rank), rank, dims);
+  });
+}
+
+cudnnStatus_t cudnnPoolingForward(cudnnHandle_t handle, cudnnPoolingDescriptor_t poolingDesc, const void* alpha,
+                                  cudnnTensorDescriptor_t xDesc, const void* x, const void* beta,
+                                  cudnnTensorDescriptor_t yDesc, void* y) {
+  return entry([&] {
+    PoolingForward p{.x = bind("x", xDesc, x), .y = bind("y", yDesc, y)};
+    p.pool = pooling_of(poolingDesc, p.x, p.y);
+    p.blend = blend_of(alpha, beta, p.y.type);
+    dispatch(handle, {p, {reads(p.x), writes(p.y)}, describe});
+  });
+}
+
+cudnnStatus_t cudnnPoolingBackward(cudnnHandle_t handle, cudnnPoolingDescriptor_t poolingDesc, const void* alpha,
+                                   cudnnTensorDescriptor_t yDesc, const void* y, cudnnTensorDescriptor_t dyDesc,
+                                   const void* dy, cudnnTensorDescriptor_t xDesc, const void* x, const void* beta,
+                                   cudnnTensorDescriptor_t dxDesc, void* dx) {
+  return entry([&] {
+    PoolingBackward p{.dy = bind("dy", dyDesc, dy), .dx = bind("dx", dxDesc, dx)};
+    p.pool = pooling_of(poolingDesc, p.dx, p.dy);
+    p.blend = blend_of(alpha, beta, p.dx.type);
+    p.x = p.pool.is_max ? bind("x", xDesc, x) : bind("x", dxDesc, nullptr);
+    require_alike(p.dx, {p.x});
+    if (yDesc != nullptr) require_alike(p.dy, {bind("y", yDesc, y)});
+    dispatch(handle, {p, {writes(p.dx), reads(p.dy), p.pool.is_max ? reads(p.x) : reads(p.x).if_given()}, describe});
+  });
+}

@@ -1,0 +1,68 @@
+#include "api/entry/tensor.hpp"
+
+namespace tierdnn {
+
+Tensor bind(const char* name, const Descriptor<Tensor>* descriptor, const void* data) {
+  Tensor tensor = settings_of(descriptor, name);
+  tensor.data = const_cast<void*>(data);
+  tensor.name = name;
+  return tensor;
+}
+
+void require_known_type(cudnnDataType_t type, const char* name) {
+  require_enumerator(type, CUDNN_DATA_COMPLEX_FP64, name);
+  require_support(type_name(type) != nullptr, "{} is {}, but TierDNN has only float, double, half and bfloat16", name,
+                  static_cast<int>(type));
+}
+
+void require_same_type(const Tensor& first, const Tensor& second) {
+  require(first.type == second.type, "{}Desc is {}, but {}Desc is {}", second.name, type_name(second.type), first.name,
+          type_name(first.type));
+}
+
+void require_alike(const Tensor& first, std::initializer_list<Tensor> others) {
+  for (const Tensor& other : others) {
+    require(first.shape == other.shape, "{}Desc is {}, but {}Desc is {}", other.name, other.shape, first.name,
+            first.shape);
+    require_same_type(first, other);
+  }
+}
+
+void require_broadcast(const Tensor& small, const Tensor& large) {
+  const auto fits = [](int size, int full) { return size == full || size == 1; };
+  require(std::ranges::equal(small.shape, large.shape, fits),
+          "{}Desc is {}, but each size must be 1 or that of {}Desc, {}", small.name, small.shape, large.name,
+          large.shape);
+  require_same_type(large, small);
+}
+
+void require_per_channel(const Tensor& small, const Tensor& large) {
+  const int channels = large.shape[1];
+  require(small.shape[1] == channels && small.elements() == channels,
+          "{}Desc is {}, but must be 1x{}x1..., one element for each channel of {}Desc, {}", small.name, small.shape,
+          channels, large.name, large.shape);
+}
+
+void require_countable(const Shape& shape, const char* name) {
+  double elements = 1;
+  for (const int size : shape) elements *= size;
+  require(elements <= max_elements, "{} is {}, which is more than 2^56 elements", name, shape);
+}
+
+double scalar_of(const void* scalar, cudnnDataType_t type, const char* name) {
+  require(scalar != nullptr, "{} is null", name);
+  return type == CUDNN_DATA_DOUBLE ? *static_cast<const double*>(scalar) : *static_cast<const float*>(scalar);
+}
+
+Blend blend_of(const void* alpha, const void* beta, cudnnDataType_t type) {
+  return {scalar_of(alpha, type, "alpha"), scalar_of(beta, type, "beta")};
+}
+
+bool propagates(cudnnNanPropagation_t nanOption) {
+  require_enumerator(nanOption, CUDNN_PROPAGATE_NAN, "nanOption");
+  return nanOption == CUDNN_PROPAGATE_NAN;
+}
+
+cudnnNanPropagation_t nan_option(bool propagate) { return propagate ? CUDNN_PROPAGATE_NAN : CUDNN_NOT_PROPAGATE_NAN; }
+
+}  // namespace tierdnn

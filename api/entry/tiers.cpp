@@ -1,0 +1,78 @@
+/// @file
+/// tierdnn.h: choosing the tier, the device and the rung.
+#include "api/runtime/errors.hpp"
+#include "api/runtime/handle.hpp"
+
+using namespace tierdnn;
+
+const char* tierdnnGetVersion() { return TIERDNN_VERSION; }
+
+cudnnStatus_t tierdnnSetTier(cudnnHandle_t handle, int tier) {
+  return entry([&] {
+    Handle& state = handle_of(handle);
+    state.select(tier, state.device_kind());
+  });
+}
+
+cudnnStatus_t tierdnnGetTier(cudnnHandle_t handle, int* tier) {
+  return entry([&] {
+    REQUIRE_NON_NULL(tier);
+    *tier = handle_of(handle).tier();
+  });
+}
+
+cudnnStatus_t tierdnnSetDevice(cudnnHandle_t handle, tierdnnDevice_t device) {
+  return entry([&] {
+    Handle& state = handle_of(handle);
+    require_enumerator(device, TIERDNN_DEVICE_EMULATOR, "device");
+    state.select(state.tier(), device);
+  });
+}
+
+cudnnStatus_t tierdnnGetDevice(cudnnHandle_t handle, tierdnnDevice_t* device, const char** name) {
+  return entry([&] {
+    const Handle& state = handle_of(handle);
+    REQUIRE_NON_NULL(device, name);
+    *device = state.device_kind();
+    *name = *device == TIERDNN_DEVICE_GPU ? state.gpu()->name().c_str() : "CPU emulator";
+  });
+}
+
+cudnnStatus_t tierdnnListRungs(cudnnHandle_t handle, int capacity, int* count, tierdnnRung_t rungs[]) {
+  return entry([&] {
+    REQUIRE_NON_NULL(count);
+    require(rungs != nullptr || capacity <= 0, "rungs is null, but capacity is {}", capacity);
+    const std::vector<tierdnnRung_t> all = handle_of(handle).all_rungs();
+    *count = static_cast<int>(all.size());
+    std::copy_n(all.begin(), std::clamp(capacity, 0, *count), rungs);
+  });
+}
+
+cudnnStatus_t tierdnnSetRung(cudnnHandle_t handle, const char* name) {
+  return entry([&] {
+    if (name == nullptr) {
+      handle_of(handle).release_rung();
+    } else {
+      handle_of(handle).force_rung(name, "name");
+    }
+  });
+}
+
+cudnnStatus_t tierdnnGetLastRung(cudnnHandle_t handle, const char** name) {
+  return entry([&] {
+    REQUIRE_NON_NULL(name);
+    const AnyRung* rung = handle_of(handle).last_choice.rung;
+    *name = rung ? rung->about.name : nullptr;
+  });
+}
+
+cudnnStatus_t tierdnnGetDeclineReason(cudnnHandle_t handle, const char* name, const char** reason) {
+  return entry([&] {
+    const Choice& choice = handle_of(handle).last_choice;
+    REQUIRE_NON_NULL(name, reason);
+    *reason = nullptr;
+    for (const Choice::Declined& declined : choice.declined) {
+      if (std::string_view(name) == declined.rung->about.name) *reason = declined.reason;
+    }
+  });
+}

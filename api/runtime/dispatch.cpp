@@ -1,0 +1,81 @@
+#include "api/runtime/dispatch.hpp"
+
+#include <algorithm>
+#include <memory>
+
+#include "api/runtime/errors.hpp"
+#include "api/runtime/staging.hpp"
+#include "api/runtime/trace.hpp"
+
+namespace tierdnn {
+namespace {
+
+/// Catches a stride of 0, and more elements than cells. Telling every overlap from an interleaving is too hard.
+bool overlaps_itself(const Tensor& tensor) {
+  for (int axis = 0; axis < tensor.shape.rank; ++axis) {
+    if (tensor.shape[axis] > 1 && tensor.strides[axis] == 0) return true;
+  }
+  return tensor.elements() > tensor.span_bytes() / size_of(tensor.type);
+}
+
+}  // namespace
+
+// [choose]
+Choice choose(Handle& handle, const Call& call, std::size_t workspace_limit) {
+  // A forced rung goes first, then the family that the caller's algorithm names, then the rest.
+  std::vector<const AnyRung*> ladder = handle.ladder(call.operation);
+  const AnyRung* last_resort = ladder.back();
+  std::ranges::stable_sort(ladder, {}, [&](const AnyRung* rung) {
+    if (rung->about.name == handle.forced_rung()) return 0;
+    return rung != last_resort && rung->about.algorithm == call.algorithm ? 1 : 2;
+  });
+
+  const Context context = handle.context();
+  Choice choice;
+  for (const AnyRung* rung : ladder) {
+    const char* reason = rung->applies(call.problem, context).reason_to_decline;
+    choice.workspace_bytes = reason ? 0 : rung->workspace(call.problem, context);
+    if (choice.workspace_bytes > workspace_limit) reason = "the workspace is too small";
+    if (reason == nullptr) {
+      choice.rung = rung;
+      break;
+    }
+    choice.declined.push_back({rung, reason});
+  }
+  return choice;
+}
+// [choose]
+
+Workspace check_memory(const Call& call) {
+  for (const Operand& operand : call.operands) {
+    const Tensor& tensor = *operand.tensor;
+    require(tensor.data != nullptr || operand.optional, "{} is null", tensor.name);
+    require(reinterpret_cast<std::uintptr_t>(tensor.data) % size_of(tensor.type) == 0,
+            "{} is not aligned to its {}-byte elements", tensor.name, size_of(tensor.type));
+    require(!operand.written || !overlaps_itself(tensor),
+            "{} is written, but its strides put two elements in one place", tensor.name);
+  }
+  Workspace workspace = call.workspace;
+  const bool usable = workspace.data != nullptr && std::align(16, 1, workspace.data, workspace.bytes) != nullptr;
+  return usable ? workspace : Workspace{};
+}
+
+// [dispatch]
+void dispatch(cudnnHandle_t raw_handle, const Call& call) {
+  Handle& handle = handle_of(raw_handle);
+  const Workspace workspace = check_memory(call);
+  Choice choice = choose(handle, call, workspace.bytes);
+
+  Staging staging(handle, call.operands, {workspace.data, choice.workspace_bytes});
+  const auto run = [&] { choice.rung->run(call.problem, handle.context(staging.workspace())); };
+  if (handle.trace()) {
+    run_and_trace(handle, call, choice, run);
+  } else {
+    run();
+  }
+  staging.write_back();
+  handle.last_choice = std::move(choice);
+}
+// [dispatch]
+
+}  // namespace tierdnn

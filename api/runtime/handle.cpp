@@ -1,0 +1,124 @@
+#include "api/runtime/handle.hpp"
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <set>
+
+#include "api/runtime/errors.hpp"
+
+namespace tierdnn {
+namespace {
+
+/// An empty variable counts as unset.
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+std::shared_ptr<std::FILE> open_trace(const std::string& where) {
+  if (where.empty() || where == "0") return nullptr;
+  if (where == "1") return {stderr, [](std::FILE*) {}};
+  std::FILE* file = std::fopen(where.c_str(), "ae");  // Appending lets several handles share the file.
+  if (file == nullptr) {
+    refuse(CUDNN_STATUS_BAD_PARAM, "TIERDNN_TRACE is '{}', which cannot be written ({}); it must be 0, 1 or a file",
+           where, std::strerror(errno));
+  }
+  return {file, [](std::FILE* opened) { std::fclose(opened); }};
+}
+
+}  // namespace
+
+Handle::Handle() {
+  try {
+    gpu_ = load_module(TIERDNN_DEVICE_GPU).open_device();
+  } catch (const std::runtime_error& failure) {
+    why_no_gpu_ = failure.what();
+  }
+  read_environment();
+}
+
+void Handle::read_environment() {
+  const std::string tier = variable("TIERDNN_TIER");
+  const std::string device = variable("TIERDNN_DEVICE");
+  const std::string rung = variable("TIERDNN_RUNG");
+  require(tier.empty() || tier == "0" || tier == "1" || tier == "2", "TIERDNN_TIER is '{}', but must be 0, 1 or 2",
+          tier);
+  require(device.empty() || device == "gpu" || device == "emulator",
+          "TIERDNN_DEVICE is '{}', but must be gpu or emulator", device);
+
+  const bool wants_gpu = device.empty() ? gpu_ != nullptr : device == "gpu";
+  select(0, wants_gpu ? TIERDNN_DEVICE_GPU : TIERDNN_DEVICE_EMULATOR);
+
+  // A rung that is named brings its tier along. Otherwise it would be ignored on a machine without a GPU.
+  int default_tier = gpu_ ? 2 : 0;
+  if (!rung.empty()) default_tier = force_rung(rung, "TIERDNN_RUNG");
+  select(tier.empty() ? default_tier : std::stoi(tier), device_kind_);
+
+  trace_ = open_trace(variable("TIERDNN_TRACE"));
+}
+
+void Handle::select(int tier, tierdnnDevice_t device_kind) {
+  require(tier >= 0 && tier <= 2, "tier is {}, but must be 0, 1 or 2", tier);
+  require_support(device_kind != TIERDNN_DEVICE_GPU || gpu_, "there is no usable GPU: {}", why_no_gpu_);
+
+  const bool same_device = device_kind == device_kind_;
+  const Module* module = same_device ? module_ : nullptr;
+  if (tier > 0 && module == nullptr) module = &load_module(device_kind);
+  if (tier == 2 && !(same_device && blas_)) {
+    forbid_capture("the first switch to tier 2");
+    blas_ = module->open_blas();
+  } else if (!same_device) {
+    blas_.reset();
+  }
+  tier_ = tier;
+  device_kind_ = device_kind;
+  module_ = module;
+}
+
+void Handle::forbid_capture(const char* activity) const {
+  require_support(!gpu_ || !gpu_->capturing(stream), "{} cannot be captured in a CUDA graph", activity);
+}
+
+std::vector<const AnyRung*> Handle::ladder(std::string_view operation) const {
+  std::vector<const AnyRung*> found;
+  const auto search = [&](const Rungs& rungs) {
+    for (const AnyRung& rung : rungs) {
+      if (rung.operation == operation) found.push_back(&rung);
+    }
+  };
+  if (tier_ == 2) search(module_->tier2);
+  search(tier_ == 0 ? reference_rungs() : module_->tier1);
+  return found;
+}
+
+std::vector<tierdnnRung_t> Handle::all_rungs() const {
+  const Module& module = load_module(device_kind_);
+  std::vector<tierdnnRung_t> all;
+  int tier = 0;
+  for (const Rungs* rungs : {&reference_rungs(), &module.tier1, &module.tier2}) {
+    for (const AnyRung& rung : *rungs) all.push_back({rung.operation.data(), rung.about.name, tier, rung.about.idea});
+    ++tier;
+  }
+  return all;
+}
+
+int Handle::force_rung(const std::string& name, const char* source) {
+  std::set<std::string> seen;
+  std::string names;
+  for (const tierdnnRung_t& rung : all_rungs()) {
+    if (rung.name == name) {
+      forced_rung_ = name;
+      return rung.tier;
+    }
+    if (seen.insert(rung.name).second) names += (names.empty() ? "" : ", ") + std::string(rung.name);
+  }
+  refuse(CUDNN_STATUS_BAD_PARAM, "{} is '{}', but must be one of {}", source, name, names);
+}
+
+Handle& handle_of(cudnnHandle_t handle) {
+  REQUIRE_NON_NULL(handle);
+  return *handle;
+}
+
+}  // namespace tierdnn

@@ -1,0 +1,54 @@
+#include "api/runtime/layout.hpp"
+
+#include <algorithm>
+
+namespace tierdnn {
+
+Strides packed_strides(const Shape& shape, cudnnTensorFormat_t format) {
+  Strides strides{};
+  std::int64_t step = 1;
+  const auto place = [&](int axis) {
+    strides[axis] = step;
+    step *= shape[axis];
+  };
+  const bool channels_innermost = format == CUDNN_TENSOR_NHWC && shape.rank > 1;
+  if (channels_innermost) place(1);
+  for (int axis = shape.rank - 1; axis >= 0; --axis) {
+    if (axis != 1 || !channels_innermost) place(axis);
+  }
+  return strides;
+}
+
+bool is_packed(const Tensor& tensor, cudnnTensorFormat_t format) {
+  const Strides strides = packed_strides(tensor.shape, format);
+  for (int axis = 0; axis < tensor.shape.rank; ++axis) {
+    if (tensor.shape[axis] > 1 && tensor.strides[axis] != strides[axis]) return false;
+  }
+  return true;
+}
+
+Tensor packed(const char* name, cudnnDataType_t type, const Shape& shape, const void* data) {
+  return {type, shape, packed_strides(shape, CUDNN_TENSOR_NCHW), const_cast<void*>(data), name};
+}
+
+Point to_point(const Shape& shape, int first_axis, int filler) {
+  const auto from_end = [&](int back) { return shape.rank - back >= first_axis ? shape[shape.rank - back] : filler; };
+  return {from_end(3), from_end(2), from_end(1)};
+}
+
+Shape last_axes(Point point, int rank) {
+  if (rank == 1) return {point.w};
+  return rank == 2 ? Shape{point.h, point.w} : Shape{point.d, point.h, point.w};
+}
+
+const char* type_name(cudnnDataType_t type) {
+  switch (type) {
+    case CUDNN_DATA_FLOAT: return "float";
+    case CUDNN_DATA_DOUBLE: return "double";
+    case CUDNN_DATA_HALF: return "half";
+    case CUDNN_DATA_BFLOAT16: return "bf16";
+    default: return nullptr;
+  }
+}
+
+}  // namespace tierdnn

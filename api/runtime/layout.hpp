@@ -1,0 +1,27 @@
+/// @file
+/// Small facts about shapes, layouts and types that validation and tracing share.
+#pragma once
+
+#include "api/contract/point.hpp"
+#include "api/contract/tensor.hpp"
+
+namespace tierdnn {
+
+Strides packed_strides(const Shape& shape, cudnnTensorFormat_t format);
+
+/// The stride of an axis of size 1 does not matter.
+bool is_packed(const Tensor& tensor, cudnnTensorFormat_t format);
+
+/// A packed NCHW tensor. For the buffers that have no descriptor.
+Tensor packed(const char* name, cudnnDataType_t type, const Shape& shape, const void* data);
+
+/// Folds the axes from `first_axis` on, at most three, into a point. Those that are absent get `filler`.
+Point to_point(const Shape& shape, int first_axis, int filler);
+
+/// Undoes to_point().
+Shape last_axes(Point point, int rank);
+
+/// As in a problem line, or null for a type that TierDNN lacks.
+const char* type_name(cudnnDataType_t type);
+
+}  // namespace tierdnn

@@ -1,0 +1,16 @@
+/// @file
+/// Finding and loading the builds of tiers 1 and 2.
+#pragma once
+
+#include "api/contract/module.hpp"
+#include "api/include/tierdnn.h"
+
+namespace tierdnn {
+
+/// Loads the device's module from beside the library, where it then stays for good. Refuses if it cannot.
+const Module& load_module(tierdnnDevice_t device);
+
+/// Tier 0, which is part of the library itself.
+const Rungs& reference_rungs();
+
+}  // namespace tierdnn

@@ -1,0 +1,84 @@
+#include "api/runtime/problem_line.hpp"
+
+#include <algorithm>
+#include <cstdint>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "api/runtime/errors.hpp"
+#include "api/runtime/layout.hpp"
+
+namespace tierdnn {
+namespace {
+
+/// Empty for strides that have no name. A tensor that fits both names gets the preferred one.
+std::string_view layout_of(const Tensor& tensor, std::string_view preferred) {
+  const bool nchw = is_packed(tensor, CUDNN_TENSOR_NCHW);
+  const bool nhwc = is_packed(tensor, CUDNN_TENSOR_NHWC);
+  if (nchw && nhwc) return preferred;
+  if (nchw) return "nchw";
+  return nhwc ? "nhwc" : "";
+}
+
+}  // namespace
+
+ProblemLine& ProblemLine::start(std::string_view operation) {
+  text_ = operation;
+  return *this;
+}
+
+ProblemLine& ProblemLine::add(std::string_view key, std::string_view word) {
+  text_ += fmt::format(" {}={}", key, word);
+  return *this;
+}
+
+ProblemLine& ProblemLine::add(std::string_view key, double number) {
+  // Most scalars came to us as floats, and 0.1 reads better than 0.10000000149011612.
+  const auto narrow = static_cast<float>(number);
+  return add(key, narrow == number ? fmt::to_string(narrow) : fmt::to_string(number));
+}
+
+ProblemLine& ProblemLine::add(std::string_view key, const Shape& shape) { return add(key, to_string(shape, ",")); }
+
+ProblemLine& ProblemLine::add(std::string_view key, Point point, int rank) { return add(key, last_axes(point, rank)); }
+
+ProblemLine& ProblemLine::flag(std::string_view key, bool set) { return set ? add(key, "1") : *this; }
+
+ProblemLine& ProblemLine::add(Blend blend) {
+  if (blend.alpha != 1) add("alpha", blend.alpha);
+  return blend.beta != 0 ? add("beta", blend.beta) : *this;
+}
+
+/// The first operand sets the line's type and layout, and each one that differs says how.
+void ProblemLine::add_tensors(const std::vector<Operand>& operands) {
+  const Tensor& first = *operands.front().tensor;
+  const std::string_view common_layout = layout_of(first, "nchw") == "nhwc" ? "nhwc" : "nchw";
+  add("type", type_name(first.type)).add("layout", common_layout);
+
+  for (const Operand& operand : operands) {
+    const Tensor& tensor = *operand.tensor;
+    if (tensor.data == nullptr || !operand.described) continue;
+    const std::string name = tensor.name;
+    const auto shares_data = [&](const Operand& other) { return !other.written && other.tensor->data == tensor.data; };
+    flag("in_place", operand.written && std::ranges::any_of(operands, shares_data));
+    if (tensor.type != first.type) add(name + ".type", type_name(tensor.type));
+    if (const std::string_view layout = layout_of(tensor, common_layout); layout.empty()) {
+      const std::int64_t* strides = tensor.strides.data();
+      add(name + ".strides", fmt::format("{}", fmt::join(strides, strides + tensor.shape.rank, ",")));
+    } else if (layout != common_layout) {
+      add(name + ".layout", layout);
+    }
+    const auto shift = static_cast<int>(reinterpret_cast<std::uintptr_t>(tensor.data) % 16) / size_of(tensor.type);
+    if (shift != 0) add(name + ".shift", shift);
+  }
+}
+
+std::string ProblemLine::of(const Call& call) {
+  ProblemLine line;
+  call.describe(line);
+  line.add_tensors(call.operands);
+  return line.text_;
+}
+
+}  // namespace tierdnn

@@ -1,0 +1,90 @@
+#include "api/runtime/staging.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+
+namespace tierdnn {
+namespace {
+
+struct Axis {
+  std::size_t pitch, count;
+};
+
+/// Copies the elements and not the gaps between them, which may belong to another tensor that is in use.
+void copy_cells(Handle& handle, std::byte* to, const std::byte* from, std::size_t run_bytes,
+                std::span<const Axis> axes) {
+  if (axes.empty()) {
+    handle.gpu()->copy(handle.stream, to, from, {run_bytes});
+  } else if (axes.front().pitch == run_bytes) {
+    copy_cells(handle, to, from, run_bytes * axes.front().count, axes.subspan(1));
+  } else if (axes.size() == 1) {
+    handle.gpu()->copy(handle.stream, to, from, {run_bytes, axes.front().count, axes.front().pitch});
+  } else {
+    const auto [pitch, count] = axes.back();
+    for (std::size_t i = 0; i < count; ++i) {
+      copy_cells(handle, to + i * pitch, from + i * pitch, run_bytes, axes.first(axes.size() - 1));
+    }
+  }
+}
+
+std::vector<Axis> axes_innermost_first(const Tensor& tensor) {
+  std::vector<Axis> axes;
+  for (int axis = 0; axis < tensor.shape.rank; ++axis) {
+    const auto pitch = static_cast<std::size_t>(tensor.strides[axis] * size_of(tensor.type));
+    if (tensor.shape[axis] > 1) axes.push_back({pitch, static_cast<std::size_t>(tensor.shape[axis])});
+  }
+  std::ranges::sort(axes, {}, &Axis::pitch);
+  return axes;
+}
+
+}  // namespace
+
+Staging::Staging(Handle& handle, const std::vector<Operand>& operands, Workspace workspace)
+    : handle_(handle), workspace_(workspace.data) {
+  if (handle.gpu() == nullptr) return;
+
+  for (const Operand& operand : operands) {
+    auto* data = static_cast<std::byte*>(operand.tensor->data);
+    if (data != nullptr && misplaced(data)) moved_.push_back({operand, data});
+  }
+  const bool moves_workspace = workspace.bytes > 0 && misplaced(workspace.data);
+  const bool on_gpu = handle.device().facts().is_gpu;
+  if (on_gpu && moved_.empty() && !moves_workspace) return;
+  handle.forbid_capture(on_gpu ? "a call with a host pointer" : "a call that runs on the CPU");
+
+  if (moves_workspace) workspace_ = copies_.emplace_back(allocate(handle.device(), workspace.bytes)).get();
+
+  std::ranges::sort(moved_, {}, &Moved::home);
+  for (auto first = moved_.begin(), last = first; first != moved_.end(); first = last) {
+    std::byte* end = first->home + 1;
+    for (; last != moved_.end() && last->home < end; ++last) {
+      end = std::max(end, last->home + last->operand.tensor->span_bytes());
+    }
+    move_together(first, last, end - first->home);
+  }
+  if (!on_gpu) handle.gpu()->synchronize(handle.stream);  // The CPU takes its turn in the stream's order.
+}
+
+bool Staging::misplaced(const void* memory) const {
+  return handle_.gpu()->owns(memory) != handle_.device().facts().is_gpu;
+}
+
+void Staging::move_together(std::vector<Moved>::iterator first, std::vector<Moved>::iterator last, std::size_t bytes) {
+  // The copy keeps the original's alignment, on which the choice of rung may have relied.
+  const std::size_t offset = reinterpret_cast<std::uintptr_t>(first->home) % simt::allocation_alignment;
+  std::byte* copy = copies_.emplace_back(allocate(handle_.device(), offset + bytes)).get() + offset;
+  handle_.gpu()->copy(handle_.stream, copy, first->home, {bytes});
+  for (auto moved = first; moved != last; ++moved) moved->operand.tensor->data = copy + (moved->home - first->home);
+}
+
+void Staging::write_back() {
+  for (const auto& [operand, home] : moved_) {
+    const Tensor& tensor = *operand.tensor;
+    if (!operand.written) continue;
+    copy_cells(handle_, home, static_cast<std::byte*>(tensor.data), size_of(tensor.type), axes_innermost_first(tensor));
+  }
+  if (!copies_.empty()) handle_.gpu()->synchronize(handle_.stream);
+}
+
+}  // namespace tierdnn

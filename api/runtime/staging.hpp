@@ -1,0 +1,37 @@
+/// @file
+/// Lets any tier take any pointer, by copying what is on the wrong side of the bus.
+#pragma once
+
+#include <vector>
+
+#include "api/runtime/call.hpp"
+#include "api/runtime/handle.hpp"
+
+namespace tierdnn {
+
+class Staging {
+ public:
+  /// Points each misplaced operand at a copy where the tier computes. Operands that overlap share one copy.
+  Staging(Handle& handle, const std::vector<Operand>& operands, Workspace workspace);
+
+  void* workspace() const { return workspace_; }
+
+  /// Returns the outputs' own cells to the caller's memory, and waits if anything was staged.
+  void write_back();
+
+ private:
+  struct Moved {
+    Operand operand;
+    std::byte* home;
+  };
+
+  bool misplaced(const void* memory) const;
+  void move_together(std::vector<Moved>::iterator first, std::vector<Moved>::iterator last, std::size_t bytes);
+
+  Handle& handle_;
+  std::vector<Moved> moved_;
+  std::vector<simt::Allocation> copies_;
+  void* workspace_;
+};
+
+}  // namespace tierdnn

@@ -1,0 +1,21 @@
+# The settings that all of the project's own code is compiled with.
+add_library(tierdnn_settings INTERFACE)
+target_include_directories(tierdnn_settings INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(tierdnn_settings INTERFACE TIERDNN_NO_CUDA_HEADERS)
+
+# Fields that an initialiser leaves out are zero, and the code relies on that.
+set(warnings -Wall -Wextra -Wno-missing-field-initializers)
+# Relaxed constexpr lets kernels call the contract's constexpr functions. CMake before 3.25.2 cannot ask nvcc for C++20.
+set(cuda_options -std=c++20 --expt-relaxed-constexpr)
+if(TIERDNN_WERROR)
+  list(APPEND warnings -Werror)
+  list(APPEND cuda_options --Werror=all-warnings)
+endif()
+target_compile_options(tierdnn_settings INTERFACE
+                       "$<$<COMPILE_LANGUAGE:CXX>:-std=c++20;${warnings}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>")
+
+# Hides every symbol that `map` does not list, and binds the target's calls to its own definitions.
+function(tierdnn_export_only target map)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${map} LINKER:-Bsymbolic)
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${map})
+endfunction()

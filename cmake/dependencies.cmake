@@ -1,0 +1,23 @@
+# Uses the system's packages, and downloads a pinned release of any that is missing.
+# All but zlib are header-only or static, so that a build from one machine runs on another.
+include(FetchContent)
+
+macro(tierdnn_find package version repository tag)
+  find_package(${package} ${version} QUIET ${ARGN})
+  if(NOT ${package}_FOUND)
+    FetchContent_Declare(${package} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON)
+    FetchContent_MakeAvailable(${package})
+  endif()
+endmacro()
+
+set(Boost_USE_STATIC_LIBS ON)
+set(BOOST_INCLUDE_LIBRARIES context)
+tierdnn_find(Boost 1.74 boostorg/boost boost-1.86.0 CONFIG COMPONENTS context)
+tierdnn_find(fmt 8 fmtlib/fmt 10.2.1)
+tierdnn_find(CLI11 2.1 CLIUtils/CLI11 v2.4.2)
+tierdnn_find(nlohmann_json 3.10 nlohmann/json v3.11.3)
+if(TIERDNN_TESTS)
+  tierdnn_find(doctest 2.4 doctest/doctest v2.4.12)
+endif()
+find_package(ZLIB REQUIRED)
+find_package(Threads REQUIRED)

@@ -1,0 +1,1 @@
+tierdnn_add_module(gpu)
