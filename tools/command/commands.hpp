@@ -1,0 +1,24 @@
+/// @file
+/// The subcommands of `tierdnn`.
+#pragma once
+
+#include "tools/command/report.hpp"
+#include "tools/train/training.hpp"
+
+namespace tierdnn::tools {
+
+Report info_command();
+Report list_command();
+Report compare_command(const std::string& problem);
+Report bench_command(const std::vector<std::string>& problems);
+
+struct TrainOptions {
+  std::string data;        ///< Empty for the subset that ships with TierDNN.
+  std::vector<int> tiers;  ///< Empty for the default tier.
+  Schedule schedule;
+  bool time_layers = true;
+};
+
+Report train_command(const TrainOptions& options);
+
+}  // namespace tierdnn::tools

@@ -1,0 +1,95 @@
+/// @file
+/// The `tierdnn` command's arguments. It exits with 0, with 1 if a result is wrong, or with 2 if it cannot run.
+#include <iostream>
+
+#include <CLI/CLI.hpp>
+
+#include "tools/command/commands.hpp"
+
+using namespace tierdnn::tools;
+
+namespace {
+
+constexpr const char* problem_help =
+    "A problem is one quoted line, as in a trace:\n"
+    "  \"conv_forward x=8,64,28,28 k=64 r=3,3 pad=1,1 type=half layout=nhwc\"\n"
+    "  \"pooling x=8,16,28,28 mode=max r=2,2 stride=2,2 backward=1\"\n"
+    "  \"softmax x=64,1000,1,1 algo=log\"";
+
+void add_train_options(CLI::App& command, TrainOptions& options) {
+  Schedule& schedule = options.schedule;
+  command.add_option("--data", options.data, "A folder of MNIST-format IDX files (default: a part of Fashion-MNIST)")
+      ->type_name("DIR");
+  command.add_option("--tier", options.tiers, "The tiers to train on, such as 0,1,2 (default: the library's)")
+      ->delimiter(',')
+      ->check(CLI::Range(0, 2));
+  command.add_option("--epochs", schedule.epochs, "Passes over the training images")
+      ->check(CLI::Range(1, 10000))
+      ->capture_default_str();
+  command.add_option("--batch", schedule.batch, "Images in a step")->check(CLI::Range(1, 4096))->capture_default_str();
+  command.add_option("--learning-rate", schedule.learning_rate, "At the first step; it falls evenly to 0")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
+  command.add_option("--seed", schedule.seed, "Decides the first weights and the order of the images")
+      ->capture_default_str();
+  command.add_flag("!--no-layers", options.time_layers, "Leave out the time for each layer");
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("TierDNN: every deep-learning primitive as a definition, as plain CUDA and as optimised CUDA.",
+               "tierdnn");
+  app.set_version_flag("--version", tierdnnGetVersion());
+  app.require_subcommand(0, 1);
+
+  bool json = false;
+  std::function<Report()> chosen;
+  const auto add_command = [&](const char* name, const char* description, const std::function<Report()>& action) {
+    CLI::App* command = app.add_subcommand(name, description);
+    command->add_flag("--json", json, "Print JSON");
+    return command->callback([&chosen, action] { chosen = action; });
+  };
+
+  std::string problem;
+  std::vector<std::string> problems;
+  TrainOptions training;
+  add_command("info", "Show the version and the devices", info_command);
+  add_command("list", "List every operation's rungs", list_command);
+  add_command("compare", "Run a problem on every rung: error against tier 0, time and speed-up",
+              [&] { return compare_command(problem); })
+      ->footer(problem_help)
+      ->add_option("PROBLEM", problem)
+      ->required();
+  add_command("bench", "Compare, with FLOP/s, bytes/s and NVIDIA's cuDNN where it is installed",
+              [&] { return bench_command(problems); })
+      ->footer(problem_help)
+      ->add_option("PROBLEM", problems)
+      ->required();
+  add_train_options(
+      *add_command("train", "Train a small convolutional network", [&] { return train_command(training); }), training);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  if (!chosen) {
+    std::cerr << app.help();
+    return 2;
+  }
+  const Report report = chosen();
+  json ? report.print_json() : report.print_text();
+  return report.failed ? 1 : 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    std::cerr << "tierdnn: out of memory\n";
+  } catch (const std::exception& failure) {
+    std::cerr << "tierdnn: " << failure.what() << '\n';
+  }
+  return 2;
+}

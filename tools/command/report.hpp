@@ -1,0 +1,46 @@
+/// @file
+/// A command's results, which print as aligned text or as JSON.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace tierdnn::tools {
+
+/// How a number reads in text. JSON always has it plain: in seconds, or as a fraction of 1.
+enum class Unit { text, count, decimal, scientific, percent, seconds, ratio, flop_rate, byte_rate };
+
+/// Nothing shows as a blank, and as null.
+using Cell = std::variant<std::monostate, std::string, double>;
+
+struct Column {
+  std::string key, heading;
+  Unit unit = Unit::text;
+};
+
+struct Table {
+  std::string key;    ///< Tables that share a key share one JSON array.
+  std::string title;  ///< Text only.
+  std::vector<Column> columns;
+  std::vector<std::vector<Cell>> rows;
+};
+
+struct Report {
+  struct Fact {
+    std::string key, label;  ///< Without a label it appears in JSON alone.
+    std::string value;
+  };
+
+  std::vector<Fact> facts;
+  std::deque<Table> tables;
+  std::vector<std::string> notes;
+  bool failed = false;
+
+  void print_text() const;
+  void print_json() const;
+};
+
+}  // namespace tierdnn::tools

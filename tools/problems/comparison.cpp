@@ -1,0 +1,74 @@
+#include "tools/problems/comparison.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include <fmt/format.h>
+
+#include "tools/problems/values.hpp"
+
+namespace tierdnn::tools {
+
+Comparison::Comparison(std::string problem, const Handle& handle, bool timed)
+    : problem_(std::move(problem)), handle_(handle), timed_(timed) {
+  select(0, nullptr);
+  const Trial trial(problem_, handle_);
+  operation_ = trial.work().operation;
+  flops_ = trial.work().flops;
+  bytes_ = trial.bytes();
+  expected_ = trial.run();
+  reference_ = judge(trial, expected_);
+}
+
+std::vector<tierdnnRung_t> Comparison::rungs() const {
+  std::vector<tierdnnRung_t> found = handle_.rungs();
+  std::erase_if(found, [&](const tierdnnRung_t& rung) { return rung.tier == 0 || rung.operation != operation_; });
+  std::reverse(std::ranges::find(found, 2, &tierdnnRung_t::tier), found.end());
+  return found;
+}
+
+Outcome Comparison::run(const tierdnnRung_t& rung) const {
+  select(rung.tier, rung.name);
+  const Trial trial(problem_, handle_);
+  const Results results = trial.run();
+  if (handle_.last_rung() == rung.name) return judge(trial, results);
+
+  const char* reason = nullptr;
+  check(tierdnnGetDeclineReason(handle_, rung.name, &reason));
+  if (reason == nullptr) throw std::logic_error(fmt::format("{} neither ran nor declined", rung.name));
+  return {.declined = reason};
+}
+
+Outcome Comparison::run(const Library& other) const {
+  select(1, nullptr);  // For GPU memory and the GPU's clock.
+  try {
+    const Trial trial(problem_, handle_, other);
+    return judge(trial, trial.run());
+  } catch (const Failure& refusal) {
+    return {.declined = cudnnGetErrorString(refusal.status)};
+  }
+}
+
+Outcome Comparison::judge(const Trial& trial, const Results& results) const {
+  Outcome outcome;
+  for (const auto& [name, expected] : expected_) {
+    const Values& got = results.at(name);
+    const auto [error, i] = difference(got, expected);
+    if (error <= outcome.error) continue;
+    outcome.error = error;
+    if (error > trial.tolerance())
+      outcome.fault = fmt::format("{}[{}] is {:.7g}, but {:.7g} on tier 0", name, i, got[i], expected[i]);
+  }
+  if (timed_) {
+    outcome.seconds = std::numeric_limits<double>::infinity();
+    for (const auto& way : trial.work().ways) outcome.seconds = std::min(outcome.seconds, handle_.time(way));
+  }
+  return outcome;
+}
+
+void Comparison::select(int tier, const char* rung) const {
+  check(tierdnnSetTier(handle_, tier));
+  check(tierdnnSetRung(handle_, rung));
+}
+
+}  // namespace tierdnn::tools

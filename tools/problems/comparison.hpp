@@ -1,0 +1,43 @@
+/// @file
+/// Runs one problem on a rung, or on NVIDIA's library, and holds the result against tier 0's.
+#pragma once
+
+#include "tools/problems/trial.hpp"
+
+namespace tierdnn::tools {
+
+struct Outcome {
+  std::string declined;  ///< Why it did not run, or empty if it did.
+  double error = 0;      ///< The worst over all outputs; see Difference.
+  std::string fault;     ///< The worst element, if that is beyond the tolerance.
+  double seconds = 0;
+};
+
+class Comparison {
+ public:
+  /// Runs tier 0. Each run is followed by timed ones if `timed`.
+  Comparison(std::string problem, const Handle& handle, bool timed);
+
+  /// The rungs that the operation has on tiers 1 and 2, from the bottom of the ladder up.
+  std::vector<tierdnnRung_t> rungs() const;
+  const Outcome& reference() const { return reference_; }
+  Outcome run(const tierdnnRung_t& rung) const;
+  Outcome run(const Library& other) const;
+
+  double flops() const { return flops_; }
+  double bytes() const { return bytes_; }
+
+ private:
+  Outcome judge(const Trial& trial, const Results& results) const;
+  void select(int tier, const char* rung) const;
+
+  std::string problem_;
+  const Handle& handle_;
+  bool timed_;
+  std::string operation_;
+  double flops_, bytes_;
+  Results expected_;
+  Outcome reference_;
+};
+
+}  // namespace tierdnn::tools

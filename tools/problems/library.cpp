@@ -1,0 +1,31 @@
+#include "tools/problems/library.hpp"
+
+#include <dlfcn.h>
+
+namespace tierdnn::tools {
+
+Library::Library(const Handle& handle) : object_(RTLD_DEFAULT), handle_(handle) {}
+
+std::optional<Library> Library::nvidia() {
+  Library library;
+  library.object_ = dlopen("libcudnn.so.9", RTLD_NOW | RTLD_LOCAL);
+  const bool is_ours_by_another_name =
+      library.object_ != nullptr && dlsym(library.object_, "tierdnnSetTier") != nullptr;
+  if (library.object_ == nullptr || is_ours_by_another_name) return std::nullopt;
+  CALL(library, cudnnCreate, &library.handle_);
+  library.own_handle_.reset(library.handle_, library.find<decltype(cudnnDestroy)>("cudnnDestroy"));
+  return library;
+}
+
+void* Library::symbol(const char* name) const {
+  void* address = dlsym(object_, name);
+  if (address == nullptr) throw Failure(CUDNN_STATUS_NOT_SUPPORTED, std::string("it has no ") + name);
+  return address;
+}
+
+void Library::check(cudnnStatus_t status) const {
+  if (status != CUDNN_STATUS_SUCCESS)
+    tools::check(status, find<decltype(cudnnGetLastErrorString)>("cudnnGetLastErrorString"));
+}
+
+}  // namespace tierdnn::tools

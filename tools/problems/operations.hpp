@@ -1,0 +1,48 @@
+/// @file
+/// The operations that a problem line can name. Each reads its options, makes its arguments and returns its call.
+#pragma once
+
+#include "tools/problems/trial.hpp"
+
+namespace tierdnn::tools {
+
+/// Runs the operation that the trial's line names.
+Work set_up(Trial& trial);
+
+Work conv_forward(Trial& t);
+Work conv_backward_data(Trial& t);
+Work conv_backward_filter(Trial& t);
+Work conv_backward_bias(Trial& t);
+Work im2col(Trial& t);
+Work activation(Trial& t);
+Work pooling(Trial& t);
+Work softmax(Trial& t);
+Work add(Trial& t);
+
+// What several operations share.
+
+struct Scalars {
+  explicit Scalars(Trial& t) : alpha(t.scalar(t.line.number("alpha", 1))), beta(t.scalar(t.line.number("beta", 0))) {}
+  const void *alpha, *beta;
+};
+
+/// Refuses a tensor without 1 to 3 spatial axes.
+std::size_t spatial_rank(const Dims& x);
+/// 1 x C x 1 ...
+Dims per_channel(const Dims& dims);
+cudnnNanPropagation_t nan_option(const Trial& t);
+cudnnActivationDescriptor_t activation_descriptor(Trial& t, const char* key, const char* fallback = nullptr);
+
+/// The calling pattern of an operation with one input and one output.
+struct Layer {
+  std::string name;
+  Dims x, y;
+  std::function<void(const void* alpha, Argument x, const void* beta, Argument y)> forward;
+  std::function<void(const void* alpha, Argument y, Argument dy, Argument x, const void* beta, Argument dx)> backward;
+  bool works_in_place = false;
+};
+
+/// The forward pass, or with `backward=1` the backward pass on the forward's result.
+Work forward_or_backward(Trial& t, const Layer& layer);
+
+}  // namespace tierdnn::tools

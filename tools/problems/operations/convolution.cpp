@@ -1,0 +1,146 @@
+/// @file
+/// Problem lines for convolution.
+#include <array>
+
+#include "tools/problems/operations.hpp"
+
+namespace tierdnn::tools {
+namespace {
+
+/// The descriptors and sizes that all passes share. `x_name` and `w_name` say which of the two are gradients.
+struct Geometry {
+  Geometry(Trial& t, const char* x_name, const char* w_name) : x(t.line.integers("x")), y(x) {
+    const Line& line = t.line;
+    const std::size_t rank = spatial_rank(x);
+    const Dims pad = line.integers("pad", rank, 0), stride = line.integers("stride", rank, 1),
+               dilation = line.integers("dilation", rank, 1);
+    const int groups = line.integer("groups", 1);
+    const bool is_16_bit = element_type(t.type).bytes == 2;
+    const auto math = line.choice<int>("math", {"default", "tensor", "fma"}, is_16_bit ? "tensor" : "fma");
+    allows_tf32 = t.type == CUDNN_DATA_FLOAT && math != 2;
+
+    conv = NEW_DESCRIPTOR(t, Convolution);
+    CALL(t.library, cudnnSetConvolutionNdDescriptor, conv, static_cast<int>(rank), pad.data(), stride.data(),
+         dilation.data(), line.flag("flip") ? CUDNN_CONVOLUTION : CUDNN_CROSS_CORRELATION, t.wide_type);
+    CALL(t.library, cudnnSetConvolutionGroupCount, conv, groups);
+    CALL(t.library, cudnnSetConvolutionMathType, conv,
+         std::array{CUDNN_DEFAULT_MATH, CUDNN_TENSOR_OP_MATH, CUDNN_FMA_MATH}[math]);
+
+    w = line.integers("r", rank);
+    w.insert(w.begin(), {line.integer("k"), std::max(x[1] / groups, 1)});
+    const bool nhwc =
+        line.word(std::string(w_name) + ".layout", {"nchw", "nhwc"}, t.layout == "nhwc" ? "nhwc" : "nchw") == "nhwc";
+    w_options.layout = nhwc ? "nhwc" : "nchw";
+    filter = NEW_DESCRIPTOR(t, Filter);
+    CALL(t.library, cudnnSetFilterNdDescriptor, filter, t.arrange(w_name, w, w_options).type,
+         nhwc ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW, static_cast<int>(w.size()), w.data());
+    CALL(t.library, cudnnGetConvolutionNdForwardOutputDim, conv, t.describe(t.arrange(x_name, x, {})), filter,
+         static_cast<int>(y.size()), y.data());
+  }
+
+  /// TF32 keeps 10 of float's 23 fraction bits in both factors.
+  Work work(const char* operation, std::vector<std::function<void()>> ways) const {
+    const double flops = 2.0 * static_cast<double>(count_of(y)) * static_cast<double>(count_of(w)) / w[0];
+    return {operation, std::move(ways), flops, allows_tf32 ? 0x1p-8 : 0};
+  }
+
+  Dims x, w, y;
+  cudnnConvolutionDescriptor_t conv;
+  cudnnFilterDescriptor_t filter;
+  Trial::Options w_options;
+  bool allows_tf32;
+};
+
+/// Binds `call(algorithm, workspace)` to the line's `algo=`, or else to the first that TierDNN recommends.
+/// NVIDIA's Find often misranks, so its best three are all kept.
+template <class Perf, class Call, class... Descriptors>
+std::vector<std::function<void()>> ways_to(Trial& t, const std::string& pass, const Call& call,
+                                           Descriptors... descriptors) {
+  using Algorithm = decltype(Perf::algo);
+  std::vector<Algorithm> algorithms;
+  if (t.line.has("algo")) {
+    algorithms.push_back(static_cast<Algorithm>(t.line.integer("algo")));
+  } else {
+    const bool ours = t.library.is_tierdnn();
+    const std::string list =
+        ours ? "cudnnGetConvolution" + pass + "Algorithm_v7" : "cudnnFindConvolution" + pass + "Algorithm";
+    std::vector<Perf> found(ours ? 1 : 3);
+    int count = 0;
+    t.library.check(t.library.find<cudnnStatus_t(cudnnHandle_t, Descriptors..., int, int*, Perf*)>(list.c_str())(
+        t.handle, descriptors..., static_cast<int>(found.size()), &count, found.data()));
+    for (int i = 0; i < count; ++i) {
+      if (i == 0 || found[i].status == CUDNN_STATUS_SUCCESS) algorithms.push_back(found[i].algo);
+    }
+  }
+  if (algorithms.empty()) throw Failure(CUDNN_STATUS_NOT_SUPPORTED, "it has no algorithm for this");
+
+  std::vector<std::function<void()>> ways;
+  for (const Algorithm algorithm : algorithms) {
+    const std::string query = "cudnnGetConvolution" + pass + "WorkspaceSize";
+    std::size_t bytes = 0;
+    t.library.check(t.library.find<cudnnStatus_t(cudnnHandle_t, Descriptors..., Algorithm, std::size_t*)>(
+        query.c_str())(t.handle, descriptors..., algorithm, &bytes));
+    ways.push_back([call, algorithm, workspace = t.scratch(bytes)] { call(algorithm, workspace); });
+  }
+  return ways;
+}
+
+}  // namespace
+
+Work conv_forward(Trial& t) {
+  const Scalars s(t);
+  const Geometry g(t, "x", "w");
+  const Argument x = t.input("x", g.x), w = t.input("w", g.w, g.w_options), y = t.output("y", g.y);
+  const auto call = [=, &t](cudnnConvolutionFwdAlgo_t algo, Scratch workspace) {
+    CALL(t.library, cudnnConvolutionForward, t.handle, s.alpha, x.desc, x.data, g.filter, w.data, g.conv, algo,
+         workspace.data, workspace.bytes, s.beta, y.desc, y.data);
+  };
+  return g.work("conv_forward",
+                ways_to<cudnnConvolutionFwdAlgoPerf_t>(t, "Forward", call, x.desc, g.filter, g.conv, y.desc));
+}
+
+Work conv_backward_data(Trial& t) {
+  const Scalars s(t);
+  const Geometry g(t, "dx", "w");
+  const Argument w = t.input("w", g.w, g.w_options), dy = t.input("dy", g.y), dx = t.output("dx", g.x);
+  const auto call = [=, &t](cudnnConvolutionBwdDataAlgo_t algo, Scratch workspace) {
+    CALL(t.library, cudnnConvolutionBackwardData, t.handle, s.alpha, g.filter, w.data, dy.desc, dy.data, g.conv, algo,
+         workspace.data, workspace.bytes, s.beta, dx.desc, dx.data);
+  };
+  return g.work("conv_backward_data", ways_to<cudnnConvolutionBwdDataAlgoPerf_t>(t, "BackwardData", call, g.filter,
+                                                                                 dy.desc, g.conv, dx.desc));
+}
+
+Work conv_backward_filter(Trial& t) {
+  const Scalars s(t);
+  const Geometry g(t, "x", "dw");
+  const Argument x = t.input("x", g.x), dy = t.input("dy", g.y), dw = t.output("dw", g.w, g.w_options);
+  const auto call = [=, &t](cudnnConvolutionBwdFilterAlgo_t algo, Scratch workspace) {
+    CALL(t.library, cudnnConvolutionBackwardFilter, t.handle, s.alpha, x.desc, x.data, dy.desc, dy.data, g.conv, algo,
+         workspace.data, workspace.bytes, s.beta, g.filter, dw.data);
+  };
+  return g.work("conv_backward_filter", ways_to<cudnnConvolutionBwdFilterAlgoPerf_t>(t, "BackwardFilter", call, x.desc,
+                                                                                     dy.desc, g.conv, g.filter));
+}
+
+Work conv_backward_bias(Trial& t) {
+  const Scalars s(t);
+  const Dims dims = t.line.integers("x");
+  const Argument dy = t.input("dy", dims), db = t.output("db", per_channel(dims));
+  return {"conv_backward_bias", {[=, &t] {
+            CALL(t.library, cudnnConvolutionBackwardBias, t.handle, s.alpha, dy.desc, dy.data, s.beta, db.desc,
+                 db.data);
+          }}};
+}
+
+Work im2col(Trial& t) {
+  const Geometry g(t, "x", "w");
+  const Argument x = t.input("x", g.x);
+  const Dims dims{g.x[1], static_cast<int>(count_of(g.w) / g.w[0] / g.w[1]), g.y[0],
+                  static_cast<int>(count_of(g.y) / g.y[0] / g.y[1])};
+  const Argument columns = t.output("columns", dims, {.data = "unset", .layout = "nchw"});
+  return {"im2col",
+          {[=, &t] { CALL(t.library, cudnnIm2Col, t.handle, x.desc, x.data, g.filter, g.conv, columns.data); }}};
+}
+
+}  // namespace tierdnn::tools

@@ -1,0 +1,122 @@
+#include "tools/problems/trial.hpp"
+
+#include <algorithm>
+
+#include "tools/common/bad_input.hpp"
+#include "tools/problems/operations.hpp"
+#include "tools/problems/values.hpp"
+
+namespace tierdnn::tools {
+namespace {
+
+const std::vector<std::string> layouts{"nchw", "nhwc", "chwn", "gaps", "shifted"};
+
+cudnnDataType_t type_in(const Line& line, const std::string& key, cudnnDataType_t fallback) {
+  std::vector<std::string> names;
+  for (const ElementType& type : element_types()) names.emplace_back(type.name);
+  return element_types()[line.choice<int>(key, names, element_type(fallback).name)].type;
+}
+
+}  // namespace
+
+Trial::Trial(const std::string& problem, const Handle& memory, const Library& library)
+    : line(problem),
+      library(library),
+      handle(library.handle()),
+      type(type_in(line, "type", CUDNN_DATA_FLOAT)),
+      wide_type(type == CUDNN_DATA_DOUBLE ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT),
+      layout(line.word("layout", layouts, "nchw")),
+      memory_(memory) {
+  work_ = set_up(*this);
+  for (Buffer& buffer : buffers_) {
+    buffer.remember();
+    if (buffer.written())
+      work_.tolerance = std::max(work_.tolerance, element_type(buffer.arrangement().type).tolerance);
+  }
+  work_.tolerance *= line.number("slack", 1);
+  line.reject_unknown_options();
+}
+
+Results Trial::run() const {
+  work_.ways.front()();
+  Results results;
+  for (const ScratchBuffer& buffer : scratch_) buffer.check_fences();
+  for (const Buffer& buffer : buffers_) {
+    buffer.check_fences();
+    if (buffer.written()) results[buffer.name()] = buffer.read();
+  }
+  return results;
+}
+
+double Trial::bytes() const {
+  double total = 0;
+  for (const Buffer& buffer : buffers_) {
+    const Arrangement& arrangement = buffer.arrangement();
+    total += static_cast<double>(count_of(arrangement.dims)) * element_type(arrangement.type).bytes;
+  }
+  return total;
+}
+
+Buffer& Trial::buffer(const std::string& name) {
+  const auto found = std::ranges::find(buffers_, name, &Buffer::name);
+  if (found == buffers_.end()) reject("{} has no tensor {}", line.operation(), name);
+  return *found;
+}
+
+Arrangement Trial::arrange(const std::string& name, const Dims& dims, const Options& options) const {
+  count_of(dims);
+  const std::string own_layout = line.word(name + ".layout", layouts, options.layout ? options.layout : layout.c_str());
+  const std::string strides = name + ".strides";
+  return {type_in(line, name + ".type", options.type.value_or(type)), dims,
+          line.has(strides) ? line.integers(strides, dims.size()) : strides_of(dims, own_layout),
+          line.integer(name + ".shift", own_layout == "shifted" ? 1 : 0)};
+}
+
+cudnnTensorDescriptor_t Trial::describe(const Arrangement& arrangement) {
+  cudnnTensorDescriptor_t desc = NEW_DESCRIPTOR(*this, Tensor);
+  const auto& [element, dims, strides, shift] = arrangement;
+  CALL(library, cudnnSetTensorNdDescriptor, desc, element, static_cast<int>(dims.size()), dims.data(), strides.data());
+  return desc;
+}
+
+Argument Trial::input(const std::string& name, const Dims& dims, Options options) {
+  const Arrangement arrangement = arrange(name, dims, options);
+  cudnnTensorDescriptor_t desc = describe(arrangement);
+  const std::string data = line.word("data", kinds_of_values(), "normal");
+  const Values values = seeded_values(name, count_of(dims), options.data ? options.data : data);
+  return {desc, buffers_.emplace_back(memory_, name, arrangement, values, options.written).data()};
+}
+
+Argument Trial::output(const std::string& name, const Dims& dims, Options options) {
+  const bool whole = line.word("data", kinds_of_values(), "normal") == "whole";
+  if (options.data == nullptr) options.data = line.number("beta", 0) == 0 ? "unset" : whole ? "whole" : "normal";
+  options.written = true;
+  return input(name, dims, options);
+}
+
+Argument Trial::output_over(const Argument& source, const std::string& name, const Dims& dims) {
+  if (!in_place()) return output(name, dims);
+  arrange(name, dims, {});  // A trace describes both tensors, although they are one.
+  return source;
+}
+
+Scratch Trial::scratch(std::size_t bytes) {
+  if (bytes == 0) return {nullptr, 0};
+  return {scratch_.emplace_back(memory_, bytes).data(), bytes};
+}
+
+const void* Trial::scalar(double value) {
+  if (type == CUDNN_DATA_DOUBLE) return owned_.emplace_back(std::make_shared<double>(value)).get();
+  return owned_.emplace_back(std::make_shared<float>(value)).get();
+}
+
+void Trial::prepare(const std::function<void()>& call) const {
+  if (!library.is_tierdnn()) return call();
+  int tier = 0;
+  check(tierdnnGetTier(handle, &tier));
+  check(tierdnnSetTier(handle, 0));
+  call();
+  check(tierdnnSetTier(handle, tier));
+}
+
+}  // namespace tierdnn::tools

@@ -1,0 +1,106 @@
+/// @file
+/// One problem set up on one library: its seeded inputs, its descriptors, and the call to make.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+
+#include "tools/problems/buffer.hpp"
+#include "tools/problems/library.hpp"
+
+namespace tierdnn::tools {
+
+/// What an operation hands back once its arguments are ready.
+struct Work {
+  std::string operation;  ///< As in `tierdnn list`.
+  /// The call. Where NVIDIA's library offers several algorithms there is one for each, to be raced.
+  std::vector<std::function<void()>> ways;
+  double flops = 0;      ///< By the direct method; 0 where memory is what counts.
+  double tolerance = 0;  ///< If the operation explains a larger error than its type does.
+};
+
+/// A tensor as the C interface takes it.
+struct Argument {
+  cudnnTensorDescriptor_t desc;
+  void* data;
+};
+
+struct Scratch {
+  void* data;
+  std::size_t bytes;
+};
+
+/// Every written tensor's values, by name.
+using Results = std::map<std::string, Values>;
+
+class Trial {
+ public:
+  /// Memory comes from `memory`, where its tier computes. Throws BadInput for a line that it cannot read.
+  Trial(const std::string& problem, const Handle& memory, const Library& library);
+  Trial(const std::string& problem, const Handle& handle) : Trial(problem, handle, Library(handle)) {}
+
+  const Work& work() const { return work_; }
+  /// Makes the call, checks every fence, and reads the outputs.
+  Results run() const;
+  /// The bytes of all tensors, each counted once: the least that the call can move.
+  double bytes() const;
+  /// The largest error that rounding explains.
+  double tolerance() const { return work_.tolerance; }
+  Buffer& buffer(const std::string& name);
+
+  // The rest is for the operations, which call it while the trial is being made.
+
+  /// How to fill and place a tensor, where that is not what the line says.
+  struct Options {
+    const char* data = nullptr;
+    const char* layout = nullptr;
+    std::optional<cudnnDataType_t> type;
+    bool written = false;
+  };
+  Argument input(const std::string& name, const Dims& dims, Options options);
+  Argument input(const std::string& name, const Dims& dims) { return input(name, dims, {}); }
+  /// Starts as NaN if beta is 0, since it must then go unread.
+  Argument output(const std::string& name, const Dims& dims, Options options);
+  Argument output(const std::string& name, const Dims& dims) { return output(name, dims, {}); }
+  /// An output, or with `in_place=1` the tensor `source`, which must have been made with `written = in_place()`.
+  Argument output_over(const Argument& source, const std::string& name, const Dims& dims);
+  bool in_place() const { return line.flag("in_place"); }
+  /// Null for 0 bytes.
+  Scratch scratch(std::size_t bytes);
+  cudnnTensorDescriptor_t describe(const Arrangement& arrangement);
+  Arrangement arrange(const std::string& name, const Dims& dims, const Options& options) const;
+
+  /// `value` as the type that goes with the line's tensors.
+  const void* scalar(double value);
+  /// Runs a forward pass whose result is an input here. On TierDNN it uses tier 0, so that all tiers get the same.
+  void prepare(const std::function<void()>& call) const;
+
+  template <class Object>
+  Object* make(const char* create, const char* destroy) {
+    Object* object = nullptr;
+    library.check(library.find<cudnnStatus_t(Object**)>(create)(&object));
+    owned_.emplace_back(object, library.find<cudnnStatus_t(Object*)>(destroy));
+    return object;
+  }
+
+  const Line line;
+  const Library library;
+  cudnnHandle_t const handle;
+  const cudnnDataType_t type;
+  const cudnnDataType_t wide_type;  ///< Double for double, and otherwise float.
+  const std::string layout;
+
+ private:
+  const Handle& memory_;
+  std::vector<std::shared_ptr<void>> owned_;
+  std::deque<Buffer> buffers_;
+  std::vector<ScratchBuffer> scratch_;
+  Work work_;
+};
+
+}  // namespace tierdnn::tools
+
+/// `NEW_DESCRIPTOR(trial, Pooling)` is a cudnnPoolingDescriptor_t that lasts as long as the trial.
+#define NEW_DESCRIPTOR(trial, Kind) \
+  (trial).make<cudnn##Kind##Struct>("cudnnCreate" #Kind "Descriptor", "cudnnDestroy" #Kind "Descriptor")

@@ -1,0 +1,54 @@
+/// @file
+/// A small convolutional classifier in the manner of LeNet, with its loss and its optimiser.
+#pragma once
+
+#include <deque>
+#include <span>
+
+#include "tools/train/dataset.hpp"
+#include "tools/train/layers.hpp"
+
+namespace tierdnn::tools {
+
+/// Sums over some examples.
+struct Score {
+  double loss = 0;
+  int correct = 0, examples = 0;
+
+  void operator+=(const Score& more) {
+    loss += more.loss;
+    correct += more.correct;
+    examples += more.examples;
+  }
+  double mean_loss() const { return loss / examples; }
+  double accuracy() const { return static_cast<double>(correct) / examples; }
+};
+
+class Network {
+ public:
+  Network(cudnnHandle_t handle, const Dataset& data, int batch, std::mt19937& random);
+
+  /// Classifies the chosen examples, at most a batch of them, and leaves the loss's gradient at the last layer.
+  Score forward(const Examples& examples, std::span<const int> chosen) const;
+  void backward() const;
+  /// One step of gradient descent with momentum.
+  void update(float learning_rate) const;
+
+  /// Every parameter's gradient, end to end.
+  std::vector<float> gradients() const;
+  const std::vector<std::unique_ptr<Layer>>& layers() const { return layers_; }
+
+ private:
+  struct Parameter {
+    Parameter(cudnnHandle_t handle, const Variable* variable)
+        : variable(variable), velocity(handle, variable->value.sizes) {}
+    const Variable* variable;
+    Tensor velocity;
+  };
+
+  Variable images_;
+  std::vector<std::unique_ptr<Layer>> layers_;
+  std::deque<Parameter> parameters_;
+};
+
+}  // namespace tierdnn::tools
