@@ -1,0 +1,59 @@
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+# Adds the test DEVICE.NAME, which runs the remaining arguments in this folder with tiers 1 and 2 on that device.
+function(tierdnn_add_test name device)
+  if(device STREQUAL gpu)
+    set(guard ${PROJECT_SOURCE_DIR}/tests/skip_without_gpu.sh)
+  endif()
+  set(clean --unset=TIERDNN_TIER --unset=TIERDNN_RUNG --unset=TIERDNN_TRACE)
+  add_test(NAME ${device}.${name} COMMAND ${guard} env ${clean} TIERDNN_DEVICE=${device} ${ARGN}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
+  set_tests_properties(${device}.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+endfunction()
+
+add_library(test_main STATIC main.cpp)
+target_link_libraries(test_main PUBLIC doctest::doctest tierdnn_settings)
+target_compile_options(test_main PRIVATE -O0)
+
+add_library(test_support STATIC support.cpp)
+target_link_libraries(test_support PUBLIC test_main tierdnn_tools)
+
+file(GLOB library_tests CONFIGURE_DEPENDS api/*.cpp primitives/*.cpp)
+add_executable(library_tests ${library_tests})
+target_link_libraries(library_tests PRIVATE test_support)
+target_precompile_headers(library_tests PRIVATE support.hpp)
+
+add_subdirectory(simt)
+set(devices emulator)
+if(TIERDNN_CUDA)
+  list(APPEND devices gpu)
+  add_subdirectory(gpu)
+endif()
+
+# The recorded cases for what the library has.
+set(conformance ${Python3_EXECUTABLE} conformance/conformance.py $<TARGET_FILE:tierdnn>
+    --only "^(conv_forward|conv_backward|im2col|activation|pooling|softmax|add|misuse)"
+    --skip "int8|what=(lrn|batch_norm|transform|reduce|dropout)")
+
+foreach(device ${devices})
+  foreach(suite api primitives cross_tier)
+    tierdnn_add_test(${suite} ${device} $<TARGET_FILE:library_tests> --test-suite=${suite})
+  endforeach()
+  if(device STREQUAL gpu)
+    set(gpu_pointers --gpu --jobs 4)
+    set(find_cudart LD_LIBRARY_PATH=${CUDAToolkit_LIBRARY_DIR}:$ENV{LD_LIBRARY_PATH})
+  endif()
+  foreach(tier 0 1 2)
+    tierdnn_add_test(conformance.tier${tier} ${device} ${find_cudart} TIERDNN_TIER=${tier} ${conformance} ${gpu_pointers})
+  endforeach()
+  tierdnn_add_test(conformance.implicit_gemm ${device} ${find_cudart} TIERDNN_RUNG=implicit_gemm ${conformance}
+                   --only "^conv_(forward|backward_data|backward_filter)" ${gpu_pointers})
+  tierdnn_add_test(command ${device} TIERDNN=$<TARGET_FILE:tierdnn_command> ${Python3_EXECUTABLE} -m unittest discover command)
+endforeach()
+
+add_executable(first_convolution ${PROJECT_SOURCE_DIR}/examples/first_convolution.c)
+target_link_libraries(first_convolution PRIVATE TierDNN::tierdnn)
+target_compile_options(first_convolution PRIVATE -std=c99 -Wall -Wextra -Werror)
+tierdnn_add_test(example emulator $<TARGET_FILE:first_convolution>)
+set_tests_properties(emulator.example PROPERTIES PASS_REGULAR_EXPRESSION
+                     "tier 0: 4 6 10 12\ntier 1: 4 6 10 12\ntier 2: 4 6 10 12")

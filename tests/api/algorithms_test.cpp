@@ -1,0 +1,134 @@
+#include <algorithm>
+
+#include "tests/support.hpp"
+
+using namespace tierdnn::tests;
+
+namespace {
+
+using Perf = cudnnConvolutionFwdAlgoPerf_t;
+
+/// All in host memory, so that on a GPU these tests are staged too.
+struct Layer {
+  Layer() {
+    check(cudnnSetFilter4dDescriptor(w_desc, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 1, 1, 2, 2));
+    check(cudnnSetConvolution2dDescriptor(conv, 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
+  }
+
+  std::size_t workspace_for(int algo) const {
+    std::size_t bytes = 1;
+    check(cudnnGetConvolutionForwardWorkspaceSize(handle, x_desc, w_desc, conv, y_desc,
+                                                  static_cast<cudnnConvolutionFwdAlgo_t>(algo), &bytes));
+    return bytes;
+  }
+
+  void check_forward(int algo, std::size_t workspace_bytes) {
+    const float one = 1, zero = 0;
+    std::vector<char> workspace(workspace_bytes);
+    y.assign(4, 0);
+    check(cudnnConvolutionForward(handle, &one, x_desc, x.data(), w_desc, w.data(), conv,
+                                  static_cast<cudnnConvolutionFwdAlgo_t>(algo), workspace.data(), workspace.size(),
+                                  &zero, y_desc, y.data()));
+    CHECK(y == std::vector<float>{4, 6, 10, 12});
+  }
+
+  OnTier handle{2};
+  TensorDescriptor x_desc{{1, 1, 3, 3}}, y_desc{{1, 1, 2, 2}};
+  Owned<cudnnFilterStruct> w_desc = OWNED(Filter);
+  Owned<cudnnConvolutionStruct> conv = OWNED(Convolution);
+  std::vector<float> x{1, 2, 3, 4, 5, 6, 7, 8, 9}, w{1, 0, 2, -1}, y{0, 0, 0, 0};
+};
+
+/// The algorithms that succeeded, which must come first.
+template <class Result>
+Dims successes(const std::vector<Result>& results) {
+  const auto succeeded = [](const Result& result) { return result.status == CUDNN_STATUS_SUCCESS; };
+  CHECK(std::ranges::is_partitioned(results, succeeded));
+  Dims algorithms;
+  for (const Result& result : results) {
+    if (succeeded(result)) algorithms.push_back(result.algo);
+  }
+  return algorithms;
+}
+
+template <class Result>
+void check_timed(const std::vector<Result>& results, const Dims& expected) {
+  const Dims found = successes(results);
+  CHECK(std::ranges::is_permutation(found, expected));
+  CHECK(results[0].time > 0);
+  CHECK(std::ranges::is_sorted(results.begin(), results.begin() + std::ssize(found), {}, &Result::time));
+}
+
+}  // namespace
+
+TEST_SUITE("api") {
+  TEST_CASE_FIXTURE(Layer, "v7 lists only the families that apply, with their workspaces") {
+    int count = 0;
+    check(cudnnGetConvolutionForwardAlgorithmMaxCount(handle, &count));
+    REQUIRE(count == 8);
+    std::vector<Perf> results(8);
+    check(cudnnGetConvolutionForwardAlgorithm_v7(handle, x_desc, w_desc, conv, y_desc, 100, &count, results.data()));
+    CHECK(count == 8);
+    CHECK(successes(results) == Dims{CUDNN_CONVOLUTION_FWD_ALGO_GEMM, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM});
+    CHECK(results[0].memory == workspace_for(results[0].algo));
+    CHECK((results[0].memory > 0 && results[0].memory % 256 == 0));
+    CHECK(results[1].memory == 0);
+    CHECK(results[1].mathType == CUDNN_FMA_MATH);
+  }
+
+  TEST_CASE_FIXTURE(Layer, "a list is never longer than requested") {
+    std::vector<Perf> results(2, Perf{.time = 42});
+    check(cudnnFindConvolutionForwardAlgorithm(handle, x_desc, w_desc, conv, y_desc, 1, nullptr, results.data()));
+    CHECK(results[0].time != 42);
+    CHECK(results[1].time == 42);
+    check_refused(
+        cudnnFindConvolutionForwardAlgorithm(handle, x_desc, w_desc, conv, y_desc, 0, nullptr, results.data()),
+        "at least 1");
+  }
+
+  TEST_CASE_FIXTURE(Layer, "Find ranks every pass by time") {
+    std::vector<Perf> forward(8);
+    std::vector<cudnnConvolutionBwdDataAlgoPerf_t> data(6);
+    std::vector<cudnnConvolutionBwdFilterAlgoPerf_t> filter(7);
+    check(cudnnFindConvolutionForwardAlgorithm(handle, x_desc, w_desc, conv, y_desc, 8, nullptr, forward.data()));
+    check(cudnnFindConvolutionBackwardDataAlgorithm(handle, w_desc, y_desc, conv, x_desc, 8, nullptr, data.data()));
+    check(cudnnFindConvolutionBackwardFilterAlgorithm(handle, x_desc, y_desc, conv, w_desc, 8, nullptr, filter.data()));
+    check_timed(forward, {0, 2});
+    check_timed(data, {0, 1});
+    check_timed(filter, {0, 1});
+  }
+
+  TEST_CASE_FIXTURE(Layer, "FindEx keeps to the workspace that it is given") {
+    std::vector<Perf> results(8);
+    std::vector<char> workspace(workspace_for(CUDNN_CONVOLUTION_FWD_ALGO_GEMM));
+    const auto find = [&](std::size_t bytes) {
+      check(cudnnFindConvolutionForwardAlgorithmEx(handle, x_desc, x.data(), w_desc, w.data(), conv, y_desc, y.data(),
+                                                   8, nullptr, results.data(), workspace.data(), bytes));
+    };
+    find(workspace.size());
+    check_timed(results, {0, 2});
+    find(workspace.size() - 1);
+    check_timed(results, {0});
+    CHECK(y == std::vector<float>{4, 6, 10, 12});
+  }
+
+  TEST_CASE_FIXTURE(Layer, "every algorithm runs on every tier, with its workspace or without") {
+    for (const int tier : {0, 1, 2}) {
+      check(tierdnnSetTier(handle, tier));
+      for (int algo = 0; algo < CUDNN_CONVOLUTION_FWD_ALGO_COUNT; ++algo) {
+        CHECK((workspace_for(algo) == 0) == (tier < 2 || algo == 0));
+        check_forward(algo, workspace_for(algo));
+        check_forward(algo, 0);
+      }
+    }
+  }
+
+  TEST_CASE_FIXTURE(Layer, "a rung whose workspace is missing declines with that reason") {
+    check_forward(CUDNN_CONVOLUTION_FWD_ALGO_GEMM, 0);
+    const char* reason = nullptr;
+    check(tierdnnGetDeclineReason(handle, "im2col_gemm", &reason));
+    REQUIRE(reason != nullptr);
+    CHECK(std::string(reason) == "the workspace is too small");
+    CHECK(handle.last_rung() == "implicit_gemm");
+  }
+}

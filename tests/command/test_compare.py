@@ -1,0 +1,80 @@
+import pathlib
+import shutil
+import tempfile
+
+from running import COMMAND, PLACE, CommandTest, tierdnn
+
+CONVOLUTION = "conv_forward x=2,4,8,8 k=4 r=3,3"
+
+
+class Information(CommandTest):
+    def test_info(self):
+        info = self.json_of("info")
+        self.assertEqual((info["format"], info["cudnn_interface"], info["emulator"]), (1, "91900", "CPU emulator"))
+
+    def test_every_operation_is_on_tiers_0_and_1(self):
+        rungs = self.json_of("list")["rungs"]
+        on_tier = [{rung["operation"] for rung in rungs if rung["tier"] == tier} for tier in range(3)]
+        self.assertEqual(on_tier[0], on_tier[1])
+        self.assertLessEqual({"conv_forward", "conv_backward_data", "conv_backward_filter"}, on_tier[2])
+
+    def test_help(self):
+        for name in ("info", "list", "compare", "bench", "train"):
+            self.assertIn("--json", tierdnn(name, "--help").stdout)
+        self.assert_refused(tierdnn(), "compare")
+
+    def test_a_missing_module_names_the_command_that_builds_it(self):
+        with tempfile.TemporaryDirectory() as name:
+            for part in ("bin/tierdnn", "lib/libtierdnn.so"):
+                (pathlib.Path(name) / part).parent.mkdir()
+                shutil.copy(COMMAND.parents[1] / part, pathlib.Path(name) / part)
+            result = tierdnn("list", command=f"{name}/bin/tierdnn", TIERDNN_DEVICE="emulator")
+        self.assert_refused(result, "libtierdnn_emulator.so is missing", "--target tierdnn_emulator")
+
+
+class Compare(CommandTest):
+    def test_every_rung_has_a_row(self):
+        rows = self.json_of("compare", CONVOLUTION)["results"]
+        self.assertEqual([row["rung"] for row in rows], ["reference", "naive", "implicit_gemm", "im2col_gemm"])
+        self.assertEqual([row["runs_on"] for row in rows], ["CPU", PLACE, PLACE, PLACE])
+        for row in rows[1:]:
+            self.assertTrue(0 < row["error"] < 1e-5)
+            self.assertAlmostEqual(row["speedup"], rows[0]["seconds"] / row["seconds"])
+
+    def test_emulated_times_are_labelled(self):
+        self.assertEqual("say nothing about a GPU" in tierdnn("compare", CONVOLUTION).stdout, PLACE == "emulated")
+
+    def test_a_rung_that_declines_says_why(self):
+        result = tierdnn("compare", "conv_backward_data x=1,262144,1,1 k=1 r=1,1")
+        self.assertRegex(result.stdout, "im2col_gemm .* declined: too many channels")
+
+    def test_a_difference_beyond_the_tolerance_fails(self):
+        result = tierdnn("compare", CONVOLUTION + " slack=0")
+        self.assertEqual(result.returncode, 1)
+        self.assertRegex(result.stdout, r"DIFFERS: y\[\d+\] is .* on tier 0")
+
+    def test_bench_counts_arithmetic_and_bytes(self):
+        rows = self.json_of("bench", CONVOLUTION, "activation x=2,3,4,5 mode=relu")["results"]
+        self.assertAlmostEqual(rows[0]["flops_per_second"] * rows[0]["seconds"], 2 * (2 * 4 * 6 * 6) * (4 * 3 * 3))
+        relu = next(row for row in rows if row["problem"].startswith("activation"))
+        self.assertAlmostEqual(relu["bytes_per_second"] * relu["seconds"], 2 * 120 * 4)
+
+    def test_bad_problems(self):
+        for problem, words in {
+            "": "the problem is empty",
+            "convolve x=1": "must be one of activation, add",
+            "conv_forward x=2,4,8,8 k=4": "conv_forward needs r=",
+            "conv_forward x=2, 4,8,8": "'4,8,8' is not key=value",
+            "conv_forward x=2x4x8x8": "x: '2x4x8x8' is not a whole number",
+            "conv_forward x=2,4 k=1 r=1": "1 to 3 spatial sizes",
+            CONVOLUTION + " pad=1": "pad=1 should have 2 numbers",
+            CONVOLUTION + " padding=1,1": "no option 'padding'",
+            CONVOLUTION + " k=8": "k is given twice",
+            CONVOLUTION + " type=fp16": "must be one of float, double, half, bf16",
+            CONVOLUTION + " groups=0": "groups is 0",
+            "softmax x=99999999999": "out of range",
+            "softmax x=4,-1": "has a size below 1",
+            "softmax x=100000,100000": "limit of 2^30 elements",
+        }.items():
+            with self.subTest(problem):
+                self.assert_refused(tierdnn("compare", problem), words)

@@ -1,0 +1,81 @@
+#include "tests/support.hpp"
+#include "tools/problems/comparison.hpp"
+
+using namespace tierdnn::tests;
+
+TEST_SUITE("primitives") {
+  TEST_CASE("convolution: the chapter's worked example") {
+    // [example]
+    const Values x{1, 2, 3,  //
+                   4, 5, 6,  //
+                   7, 8, 9};
+    const Values w{1, 0,  //
+                   2, -1};
+    check_example("conv_forward x=1,1,3,3 k=1 r=2,2", {{"x", x}, {"w", w}}, {{"y", {4, 6, 10, 12}}});
+    check_example("conv_forward x=1,1,3,3 k=1 r=2,2 flip=1", {{"x", x}, {"w", w}}, {{"y", {8, 10, 14, 16}}});
+    // [example]
+    const Values dy{1, 0, 0, 2};
+    check_example("conv_backward_data x=1,1,3,3 k=1 r=2,2", {{"w", w}, {"dy", dy}},
+                  {{"dx", {1, 0, 0, 2, 1, 0, 0, 4, -2}}});
+    check_example("conv_backward_filter x=1,1,3,3 k=1 r=2,2", {{"x", x}, {"dy", dy}}, {{"dw", {11, 14, 20, 23}}});
+    check_example("conv_backward_bias x=1,1,2,2", {{"dy", dy}}, {{"db", {3}}});
+    check_example("im2col x=1,1,3,3 k=1 r=2,2", {{"x", x}},
+                  {{"columns", {1, 2, 4, 5, 2, 3, 5, 6, 4, 5, 7, 8, 5, 6, 8, 9}}});
+  }
+
+  TEST_CASE("convolution: padding, stride, dilation and groups in one dimension") {
+    const Results given{{"x", {1, 2, 3, 4, 5, 6}}, {"w", {1, 10}}};
+    check_example("conv_forward x=1,1,6 k=1 r=2 pad=1 stride=2", given, {{"y", {10, 32, 54, 6}}});
+    check_example("conv_forward x=1,1,6 k=1 r=2 dilation=3", given, {{"y", {41, 52, 63}}});
+    check_example("conv_forward x=1,2,3 k=2 r=1 groups=2", given, {{"y", {1, 2, 3, 40, 50, 60}}});
+  }
+
+  TEST_CASE("convolution: a 16-bit result is rounded to nearest, and only once") {
+    // Half has only even numbers from 2048 on, and bfloat16 from 256. Truncating, or summing in 16 bits, gives less.
+    check_example("conv_forward x=1,4,1 k=1 r=1 type=half", {{"x", {2048, 1, 1, 1}}, {"w", {1, 1, 1, 1}}},
+                  {{"y", {2052}}});
+    check_example("conv_forward x=1,4,1 k=1 r=1 type=bf16", {{"x", {256, 1, 1, 1}}, {"w", {1, 1, 1, 1}}},
+                  {{"y", {260}}});
+  }
+
+  TEST_CASE("convolution: FMA math keeps the bits that TF32 would drop") {
+    const double value = 1 + 0x1p-14;
+    check_example("conv_forward x=1,64,8,8 k=64 r=1,1 math=fma",
+                  {{"x", Values(4096, value)}, {"w", Values(4096, 0x1p-6)}}, {{"y", Values(4096, value)}});
+  }
+
+  TEST_CASE("convolution: gradients match finite differences") {
+    for (const std::string& shape :
+         expand("{x=2,4,5,4 k=2 r=3,2 pad=1,2 stride=2,1 dilation=1,2 groups=2|x=1,1,3,3,3 k=2 r=2,1,2} flip={0|1}")) {
+      check_gradients("conv_forward " + shape, "conv_backward_data " + shape, {"x"});
+      check_gradients("conv_forward " + shape, "conv_backward_filter " + shape, {"w"});
+    }
+  }
+
+  TEST_CASE("convolution: im2col_gemm works in chunks, and declines an image that fills more than one") {
+    const Handle handle;
+    const tierdnnRung_t rung{.name = "im2col_gemm", .tier = 2};
+    // Each image unrolls to 24 MiB, so three make two uneven chunks.
+    for (const std::string& problem :
+         expand("conv_{forward|backward_data|backward_filter} x=3,1,3540 k=1 r=1770 data=whole slack=0 type=double")) {
+      INFO(problem);
+      const Outcome outcome = Comparison(problem + " beta=1", handle, false).run(rung);
+      CHECK(outcome.declined == "");
+      CHECK(outcome.fault == "");
+    }
+    CHECK(Comparison("conv_forward x=1,1,9000 k=1 r=4500", handle, false).run(rung).declined ==
+          "a single image unrolls to more than a chunk holds");
+  }
+
+  TEST_CASE("convolution: refusals name the argument and what was expected") {
+    check_refused("conv_forward x=2,4,6,6 k=4 r=9,9",
+                  "wDesc is 4x4x9x9, which with dilation 1x1 is larger than xDesc, 2x4x6x6");
+    check_refused("conv_forward x=2,4,6,6 k=4 r=3,3 groups=3", "3 groups do not divide 4 input and 4 output channels");
+    check_refused("conv_forward x=2,4,6,6 k=4 r=3,3 stride=0,1", "stride is 0x1, but each must be at least 1");
+    check_refused("conv_forward x=2,4,6,6 k=4 r=3,3 algo=8", "algo is 8, but its values run from 0 to 7");
+    check_refused("conv_backward_data x=2,4,6,6 k=4 r=3,3 dy.type=half", "dyDesc is half, but dxDesc is float");
+    check_refused("conv_forward x=2,4,6,6 k=4 r=3,3 y.strides=0,16,4,1",
+                  "y is written, but its strides put two elements in one place");
+    check_refused("conv_forward x=1,1,1 k=1 r=1 pad=2000000000", "reaches past 2^31", CUDNN_STATUS_NOT_SUPPORTED);
+  }
+}

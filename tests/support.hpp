@@ -1,0 +1,69 @@
+/// @file
+/// What the tests share. TIERDNN_DEVICE decides whether tiers 1 and 2 run on the emulator or on a GPU.
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <string>
+
+#include <doctest/doctest.h>
+
+#include "tools/problems/trial.hpp"
+
+namespace tierdnn::tests {
+
+using namespace tools;
+
+inline constexpr double inf = std::numeric_limits<double>::infinity();
+inline constexpr double NaN = std::numeric_limits<double>::quiet_NaN();
+
+/// Sets an environment variable for as long as it lives.
+class Variable {
+ public:
+  Variable(const char* name, const std::string& value);
+  Variable(const Variable&) = delete;
+  Variable& operator=(const Variable&) = delete;
+  ~Variable();
+
+ private:
+  const char* name_;
+  std::optional<std::string> before_;
+};
+
+struct OnTier : Handle {
+  explicit OnTier(int tier) { check(tierdnnSetTier(*this, tier)); }
+};
+
+struct TensorDescriptor : Owned<cudnnTensorStruct> {
+  TensorDescriptor() : Owned(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor) {}
+  explicit TensorDescriptor(const Dims& dims, cudnnDataType_t type = CUDNN_DATA_FLOAT) : TensorDescriptor() {
+    check(cudnnSetTensorNdDescriptorEx(*this, CUDNN_TENSOR_NCHW, type, static_cast<int>(dims.size()), dims.data()));
+  }
+};
+
+/// `OWNED(Pooling)` is a new pooling descriptor.
+#define OWNED(Kind) Owned(cudnnCreate##Kind##Descriptor, cudnnDestroy##Kind##Descriptor)
+
+/// Every line that `{a|b}` choices in the pattern stand for.
+std::vector<std::string> expand(const std::string& pattern);
+
+/// Runs the problems on every rung that accepts them, with the `given` tensors in place of the seeded ones.
+/// The outputs named in `expected` must match within `tolerance`, relative to each element.
+void check_example(const std::string& pattern, const Results& given, const Results& expected, double tolerance = 0);
+
+/// Holds tier 0's backward pass against central differences of its forward pass, in double.
+/// The gradient for a tensor "x" is the backward line's "dx", and the forward line's result is "y".
+void check_gradients(const std::string& forward, const std::string& backward, const std::vector<std::string>& inputs,
+                     const std::string& output = "y");
+
+/// The status must be `expected`, and the last error must contain `words`.
+void check_refused(cudnnStatus_t status, const std::string& words, cudnnStatus_t expected = CUDNN_STATUS_BAD_PARAM);
+
+/// The library must refuse the problem in the same way.
+void check_refused(const std::string& problem, const std::string& words,
+                   cudnnStatus_t expected = CUDNN_STATUS_BAD_PARAM);
+
+/// The lines of all tables in tests/problems, expanded.
+std::vector<std::string> problem_table();
+
+}  // namespace tierdnn::tests
