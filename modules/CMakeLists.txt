@@ -1,11 +1,12 @@
 # Tiers 1 and 2 are compiled once for each device. CMake gives a file one language per folder, hence the subfolders.
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS
      ${PROJECT_SOURCE_DIR}/tier1_naive_cuda/*.cu ${PROJECT_SOURCE_DIR}/tier2_optimized_cuda/*.cu)
+file(GLOB_RECURSE list_files CONFIGURE_DEPENDS
+     ${PROJECT_SOURCE_DIR}/tier1_naive_cuda/*.cpp ${PROJECT_SOURCE_DIR}/tier2_optimized_cuda/*.cpp)
 
 function(tierdnn_add_module device)
   set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
-  add_library(tierdnn_${device} MODULE ${here}/module.cpp ${kernel_files}
-              ${PROJECT_SOURCE_DIR}/tier1_naive_cuda/rungs.cpp ${PROJECT_SOURCE_DIR}/tier2_optimized_cuda/rungs.cpp)
+  add_library(tierdnn_${device} MODULE ${here}/module.cpp ${kernel_files} ${list_files})
   target_link_libraries(tierdnn_${device} PRIVATE simt_${device})
   tierdnn_export_only(tierdnn_${device} ${here}/module.map)
 endfunction()

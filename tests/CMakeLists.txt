@@ -29,25 +29,12 @@ if(TIERDNN_CUDA)
   list(APPEND devices gpu)
   add_subdirectory(gpu)
 endif()
-
-# The recorded cases for what the library has.
-set(conformance ${Python3_EXECUTABLE} conformance/conformance.py $<TARGET_FILE:tierdnn>
-    --only "^(conv_forward|conv_backward|im2col|activation|pooling|softmax|add|misuse)"
-    --skip "int8|what=(lrn|batch_norm|transform|reduce|dropout)")
+add_subdirectory(conformance)
 
 foreach(device ${devices})
   foreach(suite api primitives cross_tier)
     tierdnn_add_test(${suite} ${device} $<TARGET_FILE:library_tests> --test-suite=${suite})
   endforeach()
-  if(device STREQUAL gpu)
-    set(gpu_pointers --gpu --jobs 4)
-    set(find_cudart LD_LIBRARY_PATH=${CUDAToolkit_LIBRARY_DIR}:$ENV{LD_LIBRARY_PATH})
-  endif()
-  foreach(tier 0 1 2)
-    tierdnn_add_test(conformance.tier${tier} ${device} ${find_cudart} TIERDNN_TIER=${tier} ${conformance} ${gpu_pointers})
-  endforeach()
-  tierdnn_add_test(conformance.implicit_gemm ${device} ${find_cudart} TIERDNN_RUNG=implicit_gemm ${conformance}
-                   --only "^conv_(forward|backward_data|backward_filter)" ${gpu_pointers})
   tierdnn_add_test(command ${device} TIERDNN=$<TARGET_FILE:tierdnn_command> ${Python3_EXECUTABLE} -m unittest discover command)
 endforeach()
 

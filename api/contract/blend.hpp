@@ -16,7 +16,7 @@ struct Blend {
     static_assert(std::is_floating_point_v<Real>);
     Real result = static_cast<Real>(alpha) * value;
     if (static_cast<Real>(beta) != 0) result += static_cast<Real>(beta) * static_cast<Real>(widen(out));
-    out = static_cast<T>(result);
+    out = narrow<T>(result);
   }
 };
 

@@ -47,14 +47,26 @@ struct Tensor {
 
   /// From the first element to the end of the last.
   constexpr std::int64_t span_bytes() const {
+    const Tensor plain = without_vectors();
     std::int64_t last = 0;
-    for (int axis = 0; axis < shape.rank; ++axis) last += (shape[axis] - 1) * strides[axis];
+    for (int axis = 0; axis < plain.shape.rank; ++axis) last += (plain.shape[axis] - 1) * plain.strides[axis];
     return (last + 1) * size_of(type);
+  }
+
+  /// The same elements in the same order, with the lanes as an axis of their own after the channels.
+  constexpr Tensor without_vectors() const {
+    if (lanes == 1) return *this;
+    Tensor plain{type, {shape[0], shape[1] / lanes, lanes}, {strides[0], strides[1], 1}, data, name};
+    for (int axis = 2; axis < shape.rank; ++axis) {
+      plain.strides[plain.shape.rank] = strides[axis];
+      plain.shape.dims[plain.shape.rank++] = shape[axis];
+    }
+    return plain;
   }
 
   /// The same data repeated along its axes of size 1, to fill `larger`.
   constexpr Tensor broadcast_to(const Shape& larger) const {
-    Tensor repeated{type, larger, strides, data, name};
+    Tensor repeated{type, larger, strides, data, name, lanes};
     for (int axis = 0; axis < larger.rank; ++axis) {
       if (shape[axis] == 1) repeated.strides[axis] = 0;
     }
@@ -66,6 +78,7 @@ struct Tensor {
   Strides strides{};
   void* data = nullptr;   ///< Null in a size query, which must allow for any alignment.
   const char* name = "";  ///< Which argument it was, for messages and traces.
+  int lanes = 1;          ///< 4 for NCHW_VECT_C, where strides[1] leads from one vector of 8-bit channels to the next.
 };
 
 }  // namespace tierdnn

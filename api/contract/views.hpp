@@ -16,14 +16,17 @@ struct ImageView {
         stride_c(tensor.strides[1]),
         stride_d(tensor.shape.rank >= 5 ? tensor.strides[tensor.shape.rank - 3] : 0),
         stride_h(tensor.shape.rank >= 4 ? tensor.strides[tensor.shape.rank - 2] : 0),
-        stride_w(tensor.strides[tensor.shape.rank - 1]) {}
+        stride_w(tensor.strides[tensor.shape.rank - 1]),
+        lanes(tensor.lanes) {}
 
   constexpr T& operator()(int n, int c, Point at) const {
-    return data[n * stride_n + c * stride_c + at.d * stride_d + at.h * stride_h + at.w * stride_w];
+    const std::int64_t channel = sizeof(T) == 1 ? c / lanes * stride_c + c % lanes : c * stride_c;
+    return data[n * stride_n + channel + at.d * stride_d + at.h * stride_h + at.w * stride_w];
   }
 
   T* data;
   std::int64_t stride_n, stride_c, stride_d, stride_h, stride_w;
+  int lanes;
 };
 
 /// For all others: `x[i]` is the i-th element in row-major order, as if the tensor were packed NCHW. Any rank.
@@ -31,7 +34,8 @@ template <class T>
 class FlatView {
  public:
   /// Neighbouring axes that follow on in memory become one, so that a packed tensor needs no division.
-  constexpr FlatView(const Tensor& tensor) : data_(static_cast<T*>(tensor.data)) {
+  constexpr FlatView(const Tensor& given) : data_(static_cast<T*>(given.data)) {
+    const Tensor tensor = given.without_vectors();
     for (int axis = tensor.shape.rank - 1; axis >= 0; --axis) {
       const Axis next{tensor.shape[axis], tensor.strides[axis]};
       Axis& outermost = axes_[last_];

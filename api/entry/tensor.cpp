@@ -3,6 +3,12 @@
 namespace tierdnn {
 
 Tensor bind(const char* name, const Descriptor<Tensor>* descriptor, const void* data) {
+  const Tensor tensor = bind_any(name, descriptor, data);
+  require_floating_point(declared_type(tensor), name);
+  return tensor;
+}
+
+Tensor bind_any(const char* name, const Descriptor<Tensor>* descriptor, const void* data) {
   Tensor tensor = settings_of(descriptor, name);
   tensor.data = const_cast<void*>(data);
   tensor.name = name;
@@ -11,8 +17,14 @@ Tensor bind(const char* name, const Descriptor<Tensor>* descriptor, const void* 
 
 void require_known_type(cudnnDataType_t type, const char* name) {
   require_enumerator(type, CUDNN_DATA_COMPLEX_FP64, name);
-  require_support(type_name(type) != nullptr, "{} is {}, but TierDNN has only float, double, half and bfloat16", name,
+  require_support(type_name(type) != nullptr, "{} is {}, a type that TierDNN does not have", name,
                   static_cast<int>(type));
+}
+
+void require_floating_point(cudnnDataType_t type, const char* name) {
+  require_known_type(type, name);
+  require_support(!is_integer(type) && type != CUDNN_DATA_INT8x4 && type != CUDNN_DATA_UINT8x4,
+                  "{} is {}, but here it must be float, double, half or bfloat16", name, type_name(type));
 }
 
 void require_same_type(const Tensor& first, const Tensor& second) {

@@ -14,10 +14,12 @@ struct cudnnFilterStruct : tierdnn::Descriptor<tierdnn::Tensor> {
 
 namespace tierdnn {
 
-/// Joins a tensor or filter descriptor to its data.
+/// Joins a tensor or filter descriptor to its data. Refuses integers, which most operations do not take.
 Tensor bind(const char* name, const Descriptor<Tensor>* descriptor, const void* data);
+Tensor bind_any(const char* name, const Descriptor<Tensor>* descriptor, const void* data);
 
 void require_known_type(cudnnDataType_t type, const char* name);
+void require_floating_point(cudnnDataType_t type, const char* name);
 void require_same_type(const Tensor& first, const Tensor& second);
 
 /// Each of the others has the first's type and shape.

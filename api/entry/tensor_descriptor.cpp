@@ -8,27 +8,40 @@ using namespace tierdnn;
 
 namespace {
 
-Shape read_dims(int rank, const int* dims) {
-  const Shape shape = read_array(rank, max_rank, dims, 1, "dims");
-  require_countable(shape, "dims");
-  return shape;
+/// A tensor without its strides. INT8x4 becomes INT8 in four lanes.
+Tensor sized_tensor(cudnnDataType_t type, int rank, const int* dims) {
+  require_known_type(type, "dataType");
+  Tensor tensor{type, read_array(rank, max_rank, dims, 1, "dims")};
+  require_countable(tensor.shape, "dims");
+  if (type == CUDNN_DATA_INT8x4 || type == CUDNN_DATA_UINT8x4) {
+    require(tensor.shape[1] % 4 == 0 && rank < max_rank,
+            "dims is {}, but {} needs channels in fours, and a rank below 8", tensor.shape, type_name(type));
+    tensor.type = type == CUDNN_DATA_INT8x4 ? CUDNN_DATA_INT8 : CUDNN_DATA_UINT8;
+    tensor.lanes = 4;
+  }
+  return tensor;
 }
 
 Tensor packed_tensor(cudnnTensorFormat_t format, cudnnDataType_t type, int rank, const int* dims) {
-  require_known_type(type, "dataType");
+  Tensor tensor = sized_tensor(type, rank, dims);
   require_enumerator(format, CUDNN_TENSOR_NCHW_VECT_C, "format");
-  require_support(format != CUDNN_TENSOR_NCHW_VECT_C, "CUDNN_TENSOR_NCHW_VECT_C is for vectors of 8-bit integers");
-  const Shape shape = read_dims(rank, dims);
-  return {type, shape, packed_strides(shape, format)};
+  require((format == CUDNN_TENSOR_NCHW_VECT_C) == (tensor.lanes > 1),
+          "format is {} and dataType is {}, but NCHW_VECT_C and the x4 types go only with each other",
+          static_cast<int>(format), type_name(type));
+  Shape vectors = tensor.shape;
+  vectors[1] /= tensor.lanes;
+  tensor.strides = packed_strides(vectors, format);
+  for (std::int64_t& stride : tensor.strides) stride *= tensor.lanes;
+  return tensor;
 }
 
+/// The interface counts a vector type's strides in vectors.
 Tensor strided_tensor(cudnnDataType_t type, int rank, const int* dims, const int* strides) {
-  require_known_type(type, "dataType");
-  Tensor tensor{type, read_dims(rank, dims)};
+  Tensor tensor = sized_tensor(type, rank, dims);
   const Shape steps = read_array(rank, max_rank, strides, 0, "strides");
   double span = 1;
   for (int axis = 0; axis < rank; ++axis) {
-    tensor.strides[axis] = steps[axis];
+    tensor.strides[axis] = std::int64_t{steps[axis]} * tensor.lanes;
     span += (tensor.shape[axis] - 1.0) * steps[axis];
   }
   require(span <= max_elements, "dims {} and strides {} span more than 2^56 elements", tensor.shape, steps);
@@ -39,8 +52,9 @@ Tensor strided_tensor(cudnnDataType_t type, int rank, const int* dims, const int
 Shape narrow_strides(const Tensor& tensor) {
   Shape strides = tensor.shape;
   for (int axis = 0; axis < strides.rank; ++axis) {
-    require_support(tensor.strides[axis] <= INT_MAX, "stride {} does not fit in an int", tensor.strides[axis]);
-    strides[axis] = static_cast<int>(tensor.strides[axis]);
+    const std::int64_t stride = tensor.strides[axis] / tensor.lanes;
+    require_support(stride <= INT_MAX, "stride {} does not fit in an int", stride);
+    strides[axis] = static_cast<int>(stride);
   }
   return strides;
 }
@@ -103,7 +117,7 @@ cudnnStatus_t cudnnGetTensor4dDescriptor(cudnnTensorDescriptor_t tensorDesc, cud
     REQUIRE_NON_NULL(dataType, n, c, h, w, nStride, cStride, hStride, wStride);
     write_each(narrow_strides(tensor), {nStride, cStride, hStride, wStride});
     write_each(tensor.shape, {n, c, h, w});
-    *dataType = tensor.type;
+    *dataType = declared_type(tensor);
   });
 }
 
@@ -114,7 +128,7 @@ cudnnStatus_t cudnnGetTensorNdDescriptor(cudnnTensorDescriptor_t tensorDesc, int
     REQUIRE_NON_NULL(dataType, rank, dims, strides);
     write_array(narrow_strides(tensor), capacity, strides);
     write_array(tensor.shape, capacity, dims);
-    *dataType = tensor.type;
+    *dataType = declared_type(tensor);
     *rank = tensor.shape.rank;
   });
 }
@@ -145,7 +159,7 @@ cudnnStatus_t cudnnGetFilter4dDescriptor(cudnnFilterDescriptor_t filterDesc, cud
     const Tensor& filter = of_rank_4(filterDesc, "filter");
     REQUIRE_NON_NULL(dataType, format, k, c, h, w);
     write_each(filter.shape, {k, c, h, w});
-    *dataType = filter.type;
+    *dataType = declared_type(filter);
     *format = filterDesc->format;
   });
 }
@@ -156,7 +170,7 @@ cudnnStatus_t cudnnGetFilterNdDescriptor(cudnnFilterDescriptor_t filterDesc, int
     const Tensor& filter = settings_of(filterDesc, "filter");
     REQUIRE_NON_NULL(dataType, format, rank, dims);
     write_array(filter.shape, capacity, dims);
-    *dataType = filter.type;
+    *dataType = declared_type(filter);
     *format = filterDesc->format;
     *rank = filter.shape.rank;
   });

@@ -20,6 +20,7 @@ Strides packed_strides(const Shape& shape, cudnnTensorFormat_t format) {
 }
 
 bool is_packed(const Tensor& tensor, cudnnTensorFormat_t format) {
+  if (tensor.lanes > 1) return false;
   const Strides strides = packed_strides(tensor.shape, format);
   for (int axis = 0; axis < tensor.shape.rank; ++axis) {
     if (tensor.shape[axis] > 1 && tensor.strides[axis] != strides[axis]) return false;
@@ -41,12 +42,22 @@ Shape last_axes(Point point, int rank) {
   return rank == 2 ? Shape{point.h, point.w} : Shape{point.d, point.h, point.w};
 }
 
+cudnnDataType_t declared_type(const Tensor& tensor) {
+  if (tensor.lanes == 1) return tensor.type;
+  return tensor.type == CUDNN_DATA_INT8 ? CUDNN_DATA_INT8x4 : CUDNN_DATA_UINT8x4;
+}
+
 const char* type_name(cudnnDataType_t type) {
   switch (type) {
     case CUDNN_DATA_FLOAT: return "float";
     case CUDNN_DATA_DOUBLE: return "double";
     case CUDNN_DATA_HALF: return "half";
     case CUDNN_DATA_BFLOAT16: return "bf16";
+    case CUDNN_DATA_INT8: return "int8";
+    case CUDNN_DATA_UINT8: return "uint8";
+    case CUDNN_DATA_INT32: return "int32";
+    case CUDNN_DATA_INT8x4: return "int8x4";
+    case CUDNN_DATA_UINT8x4: return "uint8x4";
     default: return nullptr;
   }
 }

@@ -21,6 +21,9 @@ Point to_point(const Shape& shape, int first_axis, int filler);
 /// Undoes to_point().
 Shape last_axes(Point point, int rank);
 
+/// The type that the descriptor was set with, which for vectors is not the elements'.
+cudnnDataType_t declared_type(const Tensor& tensor);
+
 /// As in a problem line, or null for a type that TierDNN lacks.
 const char* type_name(cudnnDataType_t type);
 

@@ -82,7 +82,8 @@ void Staging::write_back() {
   for (const auto& [operand, home] : moved_) {
     const Tensor& tensor = *operand.tensor;
     if (!operand.written) continue;
-    copy_cells(handle_, home, static_cast<std::byte*>(tensor.data), size_of(tensor.type), axes_innermost_first(tensor));
+    copy_cells(handle_, home, static_cast<std::byte*>(tensor.data), size_of(tensor.type),
+               axes_innermost_first(tensor.without_vectors()));
   }
   if (!copies_.empty()) handle_.gpu()->synchronize(handle_.stream);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "api/contract/blend.hpp"
+#include "api/contract/problems/activation.hpp"
 #include "api/contract/views.hpp"
 
 namespace tierdnn {
@@ -41,6 +42,21 @@ struct ConvolutionBackwardData : ConvolutionProblem {
 /// dw from x and dy.
 struct ConvolutionBackwardFilter : ConvolutionProblem {
   static constexpr const char* operation = "conv_backward_filter";
+};
+
+/// y = f(blend.alpha * (x convolved with w) + z_scale * z + bias). blend.beta is 0.
+/// Callers size its workspace by the forward pass's query.
+struct FusedConvolution : ConvolutionProblem {
+  static constexpr const char* operation = "conv_fused";
+  Tensor z;  ///< Has y's shape and may be y. It must not be read if z_scale is 0.
+  double z_scale;
+  Tensor bias;  ///< One element for each channel of y.
+  Activation f;
+};
+
+/// The forward pass with int8 or uint8 x, int8 w and int32 sums. y is int8 or float.
+struct IntegerConvolution : ConvolutionProblem {
+  static constexpr const char* operation = "conv_forward_int8";
 };
 
 struct ConvolutionBackwardBias {
