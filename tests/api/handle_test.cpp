@@ -91,7 +91,7 @@ TEST_SUITE("api") {
     }
     SUBCASE("a value that is not understood lists the valid ones") {
       check_create_refused("TIERDNN_TIER", "two", "TIERDNN_TIER is 'two', but must be 0, 1 or 2");
-      check_create_refused("TIERDNN_DEVICE", "tpu", "TIERDNN_DEVICE is 'tpu', but must be gpu or emulator");
+      check_create_refused("TIERDNN_DEVICE", "tpu", "TIERDNN_DEVICE is 'tpu', but must be gpu");
       check_create_refused("TIERDNN_RUNG", "{}", "TIERDNN_RUNG is '{}', but must be one of reference, naive, ");
       check_create_refused("TIERDNN_TRACE", "/no/such/folder/trace", "cannot be written");
     }

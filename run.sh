@@ -1,0 +1,118 @@
+#!/usr/bin/env bash
+# The short way to build and run TierDNN. On Debian and Ubuntu it first installs what is missing.
+set -euo pipefail
+cd "$(dirname "$0")"
+
+usage="usage: ./run.sh COMMAND
+  demo           train one network on all three tiers
+  test [--full]  run every test; --full repeats them with clang
+  docs           build the book into build/docs/html
+  lint           check formatting, and run the linters"
+
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}
+
+need() {
+  if ! command -v apt-get >/dev/null; then
+    echo "Assuming that this system has its own versions of: $*" >&2
+    return
+  fi
+  local missing=() as_root=() package
+  for package in "$@"; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  if ! { "${as_root[@]}" apt-get update -qq &&
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null; }; then
+    echo "Please install these packages and try again: ${missing[*]}" >&2
+    exit 1
+  fi
+}
+
+need_build_tools() {
+  need g++ cmake ninja-build python3 libboost-context-dev libcli11-dev libfmt-dev nlohmann-json3-dev zlib1g-dev doctest-dev
+}
+
+# Puts the packages of a requirements file into build/venv, and that on the path.
+need_python_packages() {
+  need python3-venv
+  [ -x build/venv/bin/pip ] || python3 -m venv build/venv
+  build/venv/bin/pip install --quiet --disable-pip-version-check -r "$1"
+  PATH=$PWD/build/venv/bin:$PATH
+}
+
+# Configures a preset with any further options, and shows the output only if that fails.
+configure() {
+  local output
+  output=$(cmake --preset "$@" 2>&1) || {
+    echo "$output" >&2
+    exit 1
+  }
+}
+
+build_and_test() {
+  configure "$1" -DPython3_EXECUTABLE="$PWD/build/venv/bin/python" "${@:3}"
+  cmake --build "$2"
+  ctest --test-dir "$2" --parallel "$(nproc)" --output-on-failure
+}
+
+demo() {
+  need_build_tools
+  configure default
+  local targets=(tierdnn_command)
+  if nvidia-smi -L >/dev/null 2>&1 && grep -q '^TIERDNN_CUDA:BOOL=ON' build/CMakeCache.txt; then
+    targets+=(tierdnn_gpu)
+  fi
+  cmake --build build --target "${targets[@]}"
+  build/bin/tierdnn train --tier 0,1,2 --epochs 1 --no-layers
+}
+
+run_tests() {
+  need_build_tools
+  need_python_packages tests/requirements.txt
+  build_and_test default build ${CI:+-DTIERDNN_WERROR=ON}
+  if [ "${1:-}" = --full ]; then
+    need clang-19
+    build_and_test clang build/clang
+  fi
+}
+
+docs() {
+  need doxygen graphviz libjs-mathjax
+  need_python_packages docs/requirements.txt
+  mkdir -p build/docs
+  doxygen docs/Doxyfile
+  sphinx-build -q -W --keep-going -d build/docs/doctrees docs build/docs/html
+  echo "Open build/docs/html/index.html"
+}
+
+lint() {
+  need_build_tools
+  need git clang-19 clang-format-19 clang-tidy-19 shellcheck
+  need_python_packages .ci/requirements.txt
+  git ls-files -z '*.[ch]' '*.[ch]pp' '*.cu' '*.cuh' | xargs -0 clang-format-19 --dry-run --Werror
+  git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
+  ruff check --quiet
+  ruff format --quiet --check
+  mypy
+  configure lint
+  run-clang-tidy-19 -quiet -p build/lint -j "$(nproc)" >build/lint/report 2>&1 || {
+    grep -v -e 'warnings\? generated' -e 'clang-tidy-19' -e '^$' build/lint/report
+    exit 1
+  }
+}
+
+case "$*" in
+  demo) demo ;;
+  test) run_tests ;;
+  'test --full') run_tests --full ;;
+  docs) docs ;;
+  lint) lint ;;
+  -h | --help) echo "$usage" ;;
+  *)
+    echo "$usage" >&2
+    exit 2
+    ;;
+esac
