@@ -1,0 +1,113 @@
+/// @file
+/// A warp's matrix instructions, `ldmatrix` and `mma.sync`. They need compute capability 8.0, and trap below it.
+///
+/// Both work on blocks of 8 rows of 16 bytes, which a warp holds in one register:
+/// lane l has word l % 4 of row l / 4. A word is two 16-bit numbers or one TF32 number.
+#pragma once
+
+#include <cstring>
+#include <type_traits>
+
+#include "simt/kernel.cuh"
+
+namespace simt {
+
+#ifdef __CUDACC__
+
+/// Loads four blocks from shared memory. Lanes 8i to 8i + 7 give the addresses of block i's rows.
+/// `Transposed` mirrors each block as an 8 x 8 matrix of 16-bit numbers.
+template <bool Transposed = false>
+__device__ void load_matrices(unsigned (&blocks)[4], const void* row) {
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(row));
+#define SIMT_LDMATRIX(options)                                                            \
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4" options ".shared.b16 {%0,%1,%2,%3}, [%4];" \
+               : "=r"(blocks[0]), "=r"(blocks[1]), "=r"(blocks[2]), "=r"(blocks[3])       \
+               : "r"(address)                                                             \
+               : "memory")
+  if constexpr (Transposed) {
+    SIMT_LDMATRIX(".trans");
+  } else {
+    SIMT_LDMATRIX("");
+  }
+#undef SIMT_LDMATRIX
+}
+
+/// sums (16 x 8) += a (16 rows) times the transpose of b (8 rows). Rows are 32 bytes long; T = float means TF32.
+///
+/// a[0] and a[1] are the first 16 bytes of rows 0-7 and 8-15, and a[2] and a[3] the rest. b0 and b1 are b's halves.
+/// Lane l has columns 2 (l % 4) and the next, of row l / 4 in sums[0] and sums[1] and of row l / 4 + 8 in the others.
+template <class T>
+__device__ void mma(float* sums, const unsigned (&a)[4], unsigned b0, unsigned b1) {
+#if __CUDA_ARCH__ >= 800
+#define SIMT_MMA(shape, type)                                      \
+  asm("mma.sync.aligned." shape ".row.col.f32." type "." type      \
+      ".f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "               \
+      "{%0,%1,%2,%3};"                                             \
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3]) \
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
+  if constexpr (std::is_same_v<T, Half>) SIMT_MMA("m16n8k16", "f16");
+  if constexpr (std::is_same_v<T, BFloat16>) SIMT_MMA("m16n8k16", "bf16");
+  if constexpr (std::is_same_v<T, float>) SIMT_MMA("m16n8k8", "tf32");
+#undef SIMT_MMA
+#else
+  __trap();
+#endif
+}
+
+#else
+
+template <bool Transposed = false>
+void load_matrices(unsigned (&blocks)[4], const void* row) {
+  struct Offer {
+    uint4 row;
+    unsigned* blocks;
+  } mine{*static_cast<const uint4*>(row), blocks};
+  emulator::meet_warp(all_lanes, &mine, [](const emulator::Offers& offers) {
+    std::uint16_t cells[warp_size][8];
+    for (int l = 0; l < warp_size; ++l) std::memcpy(cells[l], &static_cast<Offer*>(offers[l])->row, sizeof(uint4));
+    for (int l = 0; l < warp_size; ++l) {
+      for (int block = 0; block < 4; ++block) {
+        const auto cell = [&](int i, int j) -> unsigned {
+          return Transposed ? cells[8 * block + j][i] : cells[8 * block + i][j];
+        };
+        static_cast<Offer*>(offers[l])->blocks[block] = cell(l / 4, l % 4 * 2) | cell(l / 4, l % 4 * 2 + 1) << 16;
+      }
+    }
+  });
+}
+
+template <class T>
+void mma(float* sums, const unsigned (&a)[4], unsigned b0, unsigned b1) {
+  struct Offer {
+    float* sums;
+    unsigned words[6];
+  } mine{sums, {a[0], a[1], b0, a[2], a[3], b1}};
+  emulator::meet_warp(all_lanes, &mine, [](const emulator::Offers& offers) {
+    constexpr int per_word = 4 / sizeof(T), depth = 8 * per_word;
+    constexpr unsigned bits_read = sizeof(T) == 4 ? 0xFFFFE000 : 0xFFFFFFFF;  // TF32 ignores float's last 13 bits.
+    float rows[24][depth];                                                    // a's 16, then b's 8.
+    for (int l = 0; l < warp_size; ++l) {
+      for (int i = 0; i < 6; ++i) {
+        const auto numbers =
+            std::bit_cast<std::array<T, per_word> >(static_cast<Offer*>(offers[l])->words[i] & bits_read);
+        std::ranges::copy(numbers, &rows[i % 3 * 8 + l / 4][(i / 3 * 4 + l % 4) * per_word]);
+      }
+    }
+    for (int l = 0; l < warp_size; ++l) {
+      for (int i = 0; i < 4; ++i) {
+        float sum = 0;
+        for (int k = 0; k < depth; ++k) sum += rows[i / 2 * 8 + l / 4][k] * rows[16 + l % 4 * 2 + i % 2][k];
+        static_cast<Offer*>(offers[l])->sums[i] += sum;
+      }
+    }
+  });
+}
+
+#endif
+
+/// `mma` cuts a float's last 13 bits off. Adding half of their range first makes that a rounding to nearest.
+__device__ inline unsigned round_to_tf32(unsigned bits) {
+  return isfinite(__uint_as_float(bits)) ? bits + 0x1000 : bits;
+}
+
+}  // namespace simt
