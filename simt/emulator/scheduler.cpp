@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <deque>
 #include <mutex>
 #include <stdexcept>
@@ -39,11 +40,20 @@ struct GuardedStack {
   }
 };
 
+struct AsyncCopy {
+  static constexpr std::size_t bytes = 16;
+  void* to;
+  const void* from;
+  int group;
+};
+
 /// A stack, and the CUDA thread that is using it.
 struct Worker {
   boost::context::fiber fiber;
   int thread = 0;
   uint3 index{};
+  std::vector<AsyncCopy> copies;  // Started, and not yet waited for.
+  int open_group = 0;
 };
 
 /// A lane that waits for others.
@@ -80,6 +90,8 @@ class Scheduler {
   }
 
   int lane() const { return running_->thread % warp_size; }
+
+  Worker& running() const { return *running_; }
 
   int barrier(bool vote) {
     votes_ += vote ? 1 : 0;
@@ -136,6 +148,8 @@ class Scheduler {
     }
 
     kernel_.run(kernel_.arguments);
+    running_->copies.clear();
+    running_->open_group = 0;
 
     // Nobody waits for a thread that has returned, so it may have been the last that others were waiting for.
     --alive_;
@@ -247,6 +261,23 @@ int lane() { return scheduler.lane(); }
 int barrier(bool vote) { return scheduler.barrier(vote); }
 void meet_warp(unsigned mask, void* offer, void (*combine)(const Offers&)) {
   scheduler.meet_warp(mask, offer, combine);
+}
+
+void start_copy(void* to, const void* from) {
+  Worker& worker = scheduler.running();
+  worker.copies.push_back({to, from, worker.open_group});
+}
+
+void commit_copies() { ++scheduler.running().open_group; }
+
+void finish_copies(int groups_left_in_flight) {
+  static constexpr std::array<std::byte, AsyncCopy::bytes> zeros{};
+  Worker& worker = scheduler.running();
+  auto copy = worker.copies.begin();
+  for (; copy != worker.copies.end() && copy->group < worker.open_group - groups_left_in_flight; ++copy) {
+    std::memcpy(copy->to, copy->from ? copy->from : zeros.data(), AsyncCopy::bytes);
+  }
+  worker.copies.erase(worker.copies.begin(), copy);
 }
 
 }  // namespace simt::emulator

@@ -32,4 +32,9 @@ using Offers = std::array<void*, warp_size>;
 /// Waits for all lanes in `mask` that have not returned. `combine` runs once, when they are all there.
 void meet_warp(unsigned mask, void* offer, void (*combine)(const Offers&));
 
+/// The running thread's asynchronous copies, of 16 bytes each. A null `from` stands for zeros.
+void start_copy(void* to, const void* from);
+void commit_copies();
+void finish_copies(int groups_left_in_flight);
+
 }  // namespace simt::emulator

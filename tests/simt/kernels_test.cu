@@ -5,6 +5,7 @@
 
 #include <doctest/doctest.h>
 
+#include "simt/async_copy.cuh"
 #include "simt/device.hpp"
 #include "simt/kernel.cuh"
 #include "tier2_optimized_cuda/common/divisor.cuh"
@@ -122,6 +123,22 @@ __global__ void round_to_16_bits(float* values) {
   value = threadIdx.x < 5 ? __half2float(__float2half(value)) : __bfloat162float(__float2bfloat16(value));
 }
 
+/// Adds up three rows of 128, of which the last counts only its first half, with one copy always in flight.
+__global__ void sum_rows_through_a_pipeline(int* rows) {
+  __shared__ __align__(16) int stages[2][128];
+  const int first = 4 * threadIdx.x, mirrored = 127 - threadIdx.x;
+  int sum = 0;
+  for (int row = 0; row <= 3; ++row) {
+    if (row < 3) simt::copy_async_16(&stages[row % 2][first], &rows[128 * row + first], row < 2 || first < 64);
+    simt::commit_copies();
+    simt::wait_for_copies<1>();
+    __syncthreads();
+    if (row > 0) sum += stages[(row - 1) % 2][threadIdx.x] + stages[(row - 1) % 2][mirrored];
+    __syncthreads();
+  }
+  rows[threadIdx.x] = sum;
+}
+
 __global__ void divide(int* values, tierdnn::tier2::Divisor divisor) {
   values[threadIdx.x] = divisor.divide(values[threadIdx.x]).quotient;
 }
@@ -140,6 +157,12 @@ TEST_CASE("barriers order static shared memory") {
 TEST_CASE("dynamic shared memory may pass 48 KiB") {
   CHECK(after(reverse_far_into_dynamic_shared, 1, 1024, Ints(1024), 65536) ==
         tabulate(1024, [](int i) { return 1023 - i; }));
+}
+
+TEST_CASE("asynchronous copies arrive group by group, as zeros where they are not valid") {
+  Ints sums = after(sum_rows_through_a_pipeline, 1, 32, tabulate(384, [](int i) { return i; }));
+  sums.resize(32);
+  CHECK(sums == tabulate(32, [](int t) { return 127 + (127 + 256) + (256 + t); }));
 }
 
 TEST_CASE("votes") {
