@@ -48,6 +48,8 @@ struct Rung {
     return std::size_t{0};
   };
   void (*run)(const Problem&, const Context&);
+  /// An estimate in microseconds, for ladders whose best rung depends on the problem. The cheapest goes first.
+  double (*cost)(const Problem&, const Context&) = nullptr;
 };
 
 /// A rung with its problem's type hidden, so that one list and one dispatcher serve every operation.
@@ -58,7 +60,8 @@ struct AnyRung {
         about(rung.about),
         applies(untyped(rung.applies)),
         workspace(untyped(rung.workspace)),
-        run(untyped(rung.run)) {}
+        run(untyped(rung.run)),
+        cost(rung.cost ? untyped(rung.cost) : nullptr) {}
 
   template <class Result>
   using Step = std::function<Result(const void* problem, const Context&)>;
@@ -68,6 +71,7 @@ struct AnyRung {
   Step<Verdict> applies;
   Step<std::size_t> workspace;
   Step<void> run;
+  Step<double> cost;  ///< May be empty.
 
  private:
   template <class Result, class Problem>

@@ -1,6 +1,7 @@
 #include "api/runtime/dispatch.hpp"
 
-#include <algorithm>
+#include <limits>
+#include <map>
 #include <memory>
 
 #include "api/runtime/errors.hpp"
@@ -20,27 +21,37 @@ bool overlaps_itself(const Tensor& tensor) {
 
 }  // namespace
 
+double estimated_cost(const AnyRung& rung, const Call& call, const Context& context) {
+  if (!rung.cost) return std::numeric_limits<double>::infinity();
+  return rung.applies(call.problem, context).reason_to_decline ? 0 : rung.cost(call.problem, context);
+}
+
 // [choose]
 Choice choose(Handle& handle, const Call& call, std::size_t workspace_limit) {
-  // A forced rung goes first, then the family that the caller's algorithm names, then the rest.
-  std::vector<const AnyRung*> ladder = handle.ladder(call.operation);
-  const AnyRung* last_resort = ladder.back();
-  std::ranges::stable_sort(ladder, {}, [&](const AnyRung* rung) {
-    if (rung->about.name == handle.forced_rung()) return 0;
-    return rung != last_resort && rung->about.algorithm == call.algorithm ? 1 : 2;
-  });
-
   const Context context = handle.context();
+  const std::vector<const AnyRung*> ladder = handle.ladder(call.operation);
+  // A forced rung goes first, then the family that the caller's algorithm names, then the rest; each by cost.
+  const auto turn_of = [&](const AnyRung* rung) {
+    if (rung->about.name == handle.forced_rung()) return 0;
+    return rung != ladder.back() && rung->about.algorithm == call.algorithm ? 1 : 2;
+  };
+
   Choice choice;
-  for (const AnyRung* rung : ladder) {
-    const char* reason = rung->applies(call.problem, context).reason_to_decline;
-    choice.workspace_bytes = reason ? 0 : rung->workspace(call.problem, context);
-    if (choice.workspace_bytes > workspace_limit) reason = "the workspace is too small";
-    if (reason == nullptr) {
-      choice.rung = rung;
-      break;
+  for (int turn = 0; turn < 3; ++turn) {
+    std::multimap<double, const AnyRung*> by_cost;
+    for (const AnyRung* rung : ladder) {
+      if (turn_of(rung) == turn) by_cost.emplace(estimated_cost(*rung, call, context), rung);
     }
-    choice.declined.push_back({rung, reason});
+    for (const auto& [cost, rung] : by_cost) {
+      const char* reason = rung->applies(call.problem, context).reason_to_decline;
+      choice.workspace_bytes = reason ? 0 : rung->workspace(call.problem, context);
+      if (choice.workspace_bytes > workspace_limit) reason = "the workspace is too small";
+      if (reason == nullptr) {
+        choice.rung = rung;
+        return choice;
+      }
+      choice.declined.push_back({rung, reason});
+    }
   }
   return choice;
 }

@@ -12,7 +12,10 @@ namespace tierdnn {
 /// For a size query, where the caller will provide whatever is asked for.
 inline constexpr std::size_t unlimited = SIZE_MAX;
 
-/// The first rung that applies and whose workspace fits. There always is one, since tiers 0 and 1 never decline.
+/// The rung's own estimate. One that gives none comes last, and one that declines first, so that its reason is heard.
+double estimated_cost(const AnyRung& rung, const Call& call, const Context& context);
+
+/// The best rung that applies and whose workspace fits. There always is one, since tiers 0 and 1 never decline.
 Choice choose(Handle& handle, const Call& call, std::size_t workspace_limit);
 
 /// Refuses pointers that no tier could use. Returns the aligned part of the workspace.

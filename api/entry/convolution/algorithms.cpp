@@ -38,9 +38,10 @@ std::vector<Candidate> rank_by_preference(Handle& handle, Call call, int count, 
     candidates.push_back(serves ? Candidate{algorithm, choice.rung, round_up(choice.workspace_bytes)}
                                 : Candidate{algorithm, nullptr});
   }
-  const std::vector<const AnyRung*> ladder = handle.ladder(call.operation);
-  std::ranges::stable_sort(candidates, {},
-                           [&](const Candidate& candidate) { return std::ranges::find(ladder, candidate.rung); });
+  const auto failures = std::ranges::stable_partition(candidates, [](const Candidate& c) { return c.rung != nullptr; });
+  std::ranges::stable_sort(candidates.begin(), failures.begin(), {}, [&](const Candidate& candidate) {
+    return estimated_cost(*candidate.rung, call, handle.context());
+  });
   return candidates;
 }
 

@@ -1,5 +1,5 @@
 /// @file
-/// Ranking a pass's algorithms, by the ladder's order or by the clock.
+/// Ranking a pass's algorithms, by their estimated cost or by the clock.
 #pragma once
 
 #include <vector>
@@ -18,7 +18,7 @@ struct Candidate {
 /// What `call.algorithm` would use, whether or not its own family applies. Rounded up to 256 bytes.
 std::size_t workspace_for(Handle& handle, const Call& call);
 
-/// One candidate for each algorithm below `count`: first those that can run, in the ladder's order.
+/// One candidate for each algorithm below `count`: first those that can run, cheapest first.
 std::vector<Candidate> rank_by_preference(Handle& handle, Call call, int count, std::size_t workspace_limit);
 
 /// The same by time, on the call's own memory.
