@@ -32,7 +32,8 @@ need() {
 }
 
 need_build_tools() {
-  need g++ cmake ninja-build python3 libboost-context-dev libcli11-dev libfmt-dev nlohmann-json3-dev zlib1g-dev doctest-dev
+  need g++ cmake ninja-build python3 libboost-context-dev libcli11-dev libfmt-dev nlohmann-json3-dev zlib1g-dev \
+    librandom123-dev doctest-dev
 }
 
 # Puts the packages of a requirements file into build/venv, and that on the path.

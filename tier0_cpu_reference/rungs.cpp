@@ -4,10 +4,22 @@
 
 namespace tierdnn::tier0 {
 
-Rungs convolution_rungs(), activation_rungs(), pooling_rungs(), softmax_rungs(), tensor_operation_rungs();
+Rungs activation_rungs();
+Rungs convolution_rungs();
+Rungs dropout_rungs();
+Rungs pooling_rungs();
+Rungs softmax_rungs();
+Rungs tensor_operation_rungs();
 
 Rungs rungs() {
-  return join({convolution_rungs(), activation_rungs(), pooling_rungs(), softmax_rungs(), tensor_operation_rungs()});
+  return join({
+      activation_rungs(),
+      convolution_rungs(),
+      dropout_rungs(),
+      pooling_rungs(),
+      softmax_rungs(),
+      tensor_operation_rungs(),
+  });
 }
 
 }  // namespace tierdnn::tier0

@@ -21,6 +21,9 @@ struct Context {
   simt::Facts device;
   simt::Blas* blas;  ///< Tier 2 only.
   void* workspace;   ///< As large as the rung asked for, and aligned to 16 bytes.
+  void* scratch;     ///< Tier 2 only. The handle's own, for the partial sums of operations that take no workspace.
+
+  static constexpr std::size_t scratch_bytes = 8 << 20;
 };
 
 /// A rung's answer to "can you run this?".

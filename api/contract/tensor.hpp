@@ -73,6 +73,21 @@ struct Tensor {
     return repeated;
   }
 
+  /// The same elements in another order: the axes whose bits are set move behind the others.
+  constexpr Tensor with_axes_last(unsigned axes) const {
+    Tensor reordered{type, {}, {}, data, name};
+    for (const bool moved : {false, true}) {
+      for (int axis = 0; axis < shape.rank; ++axis) {
+        if ((axes >> axis & 1) != moved) continue;
+        reordered.strides[reordered.shape.rank] = strides[axis];
+        reordered.shape.dims[reordered.shape.rank++] = shape[axis];
+      }
+    }
+    return reordered;
+  }
+
+  constexpr Tensor channels_last() const { return with_axes_last(1U << 1); }
+
   cudnnDataType_t type = CUDNN_DATA_FLOAT;
   Shape shape;
   Strides strides{};

@@ -1,16 +1,9 @@
 /// @file
 /// tierdnn.h: memory and timing that work with or without a GPU.
 #include "api/runtime/errors.hpp"
-#include "api/runtime/handle.hpp"
+#include "api/runtime/staging.hpp"
 
 using namespace tierdnn;
-
-namespace {
-
-/// A GPU can reach both kinds of memory, and has a stream to keep in order.
-simt::Device& most_capable(Handle& handle) { return handle.gpu() ? *handle.gpu() : handle.device(); }
-
-}  // namespace
 
 cudnnStatus_t tierdnnMalloc(cudnnHandle_t handle, void** memory, size_t bytes) {
   return entry([&] {
@@ -33,9 +26,7 @@ cudnnStatus_t tierdnnMemcpy(cudnnHandle_t handle, void* to, const void* from, si
     Handle& state = handle_of(handle);
     if (bytes == 0) return;
     REQUIRE_NON_NULL(to, from);
-    state.forbid_capture("a copy that waits");
-    most_capable(state).copy(state.stream, to, from, {bytes});
-    most_capable(state).synchronize(state.stream);
+    copy_now(state, to, from, bytes);
   });
 }
 

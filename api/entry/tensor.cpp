@@ -1,5 +1,7 @@
 #include "api/entry/tensor.hpp"
 
+#include <climits>
+
 namespace tierdnn {
 
 Tensor bind(const char* name, const Descriptor<Tensor>* descriptor, const void* data) {
@@ -59,6 +61,15 @@ void require_countable(const Shape& shape, const char* name) {
   double elements = 1;
   for (const int size : shape) elements *= size;
   require(elements <= max_elements, "{} is {}, which is more than 2^56 elements", name, shape);
+}
+
+Tensor raw_bytes(const char* name, std::int64_t bytes, const void* data) {
+  require_support(bytes <= INT_MAX, "{} would be {} bytes, which is past the limit of 2^31", name, bytes);
+  return packed(name, CUDNN_DATA_UINT8, {static_cast<int>(bytes)}, data);
+}
+
+void require_room(const char* name, std::size_t given_bytes, std::size_t needed_bytes) {
+  require(given_bytes >= needed_bytes, "{} has {} bytes, but needs {}", name, given_bytes, needed_bytes);
 }
 
 double scalar_of(const void* scalar, cudnnDataType_t type, const char* name) {

@@ -35,6 +35,10 @@ void require_per_channel(const Tensor& small, const Tensor& large);
 inline constexpr double max_elements = 0x1p56;
 void require_countable(const Shape& shape, const char* name);
 
+/// A buffer of the caller's that has a size but no descriptor.
+Tensor raw_bytes(const char* name, std::int64_t bytes, const void* data);
+void require_room(const char* name, std::size_t given_bytes, std::size_t needed_bytes);
+
 /// Reads a scalar that goes with tensors of the given type.
 double scalar_of(const void* scalar, cudnnDataType_t type, const char* name);
 Blend blend_of(const void* alpha, const void* beta, cudnnDataType_t type);

@@ -20,6 +20,7 @@
 #include "cudnn/activation.h"
 #include "cudnn/convolution.h"
 #include "cudnn/convolution_algorithms.h"
+#include "cudnn/dropout.h"
 #include "cudnn/handle.h"
 #include "cudnn/pooling.h"
 #include "cudnn/softmax.h"

@@ -40,6 +40,13 @@ std::vector<Axis> axes_innermost_first(const Tensor& tensor) {
 
 }  // namespace
 
+void copy_now(Handle& handle, void* to, const void* from, std::size_t bytes) {
+  handle.forbid_capture("a copy that waits");
+  simt::Device& device = most_capable(handle);
+  device.copy(handle.stream, to, from, {bytes});
+  device.synchronize(handle.stream);
+}
+
 Staging::Staging(Handle& handle, const std::vector<Operand>& operands, Workspace workspace)
     : handle_(handle), workspace_(workspace.data) {
   if (handle.gpu() == nullptr) return;

@@ -9,6 +9,12 @@
 
 namespace tierdnn {
 
+/// A GPU can reach both kinds of memory, and has a stream to keep in order.
+inline simt::Device& most_capable(Handle& handle) { return handle.gpu() ? *handle.gpu() : handle.device(); }
+
+/// Copies between any two places after the stream's earlier work, and waits for it.
+void copy_now(Handle& handle, void* to, const void* from, std::size_t bytes);
+
 class Staging {
  public:
   /// Points each misplaced operand at a copy where the tier computes. Operands that overlap share one copy.
