@@ -2,6 +2,7 @@
 /// Convolution, by its definition. All three passes sum the same products, each over different indices.
 #include "api/contract/problems/convolution.hpp"
 
+#include "tier0_cpu_reference/activation_formulas.hpp"
 #include "tier0_cpu_reference/plane_sums.hpp"
 #include "tier0_cpu_reference/reference.hpp"
 
@@ -18,23 +19,41 @@ Point input_cell(const Convolution& conv, Point p, Point r) {
 
 // [forward]
 /// y(n,k,p) is the sum of x(n,c,h) w(k,c,r) over the taps r and the channels c of k's group.
-template <class T>
-void convolution_forward(const Convolution& conv, ImageView<const T> x, ImageView<const T> w, ImageView<T> y,
+template <class X, class W>
+double convolve(const Convolution& conv, ImageView<const X> x, ImageView<const W> w, int n, int k, Point p) {
+  const int first_c = k / conv.Kg * conv.Cg;
+  double sum = 0;
+  for (const Point r : each_point(conv.R)) {
+    const Point h = input_cell(conv, p, r);
+    if (!inside(h, conv.H)) continue;
+    for (int c = 0; c < conv.Cg; ++c) sum += static_cast<double>(x(n, first_c + c, h)) * w(k, c, r);
+  }
+  return sum;
+}
+
+/// The three types differ only for integers, whose sums a double holds exactly.
+template <class X, class W = X, class Y = X>
+void convolution_forward(const Convolution& conv, ImageView<const X> x, ImageView<const W> w, ImageView<Y> y,
                          Blend blend) {
   in_parallel(conv.N, conv.K, [&](int n, int k) {
-    const int first_c = k / conv.Kg * conv.Cg;
-    for (const Point p : each_point(conv.P)) {
-      double sum = 0;
-      for (const Point r : each_point(conv.R)) {
-        const Point h = input_cell(conv, p, r);
-        if (!inside(h, conv.H)) continue;
-        for (int c = 0; c < conv.Cg; ++c) sum += double{x(n, first_c + c, h)} * w(k, c, r);
-      }
-      blend.store(y(n, k, p), sum);
-    }
+    for (const Point p : each_point(conv.P)) blend.store(y(n, k, p), convolve(conv, x, w, n, k, p));
   });
 }
 // [forward]
+
+// [fused]
+template <class T>
+void fused_convolution(const FusedConvolution& fused, ImageView<const T> x, ImageView<const T> w, ImageView<const T> z,
+                       FlatView<const T> bias, ImageView<T> y) {
+  in_parallel(fused.conv.N, fused.conv.K, [&](int n, int k) {
+    for (const Point p : each_point(fused.conv.P)) {
+      const double residual = fused.z_scale == 0 ? 0 : fused.z_scale * z(n, k, p);
+      y(n, k, p) =
+          narrow<T>(activate(fused.f, fused.blend.alpha * convolve(fused.conv, x, w, n, k, p) + residual + bias[k]));
+    }
+  });
+}
+// [fused]
 
 // [backward_data]
 /// Wherever the forward pass added x(n,c,h) w(k,c,r) to y(n,k,p), this adds dy(n,k,p) w(k,c,r) to dx(n,c,h).
@@ -109,6 +128,14 @@ void run(const ConvolutionForward& p, const Context&) {
   with_type(p.x.type, [&]<class T> { convolution_forward<T>(p.conv, p.x, p.w, p.y, p.blend); });
 }
 
+void run(const IntegerConvolution& p, const Context&) {
+  with_types(p, [&]<class X, class Y> { convolution_forward<X, std::int8_t, Y>(p.conv, p.x, p.w, p.y, p.blend); });
+}
+
+void run(const FusedConvolution& p, const Context&) {
+  with_type(p.x.type, [&]<class T> { fused_convolution<T>(p, p.x, p.w, p.z, p.bias, p.y); });
+}
+
 void run(const ConvolutionBackwardData& p, const Context&) {
   with_type(p.x.type, [&]<class T> { convolution_backward_data<T>(p.conv, p.w, p.y, p.x, p.blend); });
 }
@@ -128,8 +155,13 @@ void run(const Im2Col& p, const Context&) {
 }  // namespace
 
 Rungs convolution_rungs() {
-  return {reference<ConvolutionForward>(run), reference<ConvolutionBackwardData>(run),
-          reference<ConvolutionBackwardFilter>(run), reference<ConvolutionBackwardBias>(run), reference<Im2Col>(run)};
+  return {reference<ConvolutionForward>(run),
+          reference<IntegerConvolution>(run),
+          reference<FusedConvolution>(run),
+          reference<ConvolutionBackwardData>(run),
+          reference<ConvolutionBackwardFilter>(run),
+          reference<ConvolutionBackwardBias>(run),
+          reference<Im2Col>(run)};
 }
 
 }  // namespace tierdnn::tier0

@@ -54,7 +54,7 @@ void pooling_forward(const Pooling& pool, ImageView<const T> x, ImageView<T> y, 
     for (const Point p : each_point(pool.P)) {
       if (pool.is_max) {
         const std::optional<Point> h = winner(pool, x, n, c, p);
-        blend.store(y(n, c, p), h ? double{x(n, c, *h)} : double{lowest<T>});
+        blend.store(y(n, c, p), h ? static_cast<double>(x(n, c, *h)) : double{lowest<T>});
       } else {
         double sum = 0;
         for (const Point h : window_cells(pool, p)) sum += x(n, c, h);
@@ -85,7 +85,7 @@ void pooling_backward(const Pooling& pool, ImageView<const T> x, ImageView<const
 // [backward]
 
 void run(const PoolingForward& p, const Context&) {
-  with_type(p.x.type, [&]<class T> { pooling_forward<T>(p.pool, p.x, p.y, p.blend); });
+  with_any_type(p.x.type, [&]<class T> { pooling_forward<T>(p.pool, p.x, p.y, p.blend); });
 }
 
 void run(const PoolingBackward& p, const Context&) {

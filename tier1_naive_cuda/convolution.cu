@@ -1,6 +1,7 @@
 /// @file
 /// Convolution with one thread per output element. Each has a single writer, so no atomics or barriers are needed.
 #include "api/contract/problems/convolution.hpp"
+#include "api/math/activation.cuh"
 #include "tier1_naive_cuda/naive.cuh"
 
 namespace tierdnn::tier1 {
@@ -12,23 +13,54 @@ __device__ Point reach(const Convolution& conv, Point r) {
 }
 
 // [forward]
+template <class Sum, class X, class W>
+__device__ Sum convolve(const Convolution& conv, ImageView<const X> x, ImageView<const W> w, int n, int k, Point p) {
+  const int first_c = k / conv.Kg * conv.Cg;
+  Sum sum = 0;
+  for (const Point r : each_point(conv.R)) {
+    const Point h = p * conv.stride + reach(conv, r);
+    if (!inside(h, conv.H)) continue;
+    for (int c = 0; c < conv.Cg; ++c) sum += static_cast<Sum>(x(n, first_c + c, h)) * static_cast<Sum>(w(k, c, r));
+  }
+  return sum;
+}
+
 template <class T>
 __global__ void convolution_forward_kernel(Convolution conv, ImageView<const T> x, ImageView<const T> w, ImageView<T> y,
                                            Blend blend) {
   const std::int64_t outputs = volume(conv.P) * conv.N * conv.K;
   for (std::int64_t i = global_thread_index(); i < outputs; i += global_thread_count()) {
     const auto [n, k, p] = unflatten(i, conv.K, conv.P);
-    const int first_c = k / conv.Kg * conv.Cg;
-    Accumulator<T> sum = 0;
-    for (const Point r : each_point(conv.R)) {
-      const Point h = p * conv.stride + reach(conv, r);
-      if (!inside(h, conv.H)) continue;
-      for (int c = 0; c < conv.Cg; ++c) sum += widen(x(n, first_c + c, h)) * widen(w(k, c, r));
-    }
-    blend.store(y(n, k, p), sum);
+    blend.store(y(n, k, p), convolve<Accumulator<T>>(conv, x, w, n, k, p));
   }
 }
 // [forward]
+
+// [integers]
+/// The sum is exact, and a double keeps it so until the one rounding in the store.
+template <class X, class Y>
+__global__ void integer_convolution_kernel(Convolution conv, ImageView<const X> x, ImageView<const std::int8_t> w,
+                                           ImageView<Y> y, Blend blend) {
+  const std::int64_t outputs = volume(conv.P) * conv.N * conv.K;
+  for (std::int64_t i = global_thread_index(); i < outputs; i += global_thread_count()) {
+    const auto [n, k, p] = unflatten(i, conv.K, conv.P);
+    blend.store(y(n, k, p), static_cast<double>(convolve<std::int32_t>(conv, x, w, n, k, p)));
+  }
+}
+// [integers]
+
+template <class T>
+__global__ void fused_convolution_kernel(Convolution conv, Activation f, Accumulator<T> alpha, ImageView<const T> x,
+                                         ImageView<const T> w, Accumulator<T> z_scale, ImageView<const T> z,
+                                         FlatView<const T> bias, ImageView<T> y) {
+  const std::int64_t outputs = volume(conv.P) * conv.N * conv.K;
+  for (std::int64_t i = global_thread_index(); i < outputs; i += global_thread_count()) {
+    const auto [n, k, p] = unflatten(i, conv.K, conv.P);
+    const Accumulator<T> residual = z_scale == 0 ? 0 : z_scale * widen(z(n, k, p));
+    y(n, k, p) =
+        narrow<T>(math::activate(f, alpha * convolve<Accumulator<T>>(conv, x, w, n, k, p) + residual + widen(bias[k])));
+  }
+}
 
 // [backward_data]
 /// Tier 0 scatters each dy over its window, and threads doing that would collide. So each dx gathers instead.
@@ -106,6 +138,19 @@ void run(const ConvolutionForward& p, const Context& context) {
 }
 // [launch]
 
+void run(const IntegerConvolution& p, const Context& context) {
+  with_types(p, [&]<class X, class Y> {
+    launch_for_each(p.y.elements(), context.stream, integer_convolution_kernel<X, Y>, p.conv, p.x, p.w, p.y, p.blend);
+  });
+}
+
+void run(const FusedConvolution& p, const Context& context) {
+  with_type(p.x.type, [&]<class T> {
+    launch_for_each(p.y.elements(), context.stream, fused_convolution_kernel<T>, p.conv, p.f, p.blend.alpha, p.x, p.w,
+                    p.z_scale, p.z, p.bias, p.y);
+  });
+}
+
 void run(const ConvolutionBackwardData& p, const Context& context) {
   with_type(p.x.type, [&]<class T> {
     launch_for_each(p.x.elements(), context.stream, convolution_backward_data_kernel<T>, p.conv, p.w, p.y, p.x,
@@ -136,8 +181,13 @@ void run(const Im2Col& p, const Context& context) {
 }  // namespace
 
 Rungs convolution_rungs() {
-  return {naive<ConvolutionForward>(run), naive<ConvolutionBackwardData>(run), naive<ConvolutionBackwardFilter>(run),
-          naive<ConvolutionBackwardBias>(run), naive<Im2Col>(run)};
+  return {naive<ConvolutionForward>(run),
+          naive<IntegerConvolution>(run),
+          naive<FusedConvolution>(run),
+          naive<ConvolutionBackwardData>(run),
+          naive<ConvolutionBackwardFilter>(run),
+          naive<ConvolutionBackwardBias>(run),
+          naive<Im2Col>(run)};
 }
 
 }  // namespace tierdnn::tier1

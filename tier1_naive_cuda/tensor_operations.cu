@@ -1,6 +1,6 @@
 /// @file
 /// Arithmetic on whole tensors, with one thread per output element.
-#include "api/contract/problems/tensor_operations.hpp"
+#include "api/math/binary.cuh"
 #include "tier1_naive_cuda/naive.cuh"
 
 namespace tierdnn::tier1 {
@@ -15,6 +15,52 @@ __global__ void add_kernel(std::int64_t count, FlatView<const T> a, FlatView<T> 
 }
 // [add]
 
+// [transform]
+/// Float could round a product to the other side of a half, and an integer would then be out by 1.
+template <class X, class Y>
+__global__ void transform_kernel(std::int64_t count, FlatView<const X> x, FlatView<Y> y, Blend blend) {
+  using Real = std::conditional_t<std::is_integral_v<Y>, double, std::common_type_t<Accumulator<X>, Accumulator<Y>>>;
+  for (std::int64_t i = global_thread_index(); i < count; i += global_thread_count()) {
+    blend.store(y[i], static_cast<Real>(widen(x[i])));
+  }
+}
+// [transform]
+
+template <class T>
+__global__ void fill_kernel(std::int64_t count, FlatView<T> y, Accumulator<T> value) {
+  for (std::int64_t i = global_thread_index(); i < count; i += global_thread_count()) y[i] = narrow<T>(value);
+}
+
+template <class T>
+__global__ void binary_kernel(BinaryOperation f, std::int64_t count, FlatView<const T> a, FlatView<const T> b,
+                              FlatView<T> c, Blend blend) {
+  for (std::int64_t i = global_thread_index(); i < count; i += global_thread_count()) {
+    blend.store(c[i], math::combine(f, widen(a[i]), widen(b[i])));
+  }
+}
+
+void run(const TransformTensor& p, const Context& context) {
+  const std::int64_t count = p.y.elements();
+  with_any_types(p.x.type, p.y.type, [&]<class X, class Y> {
+    launch_for_each(count, context.stream, transform_kernel<X, Y>, count, p.x.broadcast_to(p.y.shape), p.y, p.blend);
+  });
+}
+
+void run(const SetTensor& p, const Context& context) {
+  const std::int64_t count = p.y.elements();
+  with_type(p.y.type, [&]<class T> { launch_for_each(count, context.stream, fill_kernel<T>, count, p.y, p.value); });
+}
+
+void run(const ScaleTensor& p, const Context& context) { run(TransformTensor{p.y, p.y, {.alpha = p.alpha}}, context); }
+
+void run(const OpTensor& p, const Context& context) {
+  const std::int64_t count = p.c.elements();
+  with_type(p.c.type, [&]<class T> {
+    launch_for_each(count, context.stream, binary_kernel<T>, p.f, count, p.a.broadcast_to(p.c.shape),
+                    p.b.broadcast_to(p.c.shape), p.c, p.blend);
+  });
+}
+
 void run(const AddTensor& p, const Context& context) {
   const std::int64_t count = p.c.elements();
   with_type(p.c.type, [&]<class T> {
@@ -24,6 +70,9 @@ void run(const AddTensor& p, const Context& context) {
 
 }  // namespace
 
-Rungs tensor_operation_rungs() { return {naive<AddTensor>(run)}; }
+Rungs tensor_operation_rungs() {
+  return {naive<AddTensor>(run), naive<TransformTensor>(run), naive<SetTensor>(run), naive<ScaleTensor>(run),
+          naive<OpTensor>(run)};
+}
 
 }  // namespace tierdnn::tier1

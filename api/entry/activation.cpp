@@ -22,6 +22,11 @@ using namespace tierdnn;
 
 namespace {
 
+bool suits_integers(const Activation& f) {
+  return f.mode == CUDNN_ACTIVATION_RELU || f.mode == CUDNN_ACTIVATION_CLIPPED_RELU ||
+         f.mode == CUDNN_ACTIVATION_IDENTITY;
+}
+
 template <class Problem>
 void describe(ProblemLine& line, const Problem& p) {
   describe_activation(line.start("activation").add("x", p.x.shape), p.f);
@@ -77,8 +82,9 @@ cudnnStatus_t cudnnActivationForward(cudnnHandle_t handle, cudnnActivationDescri
                                      const void* alpha, cudnnTensorDescriptor_t xDesc, const void* x, const void* beta,
                                      cudnnTensorDescriptor_t yDesc, void* y) {
   return entry([&] {
-    ActivationForward p{activation_of(activationDesc), bind("x", xDesc, x), bind("y", yDesc, y)};
+    ActivationForward p{activation_of(activationDesc), bind_any("x", xDesc, x), bind_any("y", yDesc, y)};
     require_alike(p.x, {p.y});
+    require_support(!is_integer(p.x.type) || suits_integers(p.f), "integers take only ReLU, clipped ReLU and identity");
     p.blend = blend_of(alpha, beta, p.y.type);
     dispatch(handle, {p, {reads(p.x), writes(p.y)}, describe});
   });

@@ -62,9 +62,7 @@ Shape output_shape(cudnnPoolingDescriptor_t poolingDesc, cudnnTensorDescriptor_t
 Pooling pooling_of(cudnnPoolingDescriptor_t poolingDesc, const Tensor& x, const Tensor& y) {
   const PoolingSettings& pool = settings_of(poolingDesc, "pooling");
   const Shape padded = padded_sizes(pool, x.shape);
-  require_same_type(x, y);
-  require(y.shape.rank == x.shape.rank && y.shape[0] == x.shape[0] && y.shape[1] == x.shape[1],
-          "{}Desc is {}, but must have the rank, images and channels of {}Desc, {}", y.name, y.shape, x.name, x.shape);
+  require_same_images(x, y);
   for (int axis = 0; axis < padded.rank; ++axis) {
     const std::int64_t last_start = (y.shape[axis + 2] - 1) * std::int64_t{pool.stride[axis]};
     require(last_start < padded[axis] + std::max(pool.stride[axis] - pool.window[axis], 0),
@@ -163,8 +161,10 @@ cudnnStatus_t cudnnPoolingForward(cudnnHandle_t handle, cudnnPoolingDescriptor_t
                                   cudnnTensorDescriptor_t xDesc, const void* x, const void* beta,
                                   cudnnTensorDescriptor_t yDesc, void* y) {
   return entry([&] {
-    PoolingForward p{.x = bind("x", xDesc, x), .y = bind("y", yDesc, y)};
+    PoolingForward p{.x = bind_any("x", xDesc, x), .y = bind_any("y", yDesc, y)};
     p.pool = pooling_of(poolingDesc, p.x, p.y);
+    require_support(p.pool.is_max || !is_integer(p.x.type), "xDesc is {}, and integers have only max pooling",
+                    type_name(declared_type(p.x)));
     p.blend = blend_of(alpha, beta, p.y.type);
     dispatch(handle, {p, {reads(p.x), writes(p.y)}, describe});
   });

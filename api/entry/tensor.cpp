@@ -47,7 +47,6 @@ void require_broadcast(const Tensor& small, const Tensor& large) {
   require(std::ranges::equal(small.shape, large.shape, fits),
           "{}Desc is {}, but each size must be 1 or that of {}Desc, {}", small.name, small.shape, large.name,
           large.shape);
-  require_same_type(large, small);
 }
 
 void require_per_channel(const Tensor& small, const Tensor& large) {
@@ -55,6 +54,19 @@ void require_per_channel(const Tensor& small, const Tensor& large) {
   require(small.shape[1] == channels && small.elements() == channels,
           "{}Desc is {}, but must be 1x{}x1..., one element for each channel of {}Desc, {}", small.name, small.shape,
           channels, large.name, large.shape);
+}
+
+void require_same_images(const Tensor& x, const Tensor& y) {
+  require_same_type(x, y);
+  require(y.shape.rank == x.shape.rank && y.shape[0] == x.shape[0] && y.shape[1] == x.shape[1],
+          "{}Desc is {}, but must have the rank, images and channels of {}Desc, {}", y.name, y.shape, x.name, x.shape);
+}
+
+void require_apart(const Tensor& output, std::initializer_list<Tensor> inputs) {
+  for (const Tensor& input : inputs) {
+    require(output.data == nullptr || output.data != input.data, "{} is {}, but this operation cannot work in place",
+            output.name, input.name);
+  }
 }
 
 void require_countable(const Shape& shape, const char* name) {

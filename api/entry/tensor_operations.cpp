@@ -1,10 +1,14 @@
 /// @file
 /// The entry points for arithmetic on whole tensors.
+#include "api/entry/tensor_operations.hpp"
+
 #include "api/contract/problems/tensor_operations.hpp"
 
-#include "api/entry/operation.hpp"
-
 using namespace tierdnn;
+
+struct cudnnOpTensorStruct : Descriptor<BinaryOperation> {
+  cudnnDataType_t compute_type = CUDNN_DATA_FLOAT;
+};
 
 namespace {
 
@@ -12,14 +16,103 @@ void describe(ProblemLine& line, const AddTensor& p) {
   line.start("add").add("x", p.c.shape).add("a", p.a.shape).add(p.blend);
 }
 
+void describe(ProblemLine& line, const TransformTensor& p) {
+  line.start("transform").add("x", p.y.shape).add(p.blend);
+  if (p.x.shape != p.y.shape) line.add("from", p.x.shape);
+}
+
+void describe(ProblemLine& line, const SetTensor& p) { line.start("fill").add("x", p.y.shape).add("value", p.value); }
+
+void describe(ProblemLine& line, const ScaleTensor& p) {
+  line.start("scale").add("x", p.y.shape).add("alpha", p.alpha);
+}
+
+void describe(ProblemLine& line, const OpTensor& p) {
+  line.start("binary").add("x", p.c.shape).add("a", p.a.shape).add("b", p.b.shape);
+  line.add("op", std::array{"add", "mul", "min", "max", "sqrt", "not"}[p.f.op]).flag("propagate", p.f.propagate_nan);
+  line.add({p.f.alpha1, p.blend.beta}).add("alpha2", p.f.alpha2);
+}
+
 }  // namespace
+
+void tierdnn::transform(cudnnHandle_t handle, const void* alpha, const Tensor& x, const void* beta, const Tensor& y) {
+  require_broadcast(x, y);
+  TransformTensor p{x, y, blend_of(alpha, beta, x.type)};
+  dispatch(handle, {p, {reads(p.x), writes(p.y)}, describe});
+}
 
 cudnnStatus_t cudnnAddTensor(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t aDesc, const void* A,
                              const void* beta, cudnnTensorDescriptor_t cDesc, void* C) {
   return entry([&] {
     AddTensor p{bind("a", aDesc, A), bind("c", cDesc, C)};
     require_broadcast(p.a, p.c);
+    require_same_type(p.c, p.a);
     p.blend = blend_of(alpha, beta, p.c.type);
     dispatch(handle, {p, {writes(p.c), reads(p.a)}, describe});
+  });
+}
+
+cudnnStatus_t cudnnTransformTensor(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t xDesc,
+                                   const void* x, const void* beta, cudnnTensorDescriptor_t yDesc, void* y) {
+  return entry([&] { transform(handle, alpha, bind_any("x", xDesc, x), beta, bind_any("y", yDesc, y)); });
+}
+
+cudnnStatus_t cudnnSetTensor(cudnnHandle_t handle, cudnnTensorDescriptor_t yDesc, void* y, const void* value) {
+  return entry([&] {
+    SetTensor p{bind("y", yDesc, y)};
+    p.value = scalar_of(value, p.y.type, "value");
+    dispatch(handle, {p, {writes(p.y)}, describe});
+  });
+}
+
+cudnnStatus_t cudnnScaleTensor(cudnnHandle_t handle, cudnnTensorDescriptor_t yDesc, void* y, const void* alpha) {
+  return entry([&] {
+    ScaleTensor p{bind("y", yDesc, y)};
+    p.alpha = scalar_of(alpha, p.y.type, "alpha");
+    dispatch(handle, {p, {writes(p.y)}, describe});
+  });
+}
+
+cudnnStatus_t cudnnCreateOpTensorDescriptor(cudnnOpTensorDescriptor_t* opDesc) { return create(opDesc); }
+cudnnStatus_t cudnnDestroyOpTensorDescriptor(cudnnOpTensorDescriptor_t opDesc) { return destroy(opDesc); }
+
+cudnnStatus_t cudnnSetOpTensorDescriptor(cudnnOpTensorDescriptor_t opDesc, cudnnOpTensorOp_t op,
+                                         cudnnDataType_t computeType, cudnnNanPropagation_t nanOption) {
+  return entry([&] {
+    REQUIRE_NON_NULL(opDesc);
+    require_enumerator(op, CUDNN_OP_TENSOR_NOT, "op");
+    require_floating_point(computeType, "computeType");
+    opDesc->settings = {op, propagates(nanOption)};
+    opDesc->compute_type = computeType;
+  });
+}
+
+cudnnStatus_t cudnnGetOpTensorDescriptor(cudnnOpTensorDescriptor_t opDesc, cudnnOpTensorOp_t* op,
+                                         cudnnDataType_t* computeType, cudnnNanPropagation_t* nanOption) {
+  return entry([&] {
+    const BinaryOperation& f = settings_of(opDesc, "op");
+    REQUIRE_NON_NULL(op, computeType, nanOption);
+    *op = f.op;
+    *computeType = opDesc->compute_type;
+    *nanOption = nan_option(f.propagate_nan);
+  });
+}
+
+cudnnStatus_t cudnnOpTensor(cudnnHandle_t handle, cudnnOpTensorDescriptor_t opDesc, const void* alpha1,
+                            cudnnTensorDescriptor_t aDesc, const void* A, const void* alpha2,
+                            cudnnTensorDescriptor_t bDesc, const void* B, const void* beta,
+                            cudnnTensorDescriptor_t cDesc, void* C) {
+  return entry([&] {
+    OpTensor p{.f = settings_of(opDesc, "op"), .a = bind("a", aDesc, A), .c = bind("c", cDesc, C)};
+    const bool unary = p.f.op == CUDNN_OP_TENSOR_SQRT || p.f.op == CUDNN_OP_TENSOR_NOT;
+    p.b = unary ? p.a : bind("b", bDesc, B);
+    for (const Tensor& input : {p.a, p.b}) {
+      require_broadcast(input, p.c);
+      require_same_type(p.c, input);
+    }
+    p.f.alpha1 = scalar_of(alpha1, p.c.type, "alpha1");
+    p.f.alpha2 = unary ? 1 : scalar_of(alpha2, p.c.type, "alpha2");
+    p.blend.beta = scalar_of(beta, p.c.type, "beta");
+    dispatch(handle, {p, {writes(p.c), reads(p.a), unary ? reads(p.b).plain() : reads(p.b)}, describe});
   });
 }

@@ -18,12 +18,17 @@
 #define CUDNN_VERSION (CUDNN_MAJOR * 10000 + CUDNN_MINOR * 100 + CUDNN_PATCHLEVEL)
 
 #include "cudnn/activation.h"
+#include "cudnn/batch_norm.h"
 #include "cudnn/convolution.h"
 #include "cudnn/convolution_algorithms.h"
+#include "cudnn/convolution_preferences.h"
 #include "cudnn/dropout.h"
 #include "cudnn/handle.h"
+#include "cudnn/local_norm.h"
 #include "cudnn/pooling.h"
+#include "cudnn/reduction.h"
 #include "cudnn/softmax.h"
+#include "cudnn/spatial_transformer.h"
 #include "cudnn/status.h"
 #include "cudnn/tensor.h"
 #include "cudnn/tensor_operations.h"

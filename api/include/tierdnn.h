@@ -6,6 +6,7 @@
 #define TIERDNN_TIERDNN_H
 
 #include "cudnn.h"
+#include "tierdnn/reshape.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -12,10 +12,19 @@
 namespace tierdnn {
 namespace {
 
+/// A line counts a vector type's strides in vectors, as the interface does.
+Tensor in_vectors(Tensor tensor) {
+  if (tensor.lanes == 1) return tensor;
+  tensor.shape[1] /= tensor.lanes;
+  for (std::int64_t& stride : tensor.strides) stride /= tensor.lanes;
+  tensor.lanes = 1;
+  return tensor;
+}
+
 /// Empty for strides that have no name. A tensor that fits both names gets the preferred one.
 std::string_view layout_of(const Tensor& tensor, std::string_view preferred) {
-  const bool nchw = is_packed(tensor, CUDNN_TENSOR_NCHW);
-  const bool nhwc = is_packed(tensor, CUDNN_TENSOR_NHWC);
+  const bool nchw = is_packed(in_vectors(tensor), CUDNN_TENSOR_NCHW);
+  const bool nhwc = is_packed(in_vectors(tensor), CUDNN_TENSOR_NHWC);
   if (nchw && nhwc) return preferred;
   if (nchw) return "nchw";
   return nhwc ? "nhwc" : "";
@@ -45,16 +54,16 @@ ProblemLine& ProblemLine::add(std::string_view key, Point point, int rank) { ret
 
 ProblemLine& ProblemLine::flag(std::string_view key, bool set) { return set ? add(key, "1") : *this; }
 
-ProblemLine& ProblemLine::add(Blend blend) {
-  if (blend.alpha != 1) add("alpha", blend.alpha);
-  return blend.beta != 0 ? add("beta", blend.beta) : *this;
+ProblemLine& ProblemLine::add(Blend blend, const std::string& prefix) {
+  if (blend.alpha != 1) add(prefix + "alpha", blend.alpha);
+  return blend.beta != 0 ? add(prefix + "beta", blend.beta) : *this;
 }
 
 /// The first operand sets the line's type and layout, and each one that differs says how.
 void ProblemLine::add_tensors(const std::vector<Operand>& operands) {
   const Tensor& first = *operands.front().tensor;
   const std::string_view common_layout = layout_of(first, "nchw") == "nhwc" ? "nhwc" : "nchw";
-  add("type", type_name(first.type)).add("layout", common_layout);
+  add("type", type_name(declared_type(first))).add("layout", common_layout);
 
   for (const Operand& operand : operands) {
     const Tensor& tensor = *operand.tensor;
@@ -62,10 +71,10 @@ void ProblemLine::add_tensors(const std::vector<Operand>& operands) {
     const std::string name = tensor.name;
     const auto shares_data = [&](const Operand& other) { return !other.written && other.tensor->data == tensor.data; };
     flag("in_place", operand.written && std::ranges::any_of(operands, shares_data));
-    if (tensor.type != first.type) add(name + ".type", type_name(tensor.type));
+    if (declared_type(tensor) != declared_type(first)) add(name + ".type", type_name(declared_type(tensor)));
     if (const std::string_view layout = layout_of(tensor, common_layout); layout.empty()) {
-      const std::int64_t* strides = tensor.strides.data();
-      add(name + ".strides", fmt::format("{}", fmt::join(strides, strides + tensor.shape.rank, ",")));
+      const Strides strides = in_vectors(tensor).strides;
+      add(name + ".strides", fmt::format("{}", fmt::join(strides.begin(), strides.begin() + tensor.shape.rank, ",")));
     } else if (layout != common_layout) {
       add(name + ".layout", layout);
     }

@@ -22,7 +22,7 @@ class ProblemLine {
   /// Only if it is set.
   ProblemLine& flag(std::string_view key, bool set);
   /// Only what differs from alpha 1 and beta 0.
-  ProblemLine& add(Blend blend);
+  ProblemLine& add(Blend blend, const std::string& prefix = "");
 
   static std::string of(const Call& call);
 

@@ -59,6 +59,15 @@ struct IntegerConvolution : ConvolutionProblem {
   static constexpr const char* operation = "conv_forward_int8";
 };
 
+/// Calls `body<X, Y>()` with the types of x and y.
+template <class Body>
+void with_types(const IntegerConvolution& p, const Body& body) {
+  const auto with_y = [&]<class X>(X) {
+    p.y.type == CUDNN_DATA_FLOAT ? body.template operator()<X, float>() : body.template operator()<X, std::int8_t>();
+  };
+  p.x.type == CUDNN_DATA_INT8 ? with_y(std::int8_t{}) : with_y(std::uint8_t{});
+}
+
 struct ConvolutionBackwardBias {
   static constexpr const char* operation = "conv_backward_bias";
   Planes planes;

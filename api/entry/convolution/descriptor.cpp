@@ -13,9 +13,9 @@ Shape output_shape(const Convolution& conv, int rank) {
 
 Shape output_shape(cudnnConvolutionDescriptor_t convDesc, cudnnTensorDescriptor_t xDesc, cudnnFilterDescriptor_t wDesc,
                    int rank) {
-  const Tensor x = bind("x", xDesc, nullptr);
+  const Tensor x = bind_any("x", xDesc, nullptr);
   require(x.shape.rank == rank, "xDesc is {}, but the result has room for rank {}", x.shape, rank);
-  return output_shape(convolution_of(convDesc, x, bind("w", wDesc, nullptr)), rank);
+  return output_shape(convolution_of(convDesc, x, bind_any("w", wDesc, nullptr)), rank);
 }
 
 void set(cudnnConvolutionDescriptor_t convDesc, int rank, const int* pad, const int* stride, const int* dilation,
@@ -72,8 +72,17 @@ ConvolutionProblem problem_of(cudnnConvolutionDescriptor_t convDesc, const Tenso
   const Shape expected = output_shape(conv, x.shape.rank);
   require(y.shape == expected, "{}Desc is {}, but {} filters with pad {}, stride {} and dilation {} over {} give {}",
           y.name, y.shape, w.shape, settings.pad, settings.stride, settings.dilation, x.shape, expected);
-  require_same_type(x, w);
-  require_same_type(x, y);
+  if (is_integer(x.type)) {
+    require_support(
+        size_of(x.type) == 1 && w.type == CUDNN_DATA_INT8 && (y.type == CUDNN_DATA_INT8 || y.type == CUDNN_DATA_FLOAT),
+        "x, w and y are {}, {} and {}, but with integers they must be int8 or uint8, int8, and int8 or float",
+        type_name(x.type), type_name(w.type), type_name(y.type));
+    require_support(w.shape.elements(1) <= INT_MAX / (255 * 128),
+                    "wDesc is {}, and so many taps could overflow an int32 sum", w.shape);
+  } else {
+    require_same_type(x, w);
+    require_same_type(x, y);
+  }
   return {conv, x, w, y};
 }
 

@@ -1,6 +1,8 @@
 /// @file
-/// The entry points that compute: the three passes, the bias gradient and im2col.
+/// The entry points that compute: the three passes, the fused pass, the bias gradient and im2col.
 #include "api/entry/convolution/passes.hpp"
+
+#include "api/entry/activation.hpp"
 
 using namespace tierdnn;
 
@@ -9,9 +11,15 @@ namespace {
 template <class Problem>
 void run_pass(cudnnHandle_t handle, const ConvolutionArguments& given, const void* alpha, const void* beta, int algo,
               Workspace workspace) {
-  auto p = validate<Problem>(given);
-  p.blend = blend_of(alpha, beta, p.y.type);
-  dispatch(handle, call_for(p, algo, workspace));
+  with_problem<Problem>(given, [&](auto& p) {
+    p.blend = blend_of(alpha, beta, p.y.type);
+    dispatch(handle, call_for(p, algo, workspace));
+  });
+}
+
+void describe(ProblemLine& line, const FusedConvolution& p) {
+  describe_convolution(line.start("conv_fused"), p.conv, p.x);
+  describe_activation(line.add(p.blend).add("residual", p.z_scale), p.f);
 }
 
 void describe(ProblemLine& line, const ConvolutionBackwardBias& p) {
@@ -30,6 +38,31 @@ cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha, c
   return entry([&] {
     run_pass<ConvolutionForward>(handle, {convDesc, xDesc, wDesc, yDesc, x, w, y}, alpha, beta, algo,
                                  {workspace, workspaceBytes});
+  });
+}
+
+cudnnStatus_t cudnnConvolutionBiasActivationForward(
+    cudnnHandle_t handle, const void* alpha1, cudnnTensorDescriptor_t xDesc, const void* x,
+    cudnnFilterDescriptor_t wDesc, const void* w, cudnnConvolutionDescriptor_t convDesc, cudnnConvolutionFwdAlgo_t algo,
+    void* workspace, size_t workspaceBytes, const void* alpha2, cudnnTensorDescriptor_t zDesc, const void* z,
+    cudnnTensorDescriptor_t biasDesc, const void* bias, cudnnActivationDescriptor_t activationDesc,
+    cudnnTensorDescriptor_t yDesc, void* y) {
+  return entry([&] {
+    FusedConvolution p{validate<ConvolutionForward>({convDesc, xDesc, wDesc, yDesc, x, w, y}), bind("z", zDesc, z), 0,
+                       bind("bias", biasDesc, bias), activation_of(activationDesc)};
+    require_alike(p.y, {p.z});
+    require_per_channel(p.bias, p.y);
+    require_same_type(p.y, p.bias);
+    require_enumerator(algo, CUDNN_CONVOLUTION_FWD_ALGO_COUNT - 1, "algo");
+    p.blend.alpha = scalar_of(alpha1, p.y.type, "alpha1");
+    p.z_scale = scalar_of(alpha2, p.y.type, "alpha2");
+
+    Call call(p,
+              {reads(p.x), reads(p.w), p.z_scale == 0 ? reads(p.z).if_given() : reads(p.z), reads(p.bias), writes(p.y)},
+              describe);
+    call.algorithm = algo;
+    call.workspace = {workspace, workspaceBytes};
+    dispatch(handle, call);
   });
 }
 

@@ -18,6 +18,9 @@ struct Pass<ConvolutionForward> {
 };
 
 template <>
+struct Pass<IntegerConvolution> : Pass<ConvolutionForward> {};
+
+template <>
 struct Pass<ConvolutionBackwardData> {
   static constexpr int algorithms = CUDNN_CONVOLUTION_BWD_DATA_ALGO_COUNT;
   static constexpr const char *x = "dx", *w = "w", *y = "dy";
@@ -43,8 +46,20 @@ struct ConvolutionArguments {
 template <class Problem>
 Problem validate(const ConvolutionArguments& given) {
   using Names = Pass<Problem>;
-  return {problem_of(given.convDesc, bind(Names::x, given.xDesc, given.x), bind(Names::w, given.wDesc, given.w),
-                     bind(Names::y, given.yDesc, given.y))};
+  const auto join = std::is_same_v<Problem, IntegerConvolution> ? bind_any : bind;
+  return {problem_of(given.convDesc, join(Names::x, given.xDesc, given.x), join(Names::w, given.wDesc, given.w),
+                     join(Names::y, given.yDesc, given.y))};
+}
+
+/// Calls `body` with the validated problem. The forward pass on integers is an operation of its own, with its own
+/// rungs.
+template <class Problem, class Body>
+void with_problem(const ConvolutionArguments& given, const Body& body) {
+  if constexpr (std::is_same_v<Problem, ConvolutionForward>) {
+    if (is_integer(settings_of(given.xDesc, "x").type)) return with_problem<IntegerConvolution>(given, body);
+  }
+  auto p = validate<Problem>(given);
+  body(p);
 }
 
 template <class Problem>
@@ -52,7 +67,8 @@ Call call_for(Problem& p, int algorithm, Workspace workspace = {}) {
   require_enumerator(algorithm, Pass<Problem>::algorithms - 1, "algo");
   const auto operand = [&](Tensor& tensor) { return Operand{&tensor, &tensor == &(p.*Pass<Problem>::output)}; };
   const auto describe = [](ProblemLine& line, const Problem& problem) {
-    describe_convolution(line.start(Problem::operation), problem.conv, problem.x);
+    describe_convolution(line.start(std::is_same_v<Problem, IntegerConvolution> ? "conv_forward" : Problem::operation),
+                         problem.conv, problem.x);
     line.add(problem.blend);
   };
   Call call(p, {operand(p.x), operand(p.w), operand(p.y)}, describe);

@@ -14,34 +14,35 @@ void list(Ranking ranking, cudnnHandle_t handle, const ConvolutionArguments& giv
           Result* results, Workspace workspace = {}) {
   REQUIRE_NON_NULL(handle, results);
   require(capacity >= 1, "the requested count is {}, but must be at least 1", capacity);
-  auto p = validate<Problem>(given);
-  const Call call = call_for(p, 0, workspace);
   constexpr int algorithms = Pass<Problem>::algorithms;
 
   std::vector<Candidate> ranked;
-  switch (ranking) {
-    case Ranking::by_preference: ranked = rank_by_preference(*handle, call, algorithms, unlimited); break;
-    case Ranking::by_time: ranked = rank_by_time(*handle, call, algorithms); break;
-    case Ranking::by_time_on_new_memory: ranked = rank_by_time_on_new_memory(*handle, call, algorithms); break;
-  }
+  with_problem<Problem>(given, [&](auto& p) {
+    const Call call = call_for(p, 0, workspace);
+    switch (ranking) {
+      case Ranking::by_preference: ranked = rank_by_preference(*handle, call, algorithms, unlimited); break;
+      case Ranking::by_time: ranked = rank_by_time(*handle, call, algorithms); break;
+      case Ranking::by_time_on_new_memory: ranked = rank_by_time_on_new_memory(*handle, call, algorithms); break;
+    }
+  });
 
   ranked.resize(std::min(capacity, algorithms));
   if (count != nullptr) *count = static_cast<int>(ranked.size());
   std::ranges::transform(ranked, results, [&](const Candidate& candidate) {
-    return Result{.algo = static_cast<decltype(Result::algo)>(candidate.algorithm),
-                  .status = candidate.rung ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_NOT_SUPPORTED,
-                  .time = candidate.milliseconds,
-                  .memory = candidate.workspace_bytes,
-                  .determinism = CUDNN_DETERMINISTIC,
-                  .mathType = candidate.rung && candidate.rung->about.tensor_cores ? p.conv.math : CUDNN_FMA_MATH};
+    return Result{
+        .algo = static_cast<decltype(Result::algo)>(candidate.algorithm),
+        .status = candidate.rung ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_NOT_SUPPORTED,
+        .time = candidate.milliseconds,
+        .memory = candidate.workspace_bytes,
+        .determinism = CUDNN_DETERMINISTIC,
+        .mathType = candidate.rung && candidate.rung->about.tensor_cores ? given.convDesc->math : CUDNN_FMA_MATH};
   });
 }
 
 template <class Problem>
 void size_workspace(cudnnHandle_t handle, const ConvolutionArguments& given, int algo, size_t* bytes) {
   REQUIRE_NON_NULL(handle, bytes);
-  auto p = validate<Problem>(given);
-  *bytes = workspace_for(*handle, call_for(p, algo));
+  with_problem<Problem>(given, [&](auto& p) { *bytes = workspace_for(*handle, call_for(p, algo)); });
 }
 
 template <class Problem>

@@ -5,6 +5,7 @@
 #ifndef TIERDNN_CUDNN_CONVOLUTION_H
 #define TIERDNN_CUDNN_CONVOLUTION_H
 
+#include "activation.h"
 #include "handle.h"
 #include "tensor.h"
 
@@ -113,12 +114,23 @@ cudnnStatus_t cudnnGetConvolutionNdForwardOutputDim(cudnnConvolutionDescriptor_t
                                                     cudnnTensorDescriptor_t xDesc, cudnnFilterDescriptor_t wDesc,
                                                     int rank, int dims[]);
 
-/** Convolves x with the filters w. */
+/** Convolves x with the filters w. For int8 or uint8 x, w is int8, the sums are int32, and y is int8 or float. */
 cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t xDesc,
                                       const void* x, cudnnFilterDescriptor_t wDesc, const void* w,
                                       cudnnConvolutionDescriptor_t convDesc, cudnnConvolutionFwdAlgo_t algo,
                                       void* workspace, size_t workspaceBytes, const void* beta,
                                       cudnnTensorDescriptor_t yDesc, void* y);
+
+/**
+ * `y = activation(alpha1 * (x convolved with w) + alpha2 * z + bias)`. z may be y, and is not read if alpha2 is 0.
+ * The forward pass's query sizes the workspace.
+ */
+cudnnStatus_t cudnnConvolutionBiasActivationForward(
+    cudnnHandle_t handle, const void* alpha1, cudnnTensorDescriptor_t xDesc, const void* x,
+    cudnnFilterDescriptor_t wDesc, const void* w, cudnnConvolutionDescriptor_t convDesc, cudnnConvolutionFwdAlgo_t algo,
+    void* workspace, size_t workspaceBytes, const void* alpha2, cudnnTensorDescriptor_t zDesc, const void* z,
+    cudnnTensorDescriptor_t biasDesc, const void* bias, cudnnActivationDescriptor_t activationDesc,
+    cudnnTensorDescriptor_t yDesc, void* y);
 
 /** The gradient for x. */
 cudnnStatus_t cudnnConvolutionBackwardData(cudnnHandle_t handle, const void* alpha, cudnnFilterDescriptor_t wDesc,
@@ -139,8 +151,7 @@ cudnnStatus_t cudnnConvolutionBackwardFilter(cudnnHandle_t handle, const void* a
 cudnnStatus_t cudnnConvolutionBackwardBias(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t dyDesc,
                                            const void* dy, const void* beta, cudnnTensorDescriptor_t dbDesc, void* db);
 
-/** Unrolls x into a row-major matrix: a row for each channel of x and tap (c, r, s), a column for each output (n, p,
- * q). */
+/** Unrolls x into a row-major matrix: a row for each channel and tap (c, r, s), a column for each output (n, p, q). */
 cudnnStatus_t cudnnIm2Col(cudnnHandle_t handle, cudnnTensorDescriptor_t xDesc, const void* x,
                           cudnnFilterDescriptor_t wDesc, cudnnConvolutionDescriptor_t convDesc, void* columns);
 

@@ -1,0 +1,45 @@
+/// @file
+/// Reduction with one thread per output. Reducing a whole tensor leaves all the work to one thread.
+#include "api/math/reduction.cuh"
+#include "tier1_naive_cuda/naive.cuh"
+
+namespace tierdnn::tier1 {
+namespace {
+
+// [reduce]
+template <class T>
+__global__ void reduce_kernel(Reduction reduction, FlatView<const T> rows, FlatView<T> c,
+                              FlatView<std::int32_t> indices, Blend blend) {
+  for (std::int64_t i = global_thread_index(); i < reduction.outputs; i += global_thread_count()) {
+    // In double: one float that adds up a million terms in turn loses the last of them.
+    const auto term = [&](std::int64_t t) {
+      return math::to_term<double>(reduction.op, widen(rows[i * reduction.terms + t]));
+    };
+    double total = term(0);
+    std::int64_t winner = 0;
+    for (std::int64_t t = 1; t < reduction.terms; ++t) {
+      if (!reduction.selects()) {
+        total = math::merge(reduction.op, total, term(t));
+      } else if (math::beats(reduction, term(t), total)) {
+        total = term(t);
+        winner = t;
+      }
+    }
+    blend.store(c[i], math::finish(reduction, total));
+    if (indices) indices[i] = static_cast<std::int32_t>(winner);
+  }
+}
+// [reduce]
+
+void run(const ReduceTensor& p, const Context& context) {
+  with_type(p.a.type, [&]<class T> {
+    launch_for_each(p.reduction.outputs, context.stream, reduce_kernel<T>, p.reduction, p.rows(), p.c, p.indices,
+                    p.blend);
+  });
+}
+
+}  // namespace
+
+Rungs reduction_rungs() { return {naive<ReduceTensor>(run)}; }
+
+}  // namespace tierdnn::tier1
