@@ -11,6 +11,8 @@
 
 #include <fmt/format.h>
 
+#include "tools/problems/values.hpp"
+
 namespace tierdnn::tests {
 namespace {
 
@@ -92,7 +94,7 @@ void check_gradients(const std::string& forward, const std::string& backward, co
       Values moved = x;
       moved[i] += step;
       buffer.write(moved);
-      return std::inner_product(dy.begin(), dy.end(), forward_pass.run().at(output).begin(), 0.0);
+      return dot(dy, forward_pass.run().at(output));
     };
     for (std::size_t i = 0; i < x.size(); ++i) {
       constexpr double step = 1e-6;
@@ -104,14 +106,36 @@ void check_gradients(const std::string& forward, const std::string& backward, co
   }
 }
 
+void check_tier_pairs(const std::string& backward) {
+  const OnTier handle(0);
+  const Results expected = Trial(backward, handle).run();
+  for (const int forward_tier : {0, 1, 2}) {
+    for (const int backward_tier : {0, 1, 2}) {
+      INFO(backward, " on tier ", backward_tier, " after tier ", forward_tier);
+      check(tierdnnSetTier(handle, forward_tier));
+      const Trial trial(fmt::format("{} forward_tier={}", backward, forward_tier), handle);
+      check(tierdnnSetTier(handle, backward_tier));
+      for (const auto& [name, values] : trial.run())
+        CHECK(difference(values, expected.at(name)).error <= trial.tolerance());
+    }
+  }
+}
+
+double dot(const Values& a, const Values& b) {
+  REQUIRE(a.size() == b.size());
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
 void check_refused(cudnnStatus_t status, const std::string& words, cudnnStatus_t expected) {
   check_failure([&] { check(status); }, words, expected);
 }
 
-void check_refused(const std::string& problem, const std::string& words, cudnnStatus_t expected) {
-  INFO(problem);
+void check_refused(const std::string& pattern, const std::string& words, cudnnStatus_t expected) {
   const Handle handle;
-  check_failure([&] { Trial(problem, handle).run(); }, words, expected);
+  for (const std::string& problem : expand(pattern)) {
+    INFO(problem);
+    check_failure([&] { Trial(problem, handle).run(); }, words, expected);
+  }
 }
 
 std::vector<std::string> problem_table() {

@@ -56,11 +56,16 @@ void check_example(const std::string& pattern, const Results& given, const Resul
 void check_gradients(const std::string& forward, const std::string& backward, const std::vector<std::string>& inputs,
                      const std::string& output = "y");
 
+/// A backward line's results must not depend on which tier ran its forward pass, nor which runs the line itself.
+void check_tier_pairs(const std::string& backward);
+
+double dot(const Values& a, const Values& b);
+
 /// The status must be `expected`, and the last error must contain `words`.
 void check_refused(cudnnStatus_t status, const std::string& words, cudnnStatus_t expected = CUDNN_STATUS_BAD_PARAM);
 
-/// The library must refuse the problem in the same way.
-void check_refused(const std::string& problem, const std::string& words,
+/// The library must refuse the problems in the same way.
+void check_refused(const std::string& pattern, const std::string& words,
                    cudnnStatus_t expected = CUDNN_STATUS_BAD_PARAM);
 
 /// The lines of all tables in tests/problems, expanded.

@@ -32,7 +32,7 @@ double convolve(const Convolution& conv, ImageView<const X> x, ImageView<const W
 }
 
 /// The three types differ only for integers, whose sums a double holds exactly.
-template <class X, class W = X, class Y = X>
+template <class X, class W, class Y>
 void convolution_forward(const Convolution& conv, ImageView<const X> x, ImageView<const W> w, ImageView<Y> y,
                          Blend blend) {
   in_parallel(conv.N, conv.K, [&](int n, int k) {
@@ -125,7 +125,7 @@ void im2col(const Convolution& conv, ImageView<const T> x, T* columns) {
 // [im2col]
 
 void run(const ConvolutionForward& p, const Context&) {
-  with_type(p.x.type, [&]<class T> { convolution_forward<T>(p.conv, p.x, p.w, p.y, p.blend); });
+  with_type(p.x.type, [&]<class T> { convolution_forward<T, T, T>(p.conv, p.x, p.w, p.y, p.blend); });
 }
 
 void run(const IntegerConvolution& p, const Context&) {

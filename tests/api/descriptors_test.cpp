@@ -61,6 +61,12 @@ TEST_SUITE("api") {
                   "more than 2^56");
   }
 
+  TEST_CASE("a null array of sizes, and a size of 0, are refused") {
+    const TensorDescriptor desc;
+    check_refused(cudnnSetTensorNdDescriptor(desc, CUDNN_DATA_FLOAT, 2, nullptr, Dims{1, 1}.data()), "dims is null");
+    check_refused(cudnnSetTensor4dDescriptor(desc, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 0, 1, 1), "dims is 1x0x1x1");
+  }
+
   TEST_CASE("a type that does not exist is wrong, and one that we lack is unsupported") {
     const TensorDescriptor desc;
     const auto set = [&](int type) {

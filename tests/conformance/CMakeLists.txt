@@ -1,7 +1,5 @@
 # The recorded cases for what the library has.
-set(conformance ${Python3_EXECUTABLE} conformance/conformance.py $<TARGET_FILE:tierdnn>
-    --only "^(conv_forward|conv_backward|im2col|activation|pooling|softmax|add|misuse)"
-    --skip "int8|what=(lrn|batch_norm|transform|reduce|dropout)")
+set(conformance ${Python3_EXECUTABLE} conformance/conformance.py $<TARGET_FILE:tierdnn> --skip rnn)
 
 foreach(device ${devices})
   set(environment)

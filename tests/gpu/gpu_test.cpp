@@ -22,14 +22,14 @@ class Stream {
   operator cudaStream_t() const { return stream_; }
 
   /// Records `calls` as a graph, which runs nothing, and then runs the graph.
-  void capture_and_replay(const std::function<void()>& calls) const {
+  void capture_and_replay(const std::function<void()>& calls, int replays = 1) const {
     cudaGraph_t graph{};
     cudaGraphExec_t ready{};
     REQUIRE(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeGlobal) == cudaSuccess);
     calls();
     REQUIRE(cudaStreamEndCapture(stream_, &graph) == cudaSuccess);
     REQUIRE(cudaGraphInstantiate(&ready, graph, 0) == cudaSuccess);
-    REQUIRE(cudaGraphLaunch(ready, stream_) == cudaSuccess);
+    for (int i = 0; i < replays; ++i) REQUIRE(cudaGraphLaunch(ready, stream_) == cudaSuccess);
     REQUIRE(cudaStreamSynchronize(stream_) == cudaSuccess);
     cudaGraphExecDestroy(ready);
     cudaGraphDestroy(graph);
@@ -96,6 +96,21 @@ TEST_CASE("a graph can capture a handle's first call, on every rung") {
     Trial trial(problem, handle);
     stream.capture_and_replay(trial.work().ways[0]);
     CHECK(trial.buffer("y").read() == expected);
+  }
+}
+
+TEST_CASE("each replay of a graph draws a new dropout mask") {
+  const std::string problem = "dropout x=2,8,9,9 rate=0.5";
+  const OnTier reference(0);
+  const Trial series(problem, reference);
+  series.run();
+  const Values second = series.run().at("y");
+  for (const int tier : {1, 2}) {
+    const OnTier handle(tier);
+    const Stream stream(handle);
+    Trial trial(problem, handle);
+    stream.capture_and_replay(trial.work().ways[0], 2);
+    CHECK(trial.buffer("y").read() == second);
   }
 }
 

@@ -78,4 +78,26 @@ TEST_SUITE("primitives") {
                   "y is written, but its strides put two elements in one place");
     check_refused("conv_forward x=1,1,1 k=1 r=1 pad=2000000000", "reaches past 2^31", CUDNN_STATUS_NOT_SUPPORTED);
   }
+
+  TEST_CASE("convolution: an output of the wrong size is refused") {
+    const Handle handle;
+    const auto w = OWNED(Filter);
+    const auto conv = OWNED(Convolution);
+    check(cudnnSetFilter4dDescriptor(w, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 1, 1, 2, 2));
+    check(cudnnSetConvolution2dDescriptor(conv, 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
+    const TensorDescriptor image({1, 1, 3, 3});
+    std::vector<float> x(9), y(9);
+    check_refused(cudnnConvolutionForward(handle, x.data(), image, x.data(), w, x.data(), conv, {}, nullptr, 0,
+                                          x.data(), image, y.data()),
+                  "1x1x2x2");
+  }
+
+  TEST_CASE("convolution: the fused pass adds the residual and the bias before it activates") {
+    // [fused example]
+    check_example("conv_fused x=1,1,3 k=1 r=2 residual=10 mode=relu",
+                  {{"x", {1, 2, 3}}, {"w", {1, 1}}, {"z", {-1, 1}}, {"bias", {2}}}, {{"y", {0, 17}}});
+    // [fused example]
+    check_example("conv_fused x=1,1,3 k=1 r=2 algo={0|1|2|3|4|5|6|7}",
+                  {{"x", {1, 2, 3}}, {"w", {1, 1}}, {"z", {NaN, NaN}}, {"bias", {2}}}, {{"y", {5, 7}}});
+  }
 }

@@ -1,7 +1,9 @@
 #include "tools/problems/buffer.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
+#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -18,14 +20,31 @@ constexpr std::byte fence_byte{0xFF};  // Reads as NaN in every floating-point t
 constexpr double max_cells = 1 << 30;
 
 template <class T>
-ElementType describe(const char* name, cudnnDataType_t type, double tolerance) {
-  const auto encode = [](double value, std::byte* to) { *reinterpret_cast<T*>(to) = static_cast<T>(value); };
+ElementType describe(const char* name, cudnnDataType_t type, double tolerance, int lanes = 1) {
+  const auto encode = [](double value, std::byte* to) {
+    if constexpr (std::is_integral_v<T>) {  // fmin turns the NaN of an unset output into the largest value.
+      value = std::fmax(std::fmin(std::rint(value), std::numeric_limits<T>::max()), std::numeric_limits<T>::min());
+    }
+    *reinterpret_cast<T*>(to) = static_cast<T>(value);
+  };
   const auto decode = [](const std::byte* from) -> double { return *reinterpret_cast<const T*>(from); };
-  return {name, type, sizeof(T), tolerance, encode, decode};
+  return {name, type, sizeof(T), tolerance, encode, decode, lanes};
+}
+
+/// The same cells with strides in elements: a vector's lanes become an axis of their own, after the channels'.
+Arrangement in_elements(Arrangement arrangement) {
+  const int lanes = element_type(arrangement.type).lanes;
+  if (lanes == 1) return arrangement;
+  auto& [type, dims, strides, shift] = arrangement;
+  for (int& stride : strides) stride = static_cast<int>(std::min<double>(1.0 * stride * lanes, max_cells));
+  dims[1] /= lanes;
+  dims.insert(dims.begin() + 2, lanes);
+  strides.insert(strides.begin() + 2, 1);
+  return arrangement;
 }
 
 std::size_t span_bytes(const Arrangement& arrangement) {
-  const auto& [type, dims, strides, shift] = arrangement;
+  const auto& [type, dims, strides, shift] = in_elements(arrangement);
   double cells = 1;
   for (std::size_t axis = 0; axis < dims.size(); ++axis) cells += (dims[axis] - 1.0) * strides[axis];
   if (std::ranges::min(strides) < 0 || cells > max_cells) {
@@ -42,7 +61,12 @@ const std::vector<ElementType>& element_types() {
   static const std::vector<ElementType> types{describe<float>("float", CUDNN_DATA_FLOAT, 1e-4),
                                               describe<double>("double", CUDNN_DATA_DOUBLE, 1e-12),
                                               describe<simt::Half>("half", CUDNN_DATA_HALF, 0x1p-10),
-                                              describe<simt::BFloat16>("bf16", CUDNN_DATA_BFLOAT16, 0x1p-7)};
+                                              describe<simt::BFloat16>("bf16", CUDNN_DATA_BFLOAT16, 0x1p-7),
+                                              describe<std::int8_t>("int8", CUDNN_DATA_INT8, 0),
+                                              describe<std::uint8_t>("uint8", CUDNN_DATA_UINT8, 0),
+                                              describe<std::int32_t>("int32", CUDNN_DATA_INT32, 0),
+                                              describe<std::int8_t>("int8x4", CUDNN_DATA_INT8x4, 0, 4),
+                                              describe<std::uint8_t>("uint8x4", CUDNN_DATA_UINT8x4, 0, 4)};
   return types;
 }
 
@@ -101,7 +125,7 @@ Buffer::Buffer(cudnnHandle_t handle, std::string name, Arrangement arrangement, 
 /// Calls `visit(i, byte offset)` for each element, counting through the axes like an odometer.
 template <class Visit>
 void Buffer::for_each_offset(const Visit& visit) const {
-  const auto& [type, dims, strides, shift] = arrangement_;
+  const auto& [type, dims, strides, shift] = in_elements(arrangement_);
   const int width = element_type(type).bytes;
   Dims at(dims.size());
   std::int64_t offset = 0;

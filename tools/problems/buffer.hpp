@@ -22,6 +22,7 @@ struct ElementType {
   double tolerance;  ///< The largest error() that rounding explains.
   void (*encode)(double value, std::byte* to);
   double (*decode)(const std::byte* from);
+  int lanes = 1;  ///< How many neighbouring channels share a vector.
 };
 
 const std::vector<ElementType>& element_types();
@@ -30,7 +31,8 @@ const ElementType& element_type(cudnnDataType_t type);
 /// Where a tensor's elements lie.
 struct Arrangement {
   cudnnDataType_t type;
-  Dims dims, strides;
+  Dims dims;
+  Dims strides;   ///< In vectors, for a type that has lanes.
   int shift = 0;  ///< In elements, past a 256-byte boundary.
 };
 

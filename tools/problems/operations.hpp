@@ -10,6 +10,7 @@ namespace tierdnn::tools {
 Work set_up(Trial& trial);
 
 Work conv_forward(Trial& t);
+Work conv_fused(Trial& t);
 Work conv_backward_data(Trial& t);
 Work conv_backward_filter(Trial& t);
 Work conv_backward_bias(Trial& t);
@@ -18,11 +19,27 @@ Work activation(Trial& t);
 Work pooling(Trial& t);
 Work softmax(Trial& t);
 Work add(Trial& t);
+Work binary(Trial& t);
+Work reduce(Trial& t);
+Work transform(Trial& t);
+Work fill(Trial& t);
+Work scale(Trial& t);
+Work dropout(Trial& t);
+Work batch_norm(Trial& t);
+Work lrn(Trial& t);
+Work divisive_norm(Trial& t);
+Work grid(Trial& t);
+Work sampler(Trial& t);
+Work space_to_batch(Trial& t);
+Work batch_to_space(Trial& t);
+Work resize(Trial& t);
+Work spread(Trial& t);
 
 // What several operations share.
 
 struct Scalars {
-  explicit Scalars(Trial& t) : alpha(t.scalar(t.line.number("alpha", 1))), beta(t.scalar(t.line.number("beta", 0))) {}
+  explicit Scalars(Trial& t, const std::string& prefix = "")
+      : alpha(t.scalar(t.line.number(prefix + "alpha", 1))), beta(t.scalar(t.line.number(prefix + "beta", 0))) {}
   const void *alpha, *beta;
 };
 

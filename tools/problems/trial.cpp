@@ -7,9 +7,6 @@
 #include "tools/problems/values.hpp"
 
 namespace tierdnn::tools {
-namespace {
-
-const std::vector<std::string> layouts{"nchw", "nhwc", "chwn", "gaps", "shifted"};
 
 cudnnDataType_t type_in(const Line& line, const std::string& key, cudnnDataType_t fallback) {
   std::vector<std::string> names;
@@ -17,7 +14,10 @@ cudnnDataType_t type_in(const Line& line, const std::string& key, cudnnDataType_
   return element_types()[line.choice<int>(key, names, element_type(fallback).name)].type;
 }
 
-}  // namespace
+std::string layout_in(const Line& line, const std::string& key, const std::string& fallback) {
+  // vect is what nchw means for a type with lanes.
+  return line.word(key, {"nchw", "nhwc", "chwn", "gaps", "shifted", "vect"}, fallback.c_str());
+}
 
 Trial::Trial(const std::string& problem, const Handle& memory, const Library& library)
     : line(problem),
@@ -25,7 +25,7 @@ Trial::Trial(const std::string& problem, const Handle& memory, const Library& li
       handle(library.handle()),
       type(type_in(line, "type", CUDNN_DATA_FLOAT)),
       wide_type(type == CUDNN_DATA_DOUBLE ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT),
-      layout(line.word("layout", layouts, "nchw")),
+      layout(layout_in(line, "layout", "nchw")),
       memory_(memory) {
   work_ = set_up(*this);
   for (Buffer& buffer : buffers_) {
@@ -65,10 +65,12 @@ Buffer& Trial::buffer(const std::string& name) {
 
 Arrangement Trial::arrange(const std::string& name, const Dims& dims, const Options& options) const {
   count_of(dims);
-  const std::string own_layout = line.word(name + ".layout", layouts, options.layout ? options.layout : layout.c_str());
+  const std::string own_layout = layout_in(line, name + ".layout", options.layout ? options.layout : layout);
+  const cudnnDataType_t own_type = type_in(line, name + ".type", options.type.value_or(type));
+  Dims vectors = dims;
+  if (dims.size() > 1) vectors[1] /= element_type(own_type).lanes;
   const std::string strides = name + ".strides";
-  return {type_in(line, name + ".type", options.type.value_or(type)), dims,
-          line.has(strides) ? line.integers(strides, dims.size()) : strides_of(dims, own_layout),
+  return {own_type, dims, line.has(strides) ? line.integers(strides, dims.size()) : strides_of(vectors, own_layout),
           line.integer(name + ".shift", own_layout == "shifted" ? 1 : 0)};
 }
 
@@ -80,7 +82,7 @@ cudnnTensorDescriptor_t Trial::describe(const Arrangement& arrangement) {
 }
 
 Argument Trial::input(const std::string& name, const Dims& dims, Options options) {
-  const Arrangement arrangement = arrange(name, dims, options);
+  const Arrangement arrangement = options.like ? buffer(options.like).arrangement() : arrange(name, dims, options);
   cudnnTensorDescriptor_t desc = describe(arrangement);
   const std::string data = line.word("data", kinds_of_values(), "normal");
   const Values values = seeded_values(name, count_of(dims), options.data ? options.data : data);
@@ -105,6 +107,10 @@ Scratch Trial::scratch(std::size_t bytes) {
   return {scratch_.emplace_back(memory_, bytes).data(), bytes};
 }
 
+Argument Trial::spare(const Dims& dims) {
+  return {describe({type, dims, strides_of(dims, "nchw")}), scratch(count_of(dims) * element_type(type).bytes).data};
+}
+
 const void* Trial::scalar(double value) {
   if (type == CUDNN_DATA_DOUBLE) return owned_.emplace_back(std::make_shared<double>(value)).get();
   return owned_.emplace_back(std::make_shared<float>(value)).get();
@@ -114,7 +120,7 @@ void Trial::prepare(const std::function<void()>& call) const {
   if (!library.is_tierdnn()) return call();
   int tier = 0;
   check(tierdnnGetTier(handle, &tier));
-  check(tierdnnSetTier(handle, 0));
+  check(tierdnnSetTier(handle, line.integer("forward_tier", 0)));
   call();
   check(tierdnnSetTier(handle, tier));
 }

@@ -34,6 +34,10 @@ struct Scratch {
 /// Every written tensor's values, by name.
 using Results = std::map<std::string, Values>;
 
+/// The element type or the layout that an option names.
+cudnnDataType_t type_in(const Line& line, const std::string& key, cudnnDataType_t fallback);
+std::string layout_in(const Line& line, const std::string& key, const std::string& fallback);
+
 class Trial {
  public:
   /// Memory comes from `memory`, where its tier computes. Throws BadInput for a line that it cannot read.
@@ -57,6 +61,7 @@ class Trial {
     const char* layout = nullptr;
     std::optional<cudnnDataType_t> type;
     bool written = false;
+    const char* like = nullptr;  ///< An earlier tensor, whose descriptor the call uses for this one too.
   };
   Argument input(const std::string& name, const Dims& dims, Options options);
   Argument input(const std::string& name, const Dims& dims) { return input(name, dims, {}); }
@@ -68,12 +73,15 @@ class Trial {
   bool in_place() const { return line.flag("in_place"); }
   /// Null for 0 bytes.
   Scratch scratch(std::size_t bytes);
+  /// Room for a result of prepare() that the call itself does not use.
+  Argument spare(const Dims& dims);
   cudnnTensorDescriptor_t describe(const Arrangement& arrangement);
   Arrangement arrange(const std::string& name, const Dims& dims, const Options& options) const;
 
   /// `value` as the type that goes with the line's tensors.
   const void* scalar(double value);
-  /// Runs a forward pass whose result is an input here. On TierDNN it uses tier 0, so that all tiers get the same.
+  /// Runs a forward pass whose result is an input here. On TierDNN it uses `forward_tier=`, by default tier 0, so that
+  /// all tiers get the same.
   void prepare(const std::function<void()>& call) const;
 
   template <class Object>

@@ -21,6 +21,7 @@ constexpr Kind kinds[] = {
     {"normal", [](double z) { return z; }},
     {"positive", [](double z) { return 0.5 + std::abs(z); }},
     {"negative", [](double z) { return -0.5 - std::abs(z); }},
+    {"narrow", [](double z) { return 0.7 * z; }},
     {"near_one", [](double z) { return 1 + z / 8; }},
     {"whole", [](double z) { return std::clamp(std::rint(1.2 * z), -3.0, 3.0); }},
     {"bytes", [](double z) { return std::clamp(std::rint(50 * z), -128.0, 127.0); }},

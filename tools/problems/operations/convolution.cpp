@@ -15,13 +15,14 @@ struct Geometry {
     const Dims pad = line.integers("pad", rank, 0), stride = line.integers("stride", rank, 1),
                dilation = line.integers("dilation", rank, 1);
     const int groups = line.integer("groups", 1);
-    const bool is_16_bit = element_type(t.type).bytes == 2;
-    const auto math = line.choice<int>("math", {"default", "tensor", "fma"}, is_16_bit ? "tensor" : "fma");
+    const ElementType& element = element_type(t.type);
+    const auto math = line.choice<int>("math", {"default", "tensor", "fma"}, element.bytes == 2 ? "tensor" : "fma");
     allows_tf32 = t.type == CUDNN_DATA_FLOAT && math != 2;
 
     conv = NEW_DESCRIPTOR(t, Convolution);
     CALL(t.library, cudnnSetConvolutionNdDescriptor, conv, static_cast<int>(rank), pad.data(), stride.data(),
-         dilation.data(), line.flag("flip") ? CUDNN_CONVOLUTION : CUDNN_CROSS_CORRELATION, t.wide_type);
+         dilation.data(), line.flag("flip") ? CUDNN_CONVOLUTION : CUDNN_CROSS_CORRELATION,
+         element.bytes == 1 ? CUDNN_DATA_INT32 : t.wide_type);
     CALL(t.library, cudnnSetConvolutionGroupCount, conv, groups);
     CALL(t.library, cudnnSetConvolutionMathType, conv,
          std::array{CUDNN_DEFAULT_MATH, CUDNN_TENSOR_OP_MATH, CUDNN_FMA_MATH}[math]);
@@ -31,9 +32,10 @@ struct Geometry {
     const bool nhwc =
         line.word(std::string(w_name) + ".layout", {"nchw", "nhwc"}, t.layout == "nhwc" ? "nhwc" : "nchw") == "nhwc";
     w_options.layout = nhwc ? "nhwc" : "nchw";
+    const auto format = nhwc ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW;
     filter = NEW_DESCRIPTOR(t, Filter);
     CALL(t.library, cudnnSetFilterNdDescriptor, filter, t.arrange(w_name, w, w_options).type,
-         nhwc ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW, static_cast<int>(w.size()), w.data());
+         element.lanes > 1 ? CUDNN_TENSOR_NCHW_VECT_C : format, static_cast<int>(w.size()), w.data());
     CALL(t.library, cudnnGetConvolutionNdForwardOutputDim, conv, t.describe(t.arrange(x_name, x, {})), filter,
          static_cast<int>(y.size()), y.data());
   }
@@ -90,12 +92,27 @@ std::vector<std::function<void()>> ways_to(Trial& t, const std::string& pass, co
 Work conv_forward(Trial& t) {
   const Scalars s(t);
   const Geometry g(t, "x", "w");
-  const Argument x = t.input("x", g.x), w = t.input("w", g.w, g.w_options), y = t.output("y", g.y);
+  const Argument x = t.input("x", g.x), w = t.input("w", g.w, g.w_options);
+  const Argument y = t.output("y", g.y, {.type = type_in(t.line, "out", t.type)});
   const auto call = [=, &t](cudnnConvolutionFwdAlgo_t algo, Scratch workspace) {
     CALL(t.library, cudnnConvolutionForward, t.handle, s.alpha, x.desc, x.data, g.filter, w.data, g.conv, algo,
          workspace.data, workspace.bytes, s.beta, y.desc, y.data);
   };
-  return g.work("conv_forward",
+  return g.work(element_type(t.type).bytes == 1 ? "conv_forward_int8" : "conv_forward",
+                ways_to<cudnnConvolutionFwdAlgoPerf_t>(t, "Forward", call, x.desc, g.filter, g.conv, y.desc));
+}
+
+Work conv_fused(Trial& t) {
+  const void *alpha = t.scalar(t.line.number("alpha", 1)), *residual = t.scalar(t.line.number("residual", 0));
+  cudnnActivationDescriptor_t f = activation_descriptor(t, "mode", "relu");
+  const Geometry g(t, "x", "w");
+  const Argument x = t.input("x", g.x), w = t.input("w", g.w, g.w_options), bias = t.input("bias", per_channel(g.y));
+  const Argument z = t.input("z", g.y, {.written = t.in_place()}), y = t.output_over(z, "y", g.y);
+  const auto call = [=, &t](cudnnConvolutionFwdAlgo_t algo, Scratch workspace) {
+    CALL(t.library, cudnnConvolutionBiasActivationForward, t.handle, alpha, x.desc, x.data, g.filter, w.data, g.conv,
+         algo, workspace.data, workspace.bytes, residual, z.desc, z.data, bias.desc, bias.data, f, y.desc, y.data);
+  };
+  return g.work("conv_fused",
                 ways_to<cudnnConvolutionFwdAlgoPerf_t>(t, "Forward", call, x.desc, g.filter, g.conv, y.desc));
 }
 
