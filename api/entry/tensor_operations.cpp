@@ -38,6 +38,8 @@ void describe(ProblemLine& line, const OpTensor& p) {
 void tierdnn::transform(cudnnHandle_t handle, const void* alpha, const Tensor& x, const void* beta, const Tensor& y) {
   require_broadcast(x, y);
   TransformTensor p{x, y, blend_of(alpha, beta, x.type)};
+  p.x.name = "x";  // In a trace, whichever call led here.
+  p.y.name = "y";
   dispatch(handle, {p, {reads(p.x), writes(p.y)}, describe});
 }
 

@@ -93,10 +93,10 @@ TEST_SUITE("primitives") {
   }
 
   TEST_CASE("convolution: the fused pass adds the residual and the bias before it activates") {
-    // [fused example]
+    // [fused]
     check_example("conv_fused x=1,1,3 k=1 r=2 residual=10 mode=relu",
                   {{"x", {1, 2, 3}}, {"w", {1, 1}}, {"z", {-1, 1}}, {"bias", {2}}}, {{"y", {0, 17}}});
-    // [fused example]
+    // [fused]
     check_example("conv_fused x=1,1,3 k=1 r=2 algo={0|1|2|3|4|5|6|7}",
                   {{"x", {1, 2, 3}}, {"w", {1, 1}}, {"z", {NaN, NaN}}, {"bias", {2}}}, {{"y", {5, 7}}});
   }

@@ -12,10 +12,10 @@ TEST_SUITE("primitives") {
   }
 
   TEST_CASE("divisive norm: the chapter's worked example") {
-    // [divisive example]
+    // [divisive]
     check_example("divisive_norm x=1,1,3 n=3 a=3 b=1 k=1", {{"x", {1, 2, 3}}, {"means", {1, 2, 0}}},
                   {{"y", {1.0 / 2, 2.0 / 3, 3.0 / 14}}}, 1e-6);
-    // [divisive example]
+    // [divisive]
     check_example("divisive_norm x=1,1,3 n=3 a=3 b=1 k=1 means=0", {{"x", {1, 2, 3}}},
                   {{"y", {1.0 / 6, 2.0 / 15, 3.0 / 14}}}, 1e-6);
   }

@@ -27,29 +27,29 @@ void check_adjoint(Function forward, Function backward, const Dims& x_dims, cons
 
 TEST_SUITE("primitives") {
   TEST_CASE("space to batch: the chapter's worked example") {
-    // [tiling example]
+    // [tiling]
     check_example("space_to_batch x=1,1,2,3 r=2,2 stride=2,2", {{"images", {1, 2, 3, 4, 5, 6}}},
                   {{"windows", {1, 2, 4, 5, 3, 0, 6, 0}}});
     check_example("batch_to_space x=1,1,1,4 r=1,3 stride=1,1", {{"windows", {1, 2, 3, 10, 20, 30}}},
                   {{"images", {1, 12, 23, 30}}});
-    // [tiling example]
+    // [tiling]
     check_example("batch_to_space x=1,1,1,4 r=1,1 stride=1,3", {{"windows", {1, 2}}}, {{"images", {1, 0, 0, 2}}});
   }
 
   TEST_CASE("resize: the chapter's worked example") {
-    // [resize example]
+    // [resize]
     check_example("resize x=1,1,1,2 to=1,4 mode=nearest", {{"x", {0, 8}}}, {{"y", {0, 0, 8, 8}}});
     check_example("resize x=1,1,1,2 to=1,4 mode=bilinear", {{"x", {0, 8}}}, {{"y", {0, 2, 6, 8}}});
-    // [resize example]
+    // [resize]
     check_example("resize x=1,1,2,2 to=1,1 mode=bilinear", {{"x", {1, 2, 3, 6}}}, {{"y", {3}}});
     check_example("resize x=1,1,1,2 to=1,4 mode=nearest backward=1", {{"dy", {1, 2, 3, 4}}}, {{"dx", {3, 7}}});
   }
 
   TEST_CASE("spread: the chapter's worked example") {
-    // [spread example]
+    // [spread]
     check_example("spread x=1,1,1,2 stride=1,3 to=1,5 alpha=10 beta=1", {{"x", {1, 2}}, {"y", {1, 2, 3, 4, 5}}},
                   {{"y", {11, 2, 3, 24, 5}}});
-    // [spread example]
+    // [spread]
   }
 
   TEST_CASE("reshapes: each backward pass is the adjoint") {
