@@ -81,8 +81,11 @@ run_tests() {
 }
 
 docs() {
+  need_build_tools
   need doxygen graphviz libjs-mathjax
   need_python_packages docs/requirements.txt
+  configure default
+  cmake --build build --target tierdnn_command tierdnn_checked # The book shows what they print.
   mkdir -p build/docs
   doxygen docs/Doxyfile
   sphinx-build -q -W --keep-going -d build/docs/doctrees docs build/docs/html

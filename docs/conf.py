@@ -8,6 +8,7 @@ sys.path.append(str(pathlib.Path(__file__).parent / "_extensions"))
 project = "TierDNN"
 copyright = "2026, the TierDNN authors"
 extensions = ["myst_parser", "breathe", "sphinx.ext.graphviz", "sphinx.ext.mathjax", "listing", "local_mathjax"]
+extensions += ["charts", "commands", "drawings", "support"]
 
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
@@ -22,4 +23,6 @@ breathe_show_include = False
 graphviz_output_format = "svg"
 highlight_language = "text"
 html_theme = "furo"
+html_static_path = ["_static"]
+html_css_files = ["book.css"]
 html_title = "TierDNN"

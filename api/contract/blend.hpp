@@ -6,6 +6,7 @@
 
 namespace tierdnn {
 
+// [blend]
 struct Blend {
   double alpha = 1, beta = 0;
 
@@ -19,5 +20,6 @@ struct Blend {
     out = narrow<T>(result);
   }
 };
+// [blend]
 
 }  // namespace tierdnn

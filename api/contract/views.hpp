@@ -19,10 +19,12 @@ struct ImageView {
         stride_w(tensor.strides[tensor.shape.rank - 1]),
         lanes(tensor.lanes) {}
 
+  // [image]
   constexpr T& operator()(int n, int c, Point at) const {
     const std::int64_t channel = sizeof(T) == 1 ? c / lanes * stride_c + c % lanes : c * stride_c;
     return data[n * stride_n + channel + at.d * stride_d + at.h * stride_h + at.w * stride_w];
   }
+  // [image]
 
   T* data;
   std::int64_t stride_n, stride_c, stride_d, stride_h, stride_w;
@@ -50,6 +52,7 @@ class FlatView {
     }
   }
 
+  // [flat]
   constexpr T& operator[](std::int64_t i) const {
     std::int64_t offset = 0;
     for (int axis = 0; axis < last_; ++axis) {
@@ -58,6 +61,7 @@ class FlatView {
     }
     return data_[offset + i * axes_[last_].stride];
   }
+  // [flat]
 
   /// False for an optional tensor that the caller left out.
   constexpr explicit operator bool() const { return data_ != nullptr; }

@@ -68,9 +68,11 @@ TEST_SUITE("primitives") {
   }
 
   TEST_CASE("convolution: refusals name the argument and what was expected") {
+    // [refusals]
     check_refused("conv_forward x=2,4,6,6 k=4 r=9,9",
                   "wDesc is 4x4x9x9, which with dilation 1x1 is larger than xDesc, 2x4x6x6");
     check_refused("conv_forward x=2,4,6,6 k=4 r=3,3 groups=3", "3 groups do not divide 4 input and 4 output channels");
+    // [refusals]
     check_refused("conv_forward x=2,4,6,6 k=4 r=3,3 stride=0,1", "stride is 0x1, but each must be at least 1");
     check_refused("conv_forward x=2,4,6,6 k=4 r=3,3 algo=8", "algo is 8, but its values run from 0 to 7");
     check_refused("conv_backward_data x=2,4,6,6 k=4 r=3,3 dy.type=half", "dyDesc is half, but dxDesc is float");
