@@ -12,9 +12,13 @@
 #ifndef TIERDNN_CUDNN_H
 #define TIERDNN_CUDNN_H
 
+/** The release of cuDNN whose interface this is. */
 #define CUDNN_MAJOR 9
+/** Its minor number. */
 #define CUDNN_MINOR 19
+/** Its patch level. */
 #define CUDNN_PATCHLEVEL 0
+/** All three in one number, as cudnnGetVersion() gives it. */
 #define CUDNN_VERSION (CUDNN_MAJOR * 10000 + CUDNN_MINOR * 100 + CUDNN_PATCHLEVEL)
 
 #include "cudnn/activation.h"

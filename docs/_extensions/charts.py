@@ -15,14 +15,8 @@ from sphinx.util.typing import ExtensionMetadata
 
 # An H100 SXM's peaks, from its data sheet.
 MEMORY_PEAK, FLOAT_PEAK, HALF_PEAK = 3.35e12, 67e12, 989e12
-INK = "#808590"  # Legible on a light page and on a dark one.
-STYLE = {
-    **dict.fromkeys(["text.color", "axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"], INK),
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "tierdnn",
-}
+GREY = "#808590"
+STYLE = pathlib.Path(__file__).with_name("charts.mplstyle")
 
 
 def svg_of(figure: Figure) -> str:
@@ -51,7 +45,7 @@ def ladder_table(problem: str) -> str:
     return f'<table class="ladder"><caption><code>{html.escape(problem)}</code></caption>{rows}</table>'
 
 
-@matplotlib.rc_context(STYLE)
+@matplotlib.rc_context(fname=STYLE)
 def ladder_picture(problem: str) -> str:
     """The same chart as a file, for the README."""
     timings = results.timings(problem)[::-1]
@@ -60,7 +54,7 @@ def ladder_picture(problem: str) -> str:
     bars = axes.barh(
         [timing.label for timing in timings],
         [(timing.flops_per_second or 0) / 1e12 for timing in timings],
-        color=["#3b82f6" if timing.tier else INK for timing in timings],
+        color=["#3b82f6" if timing.tier else GREY for timing in timings],
     )
     axes.bar_label(bars, [timing.time for timing in timings], padding=3)
     axes.set_xlabel(f"TFLOP/s on {results.hardware()}")
@@ -68,12 +62,12 @@ def ladder_picture(problem: str) -> str:
     return svg_of(figure)
 
 
-@matplotlib.rc_context(STYLE)
+@matplotlib.rc_context(fname=STYLE)
 def roofline(problems: list[str]) -> str:
     figure = Figure((6.4, 4.4), layout="constrained")
     axes = figure.subplots()
     for peak, name in ((FLOAT_PEAK, "float"), (HALF_PEAK, "half, on tensor cores")):
-        axes.loglog([1, peak / MEMORY_PEAK, 3000], [MEMORY_PEAK / 1e12, peak / 1e12, peak / 1e12], color=INK)
+        axes.loglog([1, peak / MEMORY_PEAK, 3000], [MEMORY_PEAK / 1e12, peak / 1e12, peak / 1e12], color=GREY)
         axes.text(3000, peak / 1e12 * 1.15, name, ha="right")
     for number, problem in enumerate(problems, 1):
         ours = [timing for timing in results.timings(problem) if timing.tier]

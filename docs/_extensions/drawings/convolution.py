@@ -39,7 +39,9 @@ def halo() -> Canvas:
     def ring(row: int, column: int) -> float:
         return max(abs(row - 4.5), abs(column - 4.5))
 
-    canvas.grid(0, 1, blank(10, 10), lambda h, w: "blue" if ring(h, w) < 2 else tint_if(ring(h, w) < 3, "orange"), "x", 0.5)
+    canvas.grid(
+        0, 1, blank(10, 10), lambda h, w: "blue" if ring(h, w) < 2 else tint_if(ring(h, w) < 3, "orange"), "x", 0.5
+    )
     canvas.box(1, 2, 1.5, 1.5, "frame")
     canvas.text(6, 3.5, "→")
     canvas.grid(7, 1, blank(10, 10), lambda p, q: tint_if(ring(p, q) < 2), "y", 0.5)
@@ -50,7 +52,9 @@ def halo() -> Canvas:
 def tiles() -> Canvas:
     """A block owns one tile of the product. Step by step it loads a tile of each factor, and adds their product."""
     canvas = Canvas(10, 9.5)
-    canvas.grid(5, 1, [["", step, "", "", ""] for step in range(1, 5)], lambda k, n: tint_if(n == 1, "orange"), "windows")
+    canvas.grid(
+        5, 1, [["", step, "", "", ""] for step in range(1, 5)], lambda k, n: tint_if(n == 1, "orange"), "windows"
+    )
     steps = [range(1, 5) if row == 1 else [""] * 4 for row in range(3)]
     canvas.grid(0, 6, steps, lambda m, k: tint_if(m == 1), "filters")
     canvas.grid(5, 6, blank(3, 5), lambda m, n: tint_if((m, n) == (1, 1), "green"), "outputs")

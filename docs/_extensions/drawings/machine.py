@@ -24,7 +24,9 @@ def blocks() -> Canvas:
         y, width = 2.5 * row, 12 / count
         canvas.text(1.7, y + 0.5, name, "right")
         for i in range(count):
-            canvas.box(2 + i * width, y, width, 1, tint_if(i == chosen), f"{['block', 'warp'][row]} {i}" if row < 2 else "")
+            canvas.box(
+                2 + i * width, y, width, 1, tint_if(i == chosen), f"{['block', 'warp'][row]} {i}" if row < 2 else ""
+            )
         if chosen >= 0:
             canvas.line([(2 + chosen * width, y + 1), (2, y + 2.5)])
             canvas.line([(2 + (chosen + 1) * width, y + 1), (14, y + 2.5)])
@@ -52,7 +54,9 @@ def banks() -> Canvas:
     canvas = Canvas(11, 5)
     for x, pitch in ((0, 4), (6, 5)):
         words = [[(row * pitch + column) % 4 for column in range(pitch)] for row in range(4)]
-        canvas.grid(x, 1, words, lambda row, column: "grey" if column == 4 else tint_if(column == 1), f"tile[4][{pitch}]")
+        canvas.grid(
+            x, 1, words, lambda row, column: "grey" if column == 4 else tint_if(column == 1), f"tile[4][{pitch}]"
+        )
         canvas.box(x + 1, 1, 1, 4, "frame")
     return canvas
 
@@ -61,7 +65,9 @@ def formats() -> Canvas:
     """The sign, the exponent and the fraction. The exponent's bits give the range, and the fraction's the precision."""
     canvas = Canvas(15.5, 5.2)
     bit = 0.4
-    for row, (name, exponent, fraction) in enumerate([("float", 8, 23), ("TF32", 8, 10), ("bfloat16", 8, 7), ("half", 5, 10)]):
+    for row, (name, exponent, fraction) in enumerate(
+        [("float", 8, 23), ("TF32", 8, 10), ("bfloat16", 8, 7), ("half", 5, 10)]
+    ):
         y, point = 1.4 * row, 2.6 + 9 * bit
         canvas.text(2.4, y + 0.5, name, "right")
         canvas.box(point - (exponent + 1) * bit, y, bit, 1, "grey")
