@@ -11,6 +11,7 @@ Rungs divisive_norm_rungs();
 Rungs dropout_rungs();
 Rungs lrn_rungs();
 Rungs pooling_rungs();
+Rungs recurrent_rungs();
 Rungs reduction_rungs();
 Rungs reshape_rungs();
 Rungs softmax_rungs();
@@ -26,6 +27,7 @@ Rungs rungs() {
       dropout_rungs(),
       lrn_rungs(),
       pooling_rungs(),
+      recurrent_rungs(),
       reduction_rungs(),
       reshape_rungs(),
       softmax_rungs(),

@@ -4,8 +4,9 @@
 
 namespace tierdnn::tier2 {
 
+Rungs recurrent_rungs();
 Rungs convolution_rungs();
 
-Rungs rungs() { return join({convolution_rungs()}); }
+Rungs rungs() { return join({convolution_rungs(), recurrent_rungs()}); }
 
 }  // namespace tierdnn::tier2

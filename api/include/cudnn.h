@@ -30,6 +30,7 @@
 #include "cudnn/handle.h"
 #include "cudnn/local_norm.h"
 #include "cudnn/pooling.h"
+#include "cudnn/recurrent.h"
 #include "cudnn/reduction.h"
 #include "cudnn/softmax.h"
 #include "cudnn/spatial_transformer.h"

@@ -1,5 +1,5 @@
 # The recorded cases for what the library has.
-set(conformance ${Python3_EXECUTABLE} conformance/conformance.py $<TARGET_FILE:tierdnn> --skip rnn)
+set(conformance ${Python3_EXECUTABLE} conformance/conformance.py $<TARGET_FILE:tierdnn>)
 
 foreach(device ${devices})
   set(environment)

@@ -23,6 +23,9 @@ void add_train_options(CLI::App& command, TrainOptions& options) {
   command.add_option("--tier", options.tiers, "The tiers to train on, such as 0,1,2 (default: the library's)")
       ->delimiter(',')
       ->check(CLI::Range(0, 2));
+  command.add_option("--model", options.schedule.model, "The network")
+      ->check(CLI::IsMember({"cnn", "lstm"}))
+      ->capture_default_str();
   command.add_option("--epochs", schedule.epochs, "Passes over the training images")
       ->check(CLI::Range(1, 10000))
       ->capture_default_str();

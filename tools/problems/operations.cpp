@@ -27,6 +27,7 @@ Work set_up(Trial& trial) {
       {"pooling", pooling},
       {"reduce", reduce},
       {"resize", resize},
+      {"rnn", rnn},
       {"sampler", sampler},
       {"scale", scale},
       {"softmax", softmax},

@@ -17,6 +17,7 @@ Work conv_backward_bias(Trial& t);
 Work im2col(Trial& t);
 Work activation(Trial& t);
 Work pooling(Trial& t);
+Work rnn(Trial& t);
 Work softmax(Trial& t);
 Work add(Trial& t);
 Work binary(Trial& t);
