@@ -31,6 +31,7 @@
 #include "cudnn/local_norm.h"
 #include "cudnn/pooling.h"
 #include "cudnn/recurrent.h"
+#include "cudnn/recurrent_v7.h"
 #include "cudnn/reduction.h"
 #include "cudnn/softmax.h"
 #include "cudnn/spatial_transformer.h"

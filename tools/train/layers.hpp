@@ -27,6 +27,8 @@ class Layer {
 /// Nothing wants the gradient for the images themselves, so the first layer leaves it out.
 std::unique_ptr<Layer> convolution(cudnnHandle_t handle, const Variable& x, int filters, int height, int width,
                                    bool is_first, std::mt19937& random);
+/// Reads each one-channel image as a sequence of rows, and gives the last state.
+std::unique_ptr<Layer> lstm(cudnnHandle_t handle, const Variable& x, int hidden, std::mt19937& random);
 std::unique_ptr<Layer> relu(cudnnHandle_t handle, const Variable& x);
 std::unique_ptr<Layer> max_pool_2x2(cudnnHandle_t handle, const Variable& x);
 std::unique_ptr<Layer> log_softmax(cudnnHandle_t handle, const Variable& x);

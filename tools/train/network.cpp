@@ -6,9 +6,9 @@
 
 namespace tierdnn::tools {
 
-Network::Network(cudnnHandle_t handle, const Dataset& data, int batch, std::mt19937& random)
+Network::Network(cudnnHandle_t handle, const std::string& model, const Dataset& data, int batch, std::mt19937& random)
     : images_(handle, {batch, 1, data.train.height, data.train.width}) {
-  if (std::min(data.train.height, data.train.width) < 16) {
+  if (model == "cnn" && std::min(data.train.height, data.train.width) < 16) {
     reject("the images are {}x{}, but the network needs at least 16x16", data.train.height, data.train.width);
   }
   const auto last = [&]() -> const Variable& { return layers_.empty() ? images_ : layers_.back()->output(); };
@@ -17,13 +17,17 @@ Network::Network(cudnnHandle_t handle, const Dataset& data, int batch, std::mt19
     layers_.push_back(convolution(handle, last(), outputs, H, W, false, random));
   };
 
-  for (const int filters : {8, 16}) {
-    layers_.push_back(convolution(handle, last(), filters, 5, 5, layers_.empty(), random));
-    layers_.push_back(max_pool_2x2(handle, last()));
-    layers_.push_back(relu(handle, last()));  // After pooling it gives the same, on a quarter of the cells.
+  if (model == "lstm") {
+    layers_.push_back(lstm(handle, last(), 32, random));
+  } else {
+    for (const int filters : {8, 16}) {
+      layers_.push_back(convolution(handle, last(), filters, 5, 5, layers_.empty(), random));
+      layers_.push_back(max_pool_2x2(handle, last()));
+      layers_.push_back(relu(handle, last()));  // After pooling it gives the same, on a quarter of the cells.
+    }
+    add_dense(64);
+    layers_.push_back(relu(handle, last()));
   }
-  add_dense(64);
-  layers_.push_back(relu(handle, last()));
   add_dense(data.classes);
   layers_.push_back(log_softmax(handle, last()));
 

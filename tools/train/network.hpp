@@ -1,5 +1,5 @@
 /// @file
-/// A small convolutional classifier in the manner of LeNet, with its loss and its optimiser.
+/// A small classifier with its loss and its optimiser: "cnn" in the manner of LeNet, or "lstm", which reads row by row.
 #pragma once
 
 #include <deque>
@@ -26,7 +26,7 @@ struct Score {
 
 class Network {
  public:
-  Network(cudnnHandle_t handle, const Dataset& data, int batch, std::mt19937& random);
+  Network(cudnnHandle_t handle, const std::string& model, const Dataset& data, int batch, std::mt19937& random);
 
   /// Classifies the chosen examples, at most a batch of them, and leaves the loss's gradient at the last layer.
   Score forward(const Examples& examples, std::span<const int> chosen) const;

@@ -48,7 +48,7 @@ Training train(const Handle& handle, const Dataset& data, const Schedule& schedu
   const int batch = std::min(schedule.batch, data.train.count());
   const int steps = batches_in(data.train, batch);
   std::mt19937 random(schedule.seed);
-  const Network network(handle, data, batch, random);
+  const Network network(handle, schedule.model, data, batch, random);
   std::vector<int> order = every_index(data.train);
 
   Training result{};

@@ -9,6 +9,7 @@
 namespace tierdnn::tools {
 
 struct Schedule {
+  std::string model = "cnn";  ///< Or "lstm".
   int epochs = 5;
   int batch = 32;
   float learning_rate = 0.02F;  ///< At the first step. It falls evenly to 0.

@@ -1,0 +1,176 @@
+/// @file
+/// One unit of a recurrent network at one step, for the kernels of tiers 1 and 2: its formulas, and its records.
+#pragma once
+
+#include "api/contract/problems/recurrent_spaces.hpp"
+#include "api/math/activation.cuh"
+
+namespace tierdnn::math {
+
+/// The loops over gates all run to 4, so that they unroll and the array stays in registers.
+template <class Real>
+using Gates = std::array<Real, 4>;
+
+/// A unit's state, or its gradient. Only an LSTM has a c.
+template <class Real>
+struct State {
+  Real h, c;
+};
+
+template <class Real>
+struct Step {
+  Gates<Real> gates;
+  State<Real> after;
+};
+
+template <class Real>
+struct StepGradient {
+  Gates<Real> da, db;
+  State<Real> before;  ///< Its h leaves out what comes back through b.
+};
+
+/// What the backward pass reads about a step.
+template <class Real>
+struct Record {
+  Gates<Real> gates;
+  Real before;  ///< An LSTM's c, or else h.
+  Real c_after;
+};
+
+struct PreciseFunctions {
+  template <class Real>
+  __device__ static Real sigmoid(Real x) {
+    return math::sigmoid(x);
+  }
+  template <class Real>
+  __device__ static Real hyperbolic_tangent(Real x) {
+    return tanh(x);
+  }
+};
+
+template <class T, class Functions = PreciseFunctions>
+struct Cell : Functions {
+  using Real = Accumulator<T>;
+  using Functions::hyperbolic_tangent, Functions::sigmoid;
+
+  explicit Cell(const Recurrent& net)
+      : kind(net.cell),
+        gates(net.gates()),
+        H(net.H),
+        low(static_cast<Real>(net.clip.low)),
+        high(static_cast<Real>(net.clip.high)),
+        propagate_nan(net.clip.propagate_nan) {}
+
+  /// a = W x + bW and b = R h + bR.
+  __device__ Step<Real> forward(Gates<Real> a, Gates<Real> b, State<Real> before) const {
+    if (kind == CUDNN_LSTM) {
+      const Real i = sigmoid(a[0] + b[0]), f = sigmoid(a[1] + b[1]), o = sigmoid(a[3] + b[3]);
+      const Real g = hyperbolic_tangent(a[2] + b[2]);
+      const Real c = f * clip(before.c) + i * g;
+      return {{i, f, g, o}, {o * hyperbolic_tangent(clip(c)), c}};
+    }
+    if (kind == CUDNN_GRU) {
+      const Real r = sigmoid(a[0] + b[0]), z = sigmoid(a[1] + b[1]);
+      const Real n = hyperbolic_tangent(a[2] + r * b[2]);
+      return {{r, z, n, b[2]}, {(1 - z) * n + z * before.h}};
+    }
+    const Real sum = a[0] + b[0];
+    const Real h = kind == CUDNN_RNN_TANH ? hyperbolic_tangent(sum) : sum < 0 ? 0 : sum;
+    return {{h}, {h}};
+  }
+
+  /// `d` is the gradient for the state after the step.
+  __device__ StepGradient<Real> backward(Record<Real> record, State<Real> d) const {
+    if (kind == CUDNN_LSTM) {
+      const auto [i, f, g, o] = record.gates;
+      const Real tanh_c = hyperbolic_tangent(clip(record.c_after));
+      const Real dc = d.c + d.h * o * (1 - tanh_c * tanh_c) * clip_slope(record.c_after);
+      const Gates<Real> da{dc * g * i * (1 - i), dc * clip(record.before) * f * (1 - f), dc * i * (1 - g * g),
+                           d.h * tanh_c * o * (1 - o)};
+      return {da, da, {0, dc * f * clip_slope(record.before)}};
+    }
+    if (kind == CUDNN_GRU) {
+      const auto [r, z, n, b] = record.gates;
+      const Real dn = d.h * (1 - z) * (1 - n * n), dz = d.h * (record.before - n) * z * (1 - z);
+      const Real dr = dn * b * r * (1 - r);
+      return {{dr, dz, dn}, {dr, dz, dn * r}, {d.h * z}};
+    }
+    const Real h = record.gates[0];
+    const Real da = kind == CUDNN_RNN_TANH ? d.h * (1 - h * h) : h > 0 ? d.h : 0;
+    return {{da}, {da}};
+  }
+
+  /// Unit j's entries in a vector of `size` that holds gate after gate. A null vector reads as 0.
+  template <class Element>
+  __device__ Gates<Real> gather(const Element* vector, int size, int j) const {
+    Gates<Real> values{};
+    for (int g = 0; g < 4; ++g) {
+      if (vector != nullptr && g * H < size) values[g] = widen(vector[g * H + j]);
+    }
+    return values;
+  }
+
+  template <class Element>
+  __device__ void scatter(Series<Element> series, int t, int n, int j, Gates<Real> values) const {
+    Element* vector = &series(t, n, 0);
+    for (int g = 0; g < 4; ++g) {
+      if (g * H < series.width) vector[g * H + j] = narrow<Element>(values[g]);
+    }
+  }
+
+  __device__ static Gates<Real> add(Gates<Real> a, Gates<Real> b) {
+    return {a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]};
+  }
+
+  __device__ Gates<Real> bias(Table<const T> table, int j) const { return gather(table.data, table.rows, j); }
+
+  /// A projected h belongs to no unit, and reads as 0.
+  __device__ State<Real> state_before(const Sweep<T>& sweep, int t, int n, int j) const {
+    return {sweep.m ? 0 : widen(sweep.h(sweep.before(t), n, j)), sweep.c ? sweep.c(sweep.before(t), n, j) : 0};
+  }
+
+  __device__ Record<Real> record(const Sweep<T>& sweep, int t, int n, int j) const {
+    const Gates<Real> values = gather(&sweep.gates(t, n, 0), sweep.gates.width, j);
+    if (sweep.c) return {values, sweep.c(sweep.before(t), n, j), sweep.c(sweep.after(t), n, j)};
+    return {values, widen(sweep.h(sweep.before(t), n, j))};
+  }
+
+  // [advance]
+  /// One whole step of unit j, from its products W x and R h. Outside its sequence the state stands still.
+  __device__ void advance(const Sweep<T>& sweep, bool live, int t, int n, int j, Gates<Real> Wx, Gates<Real> Rh) const {
+    Step<Real> step{{}, state_before(sweep, t, n, j)};
+    if (live) step = forward(add(Wx, bias(sweep.w.bW, j)), add(Rh, bias(sweep.w.bR, j)), step.after);
+    (sweep.m ? sweep.m(t, n, j) : sweep.h(sweep.after(t), n, j)) = narrow<T>(step.after.h);
+    if (sweep.c) sweep.c(sweep.after(t), n, j) = step.after.c;
+    if (sweep.training) scatter(sweep.gates, t, n, j, step.gates);
+  }
+  // [advance]
+
+  /// One whole step back, from the gradient `dm` for the unit's output. The caller then adds R' db to sweep.dh.
+  __device__ void retreat(const Sweep<T>& sweep, bool live, int t, int n, int j, Real dm) const {
+    StepGradient<Real> d{{}, {}, {dm, sweep.dc(n, j)}};
+    if (live) d = backward(record(sweep, t, n, j), d.before);
+    scatter(sweep.da, t, n, j, d.da);
+    if (kind == CUDNN_GRU) scatter(sweep.db, t, n, j, d.db);
+    sweep.dc(n, j) = d.before.c;
+    if (!sweep.m) sweep.dh(n, j) = d.before.h;
+  }
+
+  /// With a projection, a step back begins here: what has gathered for h becomes the gradient for its result.
+  __device__ static void retreat_to_projection(const Sweep<T>& sweep, bool live, int t, int n, int j) {
+    sweep.dp(t, n, j) = narrow<T>(live ? sweep.dh(n, j) + sweep.dy(t, n, j) : 0);
+    if (live) sweep.dh(n, j) = 0;
+  }
+
+  cudnnRNNMode_t kind;
+  int gates, H;
+
+ private:
+  __device__ Real clip(Real c) const { return propagate_nan && isnan(c) ? c : fmin(fmax(c, low), high); }
+  __device__ Real clip_slope(Real c) const { return clip(c) == c ? 1 : 0; }
+
+  Real low, high;
+  bool propagate_nan;
+};
+
+}  // namespace tierdnn::math

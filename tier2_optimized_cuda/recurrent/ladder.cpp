@@ -1,0 +1,11 @@
+/// @file
+/// The recurrent networks' ladder, fastest rung first.
+#include "api/contract/rung.hpp"
+
+namespace tierdnn::tier2 {
+
+Rungs persistent_rungs(), fused_gates_rungs(), input_gemm_rungs();
+
+Rungs recurrent_rungs() { return join({persistent_rungs(), fused_gates_rungs(), input_gemm_rungs()}); }
+
+}  // namespace tierdnn::tier2
