@@ -186,6 +186,17 @@ TEST_SUITE("api") {
     }
   }
 
+  TEST_CASE("rnn: a state's descriptor may end in axes of size 1") {
+    Lstm plain, padded;
+    check(cudnnSetTensorNdDescriptorEx(padded.state, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 5,
+                                       std::array{sweeps, batch, hidden, 1, 1}.data()));
+    for (Lstm* net : {&plain, &padded}) {
+      check(net->forward());
+      check(net->backward_data());
+    }
+    CHECK(padded.out == plain.out);
+  }
+
   TEST_CASE("rnn: descriptors read back as they were set") {
     const Lstm net;
     check(net.set(5));

@@ -48,6 +48,15 @@ class Train(CommandTest):
         self.assertEqual(len(report["layers"]), 30)
         self.assertTrue(all(layer["forward_seconds"] > 0 for layer in report["layers"]))
 
+    def test_all_tiers_learn_alike_with_an_lstm(self):
+        self.cut(200)
+        options = ("--model", "lstm", "--tier", "0,1,2", "--epochs", 2, "--batch", 8, "--learning-rate", 0.05)
+        reference, *others = self.json_of("train", "--data", self.folder, "--no-layers", *options)["tiers"]
+        self.assertGreater(reference["test_accuracy"], 0.3)
+        for row in others:
+            self.assertTrue(0 < row["gradient_difference"] < 1e-5, row)
+            self.assertAlmostEqual(row["loss"], reference["loss"], delta=0.01)
+
     def test_gzip_and_both_names_give_the_same(self):
         expected = self.loss()
         for path in list(self.folder.iterdir()):
@@ -84,5 +93,6 @@ class Train(CommandTest):
 
     def test_bad_options(self):
         self.assert_refused(tierdnn("train", "--tier", 3), "--tier")
+        self.assert_refused(tierdnn("train", "--model", "gpt"), "--model")
         self.assert_refused(tierdnn("train", "--epochs", 0), "--epochs")
         self.assert_refused(tierdnn("train", "--data", self.folder, "--learning-rate", 1e30), "no longer finite")

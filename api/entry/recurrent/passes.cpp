@@ -59,7 +59,10 @@ RecurrentProblem validate(const RecurrentArguments& given, bool training, const 
 Tensor bind_state(const char* name, const RecurrentProblem& p, cudnnTensorDescriptor_t desc, const void* data,
                   int size) {
   if (data == nullptr) return {.name = name};
-  const Tensor state = bind(name, desc, data);
+  Tensor state = bind(name, desc, data);
+  if (state.shape.rank > 3 && state.shape.elements(3) == 1) {  // PyTorch pads its descriptors to five axes.
+    state.shape = {state.shape[0], state.shape[1], state.shape[2]};
+  }
   const Shape expected{p.net.sweeps(), p.batch.N, size};
   require(state.shape == expected, "{}Desc is {}, but must be {}: pseudo-layers, sequences and the state's size", name,
           state.shape, expected);

@@ -158,8 +158,7 @@ cudnnStatus_t cudnnGetRNNDataDescriptor(cudnnRNNDataDescriptor_t rnnDataDesc, cu
                                         cudnnRNNDataLayout_t* layout, int* maxSeqLength, int* batchSize,
                                         int* vectorSize, int capacity, int seqLengthArray[], void* paddingFill);
 
-/** Gives both spaces' bytes, which hold on every tier. The training sizes serve all three passes. Either may be null.
- */
+/** Gives both spaces' bytes, for any tier. The training sizes serve all three passes. Null outputs are skipped. */
 cudnnStatus_t cudnnGetRNNTempSpaceSizes(cudnnHandle_t handle, cudnnRNNDescriptor_t rnnDesc, cudnnForwardMode_t fwdMode,
                                         cudnnRNNDataDescriptor_t xDesc, size_t* workSpaceSize,
                                         size_t* reserveSpaceSize);

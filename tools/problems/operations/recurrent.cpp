@@ -81,9 +81,9 @@ class Network {
     h_desc_ = describe_state(sizes, sizes.projection);
     c_desc_ = describe_state(sizes, sizes.hidden);
     lengths_ = static_cast<int*>(t.scratch(sizeof(int) * sizes.batch()).data);
-    if (!t.library.is_tierdnn())
-      check(tierdnnMemcpy(Handle(), lengths_, sizes.lengths.data(),
-                          sizeof(int) * sizes.batch()));  // TierDNN does not read them.
+    if (!t.library.is_tierdnn()) {  // Only NVIDIA's library reads them.
+      check(tierdnnMemcpy(Handle(), lengths_, sizes.lengths.data(), sizeof(int) * sizes.batch()));
+    }
 
     CALL(t.library, cudnnGetRNNTempSpaceSizes, t.handle, rnn_, mode_, x_data_, &work_.bytes, &reserve_.bytes);
     work_ = t.scratch(work_.bytes);
