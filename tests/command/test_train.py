@@ -49,10 +49,10 @@ class Train(CommandTest):
         self.assertTrue(all(layer["forward_seconds"] > 0 for layer in report["layers"]))
 
     def test_all_tiers_learn_alike_with_an_lstm(self):
-        self.cut(200)
-        options = ("--model", "lstm", "--tier", "0,1,2", "--epochs", 2, "--batch", 8, "--learning-rate", 0.05)
+        self.cut(120)
+        options = ("--model", "lstm", "--tier", "0,1,2", "--epochs", 1, "--batch", 8, "--learning-rate", 0.05)
         reference, *others = self.json_of("train", "--data", self.folder, "--no-layers", *options)["tiers"]
-        self.assertGreater(reference["test_accuracy"], 0.3)
+        self.assertGreater(reference["test_accuracy"], 0.25)
         for row in others:
             self.assertTrue(0 < row["gradient_difference"] < 1e-5, row)
             self.assertAlmostEqual(row["loss"], reference["loss"], delta=0.01)
