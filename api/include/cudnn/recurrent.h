@@ -18,11 +18,11 @@ extern "C" {
 
 /** cuDNN's choice of kernels. TierDNN accepts every value, and takes the fastest rung that applies. */
 typedef enum {
-  CUDNN_RNN_ALGO_STANDARD = 0,
-  CUDNN_RNN_ALGO_PERSIST_STATIC = 1,
-  CUDNN_RNN_ALGO_PERSIST_DYNAMIC = 2,
-  CUDNN_RNN_ALGO_PERSIST_STATIC_SMALL_H = 3,
-  CUDNN_RNN_ALGO_COUNT = 4
+  CUDNN_RNN_ALGO_STANDARD = 0,               /**< Launches for each step. */
+  CUDNN_RNN_ALGO_PERSIST_STATIC = 1,         /**< One launch for all steps. */
+  CUDNN_RNN_ALGO_PERSIST_DYNAMIC = 2,        /**< The same, compiled at run time. */
+  CUDNN_RNN_ALGO_PERSIST_STATIC_SMALL_H = 3, /**< The same, for small states. */
+  CUDNN_RNN_ALGO_COUNT = 4                   /**< How many there are. */
 } cudnnRNNAlgo_t;
 
 /** Whether backward passes will follow. */
@@ -41,10 +41,10 @@ typedef enum {
 
 /** Which of a gate's two products have a bias. */
 typedef enum {
-  CUDNN_RNN_NO_BIAS = 0,
-  CUDNN_RNN_SINGLE_INP_BIAS = 1,
-  CUDNN_RNN_DOUBLE_BIAS = 2,
-  CUDNN_RNN_SINGLE_REC_BIAS = 3
+  CUDNN_RNN_NO_BIAS = 0,         /**< Neither. */
+  CUDNN_RNN_SINGLE_INP_BIAS = 1, /**< The input's. */
+  CUDNN_RNN_DOUBLE_BIAS = 2,     /**< Both. */
+  CUDNN_RNN_SINGLE_REC_BIAS = 3  /**< The state's. */
 } cudnnRNNBiasMode_t;
 
 /** Which ways a layer reads its input. */
@@ -60,7 +60,10 @@ typedef enum {
 } cudnnRNNInputMode_t;
 
 /** Whether an LSTM clamps its cell state where it reads it. */
-typedef enum { CUDNN_RNN_CLIP_NONE = 0, CUDNN_RNN_CLIP_MINMAX = 1 } cudnnRNNClipMode_t;
+typedef enum {
+  CUDNN_RNN_CLIP_NONE = 0,  /**< It does not. */
+  CUDNN_RNN_CLIP_MINMAX = 1 /**< To the range from `lclip` to `rclip`. */
+} cudnnRNNClipMode_t;
 
 /** The order of a batch's vectors in memory. */
 typedef enum {
@@ -70,7 +73,10 @@ typedef enum {
 } cudnnRNNDataLayout_t;
 
 /** What happens to the weight gradients that are already there. */
-typedef enum { CUDNN_WGRAD_MODE_ADD = 0, CUDNN_WGRAD_MODE_SET = 1 } cudnnWgradMode_t;
+typedef enum {
+  CUDNN_WGRAD_MODE_ADD = 0, /**< They are added to. */
+  CUDNN_WGRAD_MODE_SET = 1  /**< They are overwritten, and not read. */
+} cudnnWgradMode_t;
 
 /** A value of `auxFlags`. TierDNN takes padded layouts with either value. */
 #define CUDNN_RNN_PADDED_IO_DISABLED 0
