@@ -19,6 +19,7 @@
 #include "simt/emulator/language.hpp"
 #include "simt/emulator/launch.hpp"
 #include "simt/emulator/math.hpp"
+#include "simt/emulator/matrices.hpp"
 #include "simt/emulator/warp.hpp"
 #endif
 

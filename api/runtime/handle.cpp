@@ -1,6 +1,7 @@
 #include "api/runtime/handle.hpp"
 
 #include <cerrno>
+#include <charconv>
 #include <cstdlib>
 #include <cstring>
 #include <set>
@@ -44,14 +45,20 @@ void Handle::read_environment() {
   const std::string rung = variable("TIERDNN_RUNG");
   require(tier.empty() || tier == "0" || tier == "1" || tier == "2", "TIERDNN_TIER is '{}', but must be 0, 1 or 2",
           tier);
-  require(device.empty() || device == "gpu" || device == "emulator",
-          "TIERDNN_DEVICE is '{}', but must be gpu or emulator", device);
+  require(device.empty() || device == "gpu" || device == "emulator" || device == "checked",
+          "TIERDNN_DEVICE is '{}', but must be gpu, emulator or checked", device);
+  if (const std::string limit = variable("TIERDNN_STEP_LIMIT"); !limit.empty()) {
+    const auto [end, error] = std::from_chars(limit.data(), limit.data() + limit.size(), step_limit_);
+    require(error == std::errc() && *end == '\0' && step_limit_ > 0,
+            "TIERDNN_STEP_LIMIT is '{}', but must be a whole number above 0", limit);
+  }
 
   const bool wants_gpu = device.empty() ? gpu_ != nullptr : device == "gpu";
-  select(0, wants_gpu ? TIERDNN_DEVICE_GPU : TIERDNN_DEVICE_EMULATOR);
+  select(0, wants_gpu ? TIERDNN_DEVICE_GPU : device == "checked" ? TIERDNN_DEVICE_CHECKED : TIERDNN_DEVICE_EMULATOR);
 
   // A rung that is named brings its tier along. Otherwise it would be ignored on a machine without a GPU.
-  int default_tier = gpu_ ? 2 : 0;
+  // So do the checks, which would find nothing on tier 0.
+  int default_tier = gpu_ || device == "checked" ? 2 : 0;
   if (!rung.empty()) default_tier = force_rung(rung, "TIERDNN_RUNG");
   select(tier.empty() ? default_tier : std::stoi(tier), device_kind_);
 
@@ -74,6 +81,19 @@ void Handle::select(int tier, tierdnnDevice_t device_kind) {
   tier_ = tier;
   device_kind_ = device_kind;
   module_ = module;
+}
+
+void Handle::run(const AnyRung& rung, const Call& call, Workspace workspace) {
+  const auto work = [&] { rung.run(call.problem, context(workspace.data)); };
+  if (tier_ == 0 || module_->watch == nullptr) return work();
+
+  simt::checked::Watch watch{
+      {{"the workspace", workspace.data, workspace.bytes}}, profile ? &*profile : nullptr, step_limit_};
+  for (const Operand& operand : call.operands) {
+    const Tensor& tensor = *operand.tensor;
+    watch.buffers.push_back({tensor.name, tensor.data, static_cast<std::size_t>(tensor.span_bytes()), operand.written});
+  }
+  module_->watch(watch, work);
 }
 
 void Handle::forbid_capture(const char* activity) const {

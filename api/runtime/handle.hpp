@@ -4,9 +4,11 @@
 
 #include <cstdio>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "api/runtime/call.hpp"
 #include "api/runtime/modules.hpp"
 #include "simt/host_device.hpp"
 
@@ -40,6 +42,8 @@ class Handle {
   /// Where the current tier computes.
   simt::Device& device() { return tier_ > 0 && device_kind_ == TIERDNN_DEVICE_GPU ? *gpu_ : host_; }
   Context context(void* workspace = nullptr) { return {stream, device().facts(), blas_.get(), workspace}; }
+  /// Runs the rung. On the checked device, its kernels may touch nothing but the call's operands and this workspace.
+  void run(const AnyRung& rung, const Call& call, Workspace workspace);
   /// Refuses if the stream is recording a CUDA graph, which `activity` would break.
   void forbid_capture(const char* activity) const;
 
@@ -58,6 +62,7 @@ class Handle {
 
   simt::Stream stream = nullptr;
   Choice last_choice;
+  std::optional<simt::checked::Profile> profile;  ///< While one is being taken.
 
  private:
   void read_environment();
@@ -70,6 +75,7 @@ class Handle {
   std::string why_no_gpu_;
   std::unique_ptr<simt::Blas> blas_;
   std::string forced_rung_;
+  std::int64_t step_limit_ = simt::checked::default_step_limit;
   std::shared_ptr<std::FILE> trace_;
 };
 

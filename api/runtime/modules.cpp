@@ -1,5 +1,6 @@
 #include "api/runtime/modules.hpp"
 
+#include <array>
 #include <filesystem>
 
 #include <dlfcn.h>
@@ -29,11 +30,18 @@ const Module& load_module(tierdnnDevice_t device) {
     refuse(CUDNN_STATUS_NOT_SUPPORTED, "NVIDIA's driver (libcuda.so.1) is not installed");
   }
 
-  const std::string target = gpu ? "tierdnn_gpu" : "tierdnn_emulator";
+  struct Build {
+    std::string target;
+    const char* needs;
+  };
+  const auto [target, needs] =
+      std::array<Build, 3>{{{"tierdnn_gpu", ", given the CUDA toolkit and -DTIERDNN_CUDA=ON"},
+                            {"tierdnn_emulator", ""},
+                            {"tierdnn_checked", ", given Linux on x86-64 and libbacktrace"}}}[device];
   const std::filesystem::path file = library_folder / ("lib" + target + ".so");
   if (!exists(file)) {
     refuse(CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED, "{} is missing; `cmake --build build --target {}` builds it{}",
-           file.string(), target, gpu ? ", given the CUDA toolkit and -DTIERDNN_CUDA=ON" : "");
+           file.string(), target, needs);
   }
   void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* door = library ? dlsym(library, "tierdnn_module") : nullptr;

@@ -5,13 +5,17 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "simt/emulator/scheduler.hpp"
+
 namespace simt::emulator {
 
 /// Stores `change(old)` and returns the old value.
 template <class T, class Change>
-T atomically(T* address, Change change) {
+T atomically(T* address, Change change, bool compares = false) {
+  begin_atomic(address, sizeof(T), compares);
   const T old = *address;
   *address = change(old);
+  end_atomic();
   return old;
 }
 
@@ -34,7 +38,7 @@ T atomicExch(T* address, std::type_identity_t<T> value) {
 
 template <std::integral T>
 T atomicCAS(T* address, std::type_identity_t<T> expected, std::type_identity_t<T> value) {
-  return simt::emulator::atomically(address, [=](T old) { return old == expected ? value : old; });
+  return simt::emulator::atomically(address, [=](T old) { return old == expected ? value : old; }, true);
 }
 
 template <std::integral T>
@@ -70,5 +74,6 @@ inline unsigned atomicDec(unsigned* address, unsigned last) {
   return simt::emulator::atomically(address, [=](unsigned old) { return old == 0 || old > last ? last : old - 1; });
 }
 
-inline void __threadfence() {}
+inline void __threadfence() { simt::emulator::fence(); }
+inline void __threadfence_system() { simt::emulator::fence(); }
 inline void __threadfence_block() {}

@@ -1,9 +1,29 @@
 /// @file
 /// Emulated kernels work on host memory.
+#include "simt/emulator/observer.hpp"
 #include "simt/host_device.hpp"
 
 namespace simt {
+namespace {
 
-std::unique_ptr<Device> open_device() { return std::make_unique<HostDevice>("CPU emulator"); }
+class Emulator : public HostDevice {
+ public:
+  Emulator() : HostDevice("CPU emulator") {}
+
+  void* allocate(std::size_t bytes) override {
+    void* memory = HostDevice::allocate(bytes);
+    if (emulator::observer) emulator::observer->allocated(memory, bytes);
+    return memory;
+  }
+
+  void release(void* memory) noexcept override {
+    if (emulator::observer) emulator::observer->released(memory);
+    HostDevice::release(memory);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_device() { return std::make_unique<Emulator>(); }
 
 }  // namespace simt

@@ -2,6 +2,9 @@
 /// CUDA's keywords, built-in variables and vector types, for a host compiler.
 #pragma once
 
+#include <type_traits>
+
+#include "simt/emulator/unsupported.hpp"
 #include "simt/facts.hpp"
 
 #define __global__
@@ -11,12 +14,21 @@
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
+#define __grid_constant__
+
 // Blocks run one after another, so one static copy serves them all.
+#ifdef SIMT_CHECKED
+#define __shared__ static __align__(simt::emulator::shared_slot_bytes)
+#else
 #define __shared__ static
+#endif
 
 using cudaStream_t = simt::Stream;
 
 namespace simt::emulator {
+
+/// In the checked build each shared variable has a slot to itself. It fills at most 48 KiB, so a gap follows it.
+inline constexpr unsigned shared_slot_bytes = 64 << 10;
 
 template <class T>
 struct alignas(2 * sizeof(T)) Vector2 {
@@ -37,6 +49,8 @@ using int2 = simt::emulator::Vector2<int>;
 using int4 = simt::emulator::Vector4<int>;
 using uint2 = simt::emulator::Vector2<unsigned>;
 using uint4 = simt::emulator::Vector4<unsigned>;
+using char4 = simt::emulator::Vector4<signed char>;
+using uchar4 = simt::emulator::Vector4<unsigned char>;
 
 inline float2 make_float2(float x, float y) { return {x, y}; }
 inline float4 make_float4(float x, float y, float z, float w) { return {x, y, z, w}; }
@@ -60,7 +74,19 @@ inline uint3 threadIdx, blockIdx;
 inline dim3 blockDim, gridDim;
 inline constexpr int warpSize = simt::warp_size;
 
+// There is no cache to give hints to.
 template <class T>
 T __ldg(const T* address) {
   return *address;
 }
+
+template <class T>
+void __stcg(T* address, const std::type_identity_t<T>& value) {
+  *address = value;
+}
+
+#define __ldca __ldg
+#define __ldcg __ldg
+#define __ldcs __ldg
+#define __ldcv __ldg
+#define __stcs __stcg

@@ -12,9 +12,9 @@ namespace simt {
 template <class... Parameters>
 void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, std::size_t shared_bytes, Stream,
             const std::type_identity_t<Parameters>&... arguments) {
-  const auto thread = [&] { kernel(arguments...); };
+  const auto thread = [=] { kernel(arguments...); };
   const auto run = [](const void* bound) { (*static_cast<decltype(&thread)>(bound))(); };
-  emulator::run_grid(grid, block, shared_bytes, {run, &thread});
+  emulator::run_grid(grid, block, shared_bytes, {run, &thread, sizeof(thread), reinterpret_cast<const void*>(kernel)});
 }
 
 template <class T>

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <cstring>
 #include <deque>
+#include <memory>
 #include <mutex>
 #include <stdexcept>
 #include <string>
@@ -19,6 +20,8 @@
 #include <boost/context/fiber.hpp>
 #include <sys/mman.h>
 
+#include "simt/emulator/observer.hpp"
+
 namespace simt::emulator {
 namespace {
 
@@ -26,18 +29,27 @@ constexpr int max_threads_per_block = 1024;
 
 /// A stack above a range that faults, so that an overflow stops the program rather than corrupting a neighbour.
 /// Boost has one too, but Debian's static build of it cannot be loaded into a running program.
-struct GuardedStack {
-  static constexpr std::size_t usable = 64 << 10, guard = 64 << 10;
-
-  static boost::context::stack_context allocate() {
-    void* bottom = mmap(nullptr, guard + usable, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (bottom == MAP_FAILED || mprotect(bottom, guard, PROT_NONE) != 0) throw std::bad_alloc();
-    return {.size = usable, .sp = static_cast<char*>(bottom) + guard + usable};
+class GuardedStack {
+ public:
+  GuardedStack() : mapping_(mmap(nullptr, guard + usable, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
+    if (mapping_ == MAP_FAILED || mprotect(mapping_, guard, PROT_NONE) != 0) throw std::bad_alloc();
   }
+  GuardedStack(const GuardedStack&) = delete;
+  GuardedStack& operator=(const GuardedStack&) = delete;
+  ~GuardedStack() { munmap(mapping_, guard + usable); }
 
-  static void deallocate(const boost::context::stack_context& stack) {
-    munmap(static_cast<char*>(stack.sp) - usable - guard, guard + usable);
-  }
+  char* bottom() const { return static_cast<char*>(mapping_) + guard; }
+
+  /// Lends the stack to a fiber.
+  struct Loan {
+    boost::context::stack_context allocate() const { return {.size = usable, .sp = bottom + usable}; }
+    static void deallocate(const boost::context::stack_context&) {}
+    char* bottom;
+  };
+
+ private:
+  static constexpr std::size_t usable = stack_bytes, guard = 64 << 10;
+  void* mapping_;
 };
 
 struct AsyncCopy {
@@ -49,6 +61,10 @@ struct AsyncCopy {
 
 /// A stack, and the CUDA thread that is using it.
 struct Worker {
+  /// A fiber's destructor would unwind its stack, which a kernel that was stopped between two instructions cannot bear.
+  ~Worker() { std::construct_at(&fiber); }
+
+  GuardedStack stack;
   boost::context::fiber fiber;
   int thread = 0;
   uint3 index{};
@@ -74,19 +90,25 @@ class Scheduler {
   /// Runs block `blockIdx`, and returns whether all its threads finished.
   bool run_block(BoundKernel kernel) {
     start_block(kernel);
-    while (next_thread_ < threads_) resume(idle_worker());
-    while (!woken_.empty()) {
+    while (next_thread_ < threads_ && !abandoned_) resume(idle_worker());
+    while (!woken_.empty() && !abandoned_) {
       Worker* worker = woken_.front();
       woken_.pop_front();
       resume(worker);
     }
-    if (alive_ == 0) return true;
+    if (alive_ == 0 && !abandoned_) return true;
 
     // The stuck threads will never go on, so give up their stacks.
     idle_.clear();
+    woken_.clear();
     at_barrier_.clear();
     workers_.clear();
     return false;
+  }
+
+  [[noreturn]] void abandon(bool whole_block) {
+    abandoned_ = whole_block;
+    while (true) pause();
   }
 
   int lane() const { return running_->thread % warp_size; }
@@ -114,6 +136,7 @@ class Scheduler {
     kernel_ = kernel;
     threads_ = alive_ = static_cast<int>(blockDim.x * blockDim.y * blockDim.z);
     next_thread_ = votes_ = 0;
+    abandoned_ = false;
     next_index_ = {0, 0, 0};
     for (int first = 0; first < threads_; first += warp_size) {
       Warp& warp = warps_[first / warp_size];
@@ -136,7 +159,9 @@ class Scheduler {
         pause();
       }
     };
-    return &workers_.emplace_back(Worker{.fiber = {std::allocator_arg, GuardedStack(), body}});
+    Worker& worker = workers_.emplace_back();
+    worker.fiber = {std::allocator_arg, GuardedStack::Loan{worker.stack.bottom()}, body};
+    return &worker;
   }
 
   void run_next_thread() {
@@ -147,7 +172,9 @@ class Scheduler {
       if (++next_index_.y == blockDim.y) next_index_ = {0, 0, next_index_.z + 1};
     }
 
+    if (observer) observer->start_thread(running_->thread, __builtin_frame_address(0));
     kernel_.run(kernel_.arguments);
+    if (observer) observer->finish_thread();
     running_->copies.clear();
     running_->open_group = 0;
 
@@ -163,6 +190,7 @@ class Scheduler {
 
   void open_barrier_if_full() {
     if (std::ssize(at_barrier_) < alive_) return;
+    if (observer) observer->open_barrier();
     counted_votes_ = std::exchange(votes_, 0);
     woken_.insert(woken_.end(), at_barrier_.begin(), at_barrier_.end());
     at_barrier_.clear();
@@ -179,6 +207,7 @@ class Scheduler {
       if (appointment.mask != mask || appointment.combine != first.combine) return;  // It is at another meeting.
       offers[std::countr_zero(rest)] = appointment.offer;
     }
+    if (observer) observer->hold_meeting(mask, invited);
     first.combine(offers);
     warp.waiting &= ~invited;
     for (unsigned rest = invited; rest != 0; rest &= rest - 1) {
@@ -197,6 +226,7 @@ class Scheduler {
   BoundKernel kernel_{};
   int threads_ = 0, alive_ = 0, next_thread_ = 0;
   uint3 next_index_{};
+  bool abandoned_ = false;
 
   std::deque<Worker> workers_;  // Kept between launches: making a stack costs far more than running a thread.
   std::vector<Worker*> idle_;
@@ -213,42 +243,68 @@ class Scheduler {
 Scheduler& scheduler = *new Scheduler;
 alignas(128) std::array<std::byte, emulator_facts.shared_bytes_per_block> dynamic_shared_bytes;
 
-std::string text_of(unsigned x, unsigned y, unsigned z) {
-  return '(' + std::to_string(x) + "," + std::to_string(y) + "," + std::to_string(z) + ")";
-}
+/// For as long as it lives, the running thread is in the emulator rather than in its kernel.
+class Intrinsic {
+ public:
+  explicit Intrinsic(Caller caller) {
+    if (observer) observer->leave_kernel(caller);
+  }
+  Intrinsic(const Intrinsic&) = delete;
+  Intrinsic& operator=(const Intrinsic&) = delete;
+  ~Intrinsic() {
+    if (observer) observer->return_to_kernel(scheduler.running().thread);
+  }
+};
 
 bool within(dim3 size, dim3 limit) {
   return size.x > 0 && size.y > 0 && size.z > 0 && size.x <= limit.x && size.y <= limit.y && size.z <= limit.z;
 }
 
-void check_launch(dim3 grid, dim3 block, std::size_t shared_bytes) {
-  const auto refuse = [](const std::string& what) { throw std::runtime_error("a GPU would refuse " + what); };
+/// Empty if a GPU would run it.
+std::string why_refused(dim3 grid, dim3 block, std::size_t shared_bytes) {
+  const std::string refusal = "a GPU would refuse ";
   if (!within(grid, {INT32_MAX, 65535, 65535})) {
-    refuse("a grid of " + text_of(grid.x, grid.y, grid.z) + ": the limits are 1 to (2147483647,65535,65535)");
+    return refusal + "a grid of " + text_of({grid.x, grid.y, grid.z}) +
+           ": the limits are 1 to (2147483647,65535,65535)";
   }
   if (!within(block, {1024, 1024, 64}) || block.x * block.y * block.z > max_threads_per_block) {
-    refuse("a block of " + text_of(block.x, block.y, block.z) + ": it holds 1 to 1024 threads, at most 64 along z");
+    return refusal + "a block of " + text_of({block.x, block.y, block.z}) +
+           ": it holds 1 to 1024 threads, at most 64 along z";
   }
   if (shared_bytes > dynamic_shared_bytes.size()) {
-    refuse(std::to_string(shared_bytes) + " bytes of shared memory: the limit is " +
-           std::to_string(dynamic_shared_bytes.size()));
+    return refusal + std::to_string(shared_bytes) + " bytes of shared memory: the limit is " +
+           std::to_string(dynamic_shared_bytes.size());
   }
+  return "";
 }
 
 }  // namespace
 
+Observer* observer = nullptr;
+
+std::string text_of(uint3 index) {
+  return '(' + std::to_string(index.x) + "," + std::to_string(index.y) + "," + std::to_string(index.z) + ")";
+}
+
 void run_grid(dim3 grid, dim3 block, std::size_t shared_bytes, BoundKernel kernel) {
-  check_launch(grid, block, shared_bytes);
+  const std::string refusal = why_refused(grid, block, shared_bytes);
   static std::mutex one_launch_at_a_time;  // Shared memory and the built-in variables are process-wide.
   const std::scoped_lock lock(one_launch_at_a_time);
   gridDim = grid;
   blockDim = block;
+  if (observer) {
+    observer->run_grid({grid, block, shared_bytes, kernel, SIMT_CALLER(), refusal},
+                       [&] { return scheduler.run_block(kernel); });
+    return;
+  }
+
+  if (!refusal.empty()) throw std::runtime_error(refusal);
   for (unsigned z = 0; z < grid.z; ++z) {
     for (unsigned y = 0; y < grid.y; ++y) {
       for (unsigned x = 0; x < grid.x; ++x) {
         blockIdx = {x, y, z};
         if (!scheduler.run_block(kernel)) {
-          throw std::runtime_error("deadlock in block " + text_of(x, y, z) +
+          throw std::runtime_error("deadlock in block " + text_of(blockIdx) +
                                    ": its threads wait at barriers or warp operations that the others never reach");
         }
       }
@@ -256,14 +312,27 @@ void run_grid(dim3 grid, dim3 block, std::size_t shared_bytes, BoundKernel kerne
   }
 }
 
-void* dynamic_shared_memory() { return dynamic_shared_bytes.data(); }
+void abandon_thread() { scheduler.abandon(false); }
+void abandon_block() { scheduler.abandon(true); }
+
+void* dynamic_shared_memory() { return observer ? observer->dynamic_shared_memory() : dynamic_shared_bytes.data(); }
 int lane() { return scheduler.lane(); }
-int barrier(bool vote) { return scheduler.barrier(vote); }
-void meet_warp(unsigned mask, void* offer, void (*combine)(const Offers&)) {
+
+int barrier(bool vote) {
+  const Intrinsic inside(SIMT_CALLER());
+  if (observer) observer->arrive_at_barrier();
+  return scheduler.barrier(vote);
+}
+
+void meet_warp(unsigned mask, void* offer, void (*combine)(const Offers&), Purpose purpose) {
+  const Intrinsic inside(SIMT_CALLER());
+  if (observer) observer->arrive_at_meeting(mask, purpose);
   scheduler.meet_warp(mask, offer, combine);
 }
 
 void start_copy(void* to, const void* from) {
+  const Intrinsic inside(SIMT_CALLER());
+  if (observer) observer->start_copy(to, from);
   Worker& worker = scheduler.running();
   worker.copies.push_back({to, from, worker.open_group});
 }
@@ -272,12 +341,28 @@ void commit_copies() { ++scheduler.running().open_group; }
 
 void finish_copies(int groups_left_in_flight) {
   static constexpr std::array<std::byte, AsyncCopy::bytes> zeros{};
+  const Intrinsic inside(SIMT_CALLER());
   Worker& worker = scheduler.running();
   auto copy = worker.copies.begin();
   for (; copy != worker.copies.end() && copy->group < worker.open_group - groups_left_in_flight; ++copy) {
+    if (observer) observer->finish_copy(copy->to);
     std::memcpy(copy->to, copy->from ? copy->from : zeros.data(), AsyncCopy::bytes);
   }
   worker.copies.erase(worker.copies.begin(), copy);
+}
+
+void begin_atomic(const void* address, std::size_t bytes, bool compares) {
+  if (observer == nullptr) return;
+  observer->leave_kernel(SIMT_CALLER());
+  observer->atomic(address, bytes, compares);
+}
+
+void end_atomic() {
+  if (observer) observer->return_to_kernel(scheduler.running().thread);
+}
+
+void fence() {
+  if (observer) observer->fence();
 }
 
 }  // namespace simt::emulator

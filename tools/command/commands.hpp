@@ -12,6 +12,15 @@ Report list_command();
 Report compare_command(const std::string& problem);
 Report bench_command(const std::vector<std::string>& problems);
 
+struct ProfileOptions {
+  std::string problem;
+  std::string rung;  ///< Empty for all.
+  std::string svg;   ///< Empty for no picture.
+  bool all_blocks = false;
+};
+
+Report profile_command(const ProfileOptions& options);
+
 struct TrainOptions {
   std::string data;        ///< Empty for the subset that ships with TierDNN.
   std::vector<int> tiers;  ///< Empty for the default tier.

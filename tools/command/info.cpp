@@ -31,6 +31,7 @@ Report info_command() {
                     {"cuda", "CUDA", cudart == 0 ? "built without" : cuda},
                     {"gpu", "GPU", try_device(TIERDNN_DEVICE_GPU)},
                     {"emulator", "Emulator", try_device(TIERDNN_DEVICE_EMULATOR)},
+                    {"checked", "Checked", try_device(TIERDNN_DEVICE_CHECKED)},
                     {"tier", "Default tier", std::to_string(handle.tier())},
                     {"device", "Tiers 1 and 2", handle.device_name()}}};
 }

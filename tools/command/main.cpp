@@ -16,6 +16,13 @@ constexpr const char* problem_help =
     "  \"pooling x=8,16,28,28 mode=max r=2,2 stride=2,2 backward=1\"\n"
     "  \"softmax x=64,1000,1,1 algo=log\"";
 
+void add_profile_options(CLI::App& command, ProfileOptions& options) {
+  command.footer(problem_help)->add_option("PROBLEM", options.problem)->required();
+  command.add_option("--rung", options.rung, "Only this rung")->type_name("NAME");
+  command.add_option("--svg", options.svg, "Draw each rung's worst requests over sectors and banks")->type_name("FILE");
+  command.add_flag("--all-blocks", options.all_blocks, "Count every block, which is exact but slow");
+}
+
 void add_train_options(CLI::App& command, TrainOptions& options) {
   Schedule& schedule = options.schedule;
   command.add_option("--data", options.data, "A folder of MNIST-format IDX files (default: a part of Fashion-MNIST)")
@@ -54,6 +61,7 @@ int run(int argc, char** argv) {
 
   std::string problem;
   std::vector<std::string> problems;
+  ProfileOptions profiling;
   TrainOptions training;
   add_command("info", "Show the version and the devices", info_command);
   add_command("list", "List every operation's rungs", list_command);
@@ -67,6 +75,9 @@ int run(int argc, char** argv) {
       ->footer(problem_help)
       ->add_option("PROBLEM", problems)
       ->required();
+  add_profile_options(*add_command("profile", "Count each rung's sectors, bank conflicts and barriers, line by line",
+                                   [&] { return profile_command(profiling); }),
+                      profiling);
   add_train_options(
       *add_command("train", "Train a small convolutional network", [&] { return train_command(training); }), training);
 

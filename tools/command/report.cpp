@@ -18,6 +18,11 @@ std::string three_digits(double value) {
 
 std::string text_of(double value, Unit unit) {
   switch (unit) {
+    case Unit::count: return fmt::format("{:.0f}", value);
+    case Unit::average: return fmt::format("{:.1f}", value);
+    case Unit::bytes:
+      if (value >= 1e9) return three_digits(value / 1e9) + " GB";
+      return value >= 1e6 ? three_digits(value / 1e6) + " MB" : three_digits(value / 1e3) + " kB";
     case Unit::decimal: return fmt::format("{:.4f}", value);
     case Unit::scientific: return value == 0 ? "0" : fmt::format("{:.1e}", value);
     case Unit::percent: return fmt::format("{:.1f}%", 100 * value);

@@ -11,7 +11,7 @@
 namespace tierdnn::tools {
 
 /// How a number reads in text. JSON always has it plain: in seconds, or as a fraction of 1.
-enum class Unit { text, count, decimal, scientific, percent, seconds, ratio, flop_rate, byte_rate };
+enum class Unit { text, count, average, decimal, scientific, percent, seconds, ratio, bytes, flop_rate, byte_rate };
 
 /// Nothing shows as a blank, and as null.
 using Cell = std::variant<std::monostate, std::string, double>;

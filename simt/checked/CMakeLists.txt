@@ -1,0 +1,33 @@
+# Linking `simt_checked` compiles a target's files with instrumentation, and gives them the checks that it calls.
+
+# libbacktrace comes with g++, in a folder whose libraries clang sees too.
+find_library(TIERDNN_BACKTRACE_LIBRARY libbacktrace.a HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})
+find_path(TIERDNN_BACKTRACE_INCLUDE backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES include)
+if(NOT (CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64
+        AND TIERDNN_BACKTRACE_LIBRARY AND TIERDNN_BACKTRACE_INCLUDE))
+  message(WARNING "The checked device is left out: it needs Linux on x86-64, and libbacktrace")
+  return()
+endif()
+
+# Only unoptimised code makes the accesses that its source says. ThreadSanitizer's calls report them, to our own hooks.
+set(instrumentation -O0 -gdwarf-4 -g1 -fno-omit-frame-pointer -fdata-sections -U_FORTIFY_SOURCE)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  list(APPEND instrumentation -fsanitize=thread,bounds,alignment -fsanitize-coverage=trace-pc
+       --param=tsan-instrument-func-entry-exit=0)
+else()
+  list(APPEND instrumentation -fsanitize=thread,array-bounds,alignment -fsanitize-coverage=bb,no-prune,trace-pc
+       -fno-sanitize-thread-func-entry-exit -mllvm=-tsan-instrument-read-before-write)
+endif()
+
+add_library(simt_checked STATIC accesses.cpp checked.cpp checker.cpp hooks.cpp memory_map.cpp probe.cu profiler.cpp
+            races.cpp requests.cpp source.cpp)
+set_source_files_properties(probe.cu PROPERTIES LANGUAGE CXX COMPILE_OPTIONS "${instrumentation}")
+set_source_files_properties(source.cpp PROPERTIES COMPILE_OPTIONS -idirafter${TIERDNN_BACKTRACE_INCLUDE})
+target_link_libraries(simt_checked PUBLIC simt_emulator PRIVATE fmt::fmt-header-only ${TIERDNN_BACKTRACE_LIBRARY})
+target_compile_definitions(simt_checked PUBLIC SIMT_CHECKED)
+target_compile_options(simt_checked INTERFACE ${instrumentation})
+# Sorting gathers the shared variables, which nothing else matches in alignment, into one range.
+target_link_options(simt_checked INTERFACE LINKER:--sort-section=alignment,--wrap=memcpy,--wrap=memmove,--wrap=memset)
+
+# A report's line comes from the chain of stack frames, which passes through the emulator's matrix instructions.
+target_compile_options(simt_emulator PRIVATE -fno-omit-frame-pointer)

@@ -1,0 +1,74 @@
+/// @file
+/// Checking and counting any kernel. In a program that links `simt_checked`, every launch throws a Fault at its first
+/// mistake. A kernel may use the memory of simt::open_device(), and whatever watch() has been told about.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "simt/checked/profile.hpp"
+
+namespace simt {
+class Blas;
+}  // namespace simt
+
+namespace simt::checked {
+
+struct SourceLine {
+  std::string file;
+  int number = 0;  ///< 0 if there is none.
+};
+
+enum class Mistake {
+  out_of_bounds,
+  misaligned,
+  write_to_input,
+  race,
+  uninitialised_read,
+  divergent_barrier,
+  return_before_barrier,
+  absent_lane,
+  missing_wait,
+  refused_launch,
+  endless,
+  cannot_check,  ///< Not the kernel's: the program was stripped, or built without the instrumentation.
+};
+
+struct Fault : std::runtime_error {
+  Fault(Mistake mistake, const std::string& report, SourceLine line = {}, SourceLine other_line = {})
+      : std::runtime_error(report), mistake(mistake), line(std::move(line)), other_line(std::move(other_line)) {}
+
+  Mistake mistake;
+  SourceLine line;
+  SourceLine other_line;  ///< The earlier side of a race, or where another thread waits.
+};
+
+/// Global memory that kernels may use.
+struct Buffer {
+  std::string name;
+  const void* data;
+  std::size_t bytes;
+  bool written = true;
+};
+
+/// A step is a stretch of code without a branch. This many take between a quarter of a minute and a minute.
+inline constexpr std::int64_t default_step_limit = 4'000'000'000;
+
+struct Watch {
+  std::vector<Buffer> buffers;
+  Profile* profile = nullptr;                    ///< The launches are added to it.
+  std::int64_t step_limit = default_step_limit;  ///< A block that takes more is held to be endless.
+};
+
+/// Calls `work`, whose launches from this host thread follow the settings.
+void watch(const Watch& settings, const std::function<void()>& work);
+
+/// simt::open_blas(), which also tells the profile of its products.
+std::unique_ptr<Blas> open_blas();
+
+}  // namespace simt::checked

@@ -1,0 +1,297 @@
+#include "simt/checked/checker.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <utility>
+
+#include <fmt/format.h>
+
+namespace simt::checked {
+namespace {
+
+using emulator::Purpose;
+
+/// A sampled profile's first launch starts no further block after this many steps, and later launches after fewer.
+constexpr std::int64_t first_sample_steps = 8'000'000;
+/// A block that has begun may take the launch to this many times as much.
+constexpr int sample_overdraft = 4;
+/// A switch of stacks takes about as long as this many steps, which keeps the step limit near a limit on time.
+constexpr int steps_per_wait = 30;
+
+uint3 unflatten(std::int64_t i, dim3 size) {
+  return {static_cast<unsigned>(i % size.x), static_cast<unsigned>(i / size.x % size.y),
+          static_cast<unsigned>(i / size.x / size.y)};
+}
+
+/// Stepping by this visits every block once, and any number of first steps are spread evenly over the grid.
+std::int64_t golden_stride(std::int64_t blocks) {
+  auto stride = static_cast<std::int64_t>(0.6180339887 * static_cast<double>(blocks));
+  while (std::gcd(stride, blocks) != 1) ++stride;
+  return stride;
+}
+
+}  // namespace
+
+void Checker::run_grid(const emulator::Launch& launch, const std::function<bool()>& run_block) {
+  start_launch(launch);
+  const std::int64_t blocks = std::int64_t{launch.grid.x} * launch.grid.y * launch.grid.z;
+  const std::int64_t stride = sample_steps_ > 0 ? golden_stride(blocks) : 1;
+  std::int64_t counted_threads = 0;
+  for (std::int64_t done = 0, number = 0; done < blocks; ++done, number = (number + stride) % blocks) {
+    check_block(number, run_block);
+    counted_threads += std::ssize(threads_) - std::ranges::count(threads_, Thread::unborn, &Thread::state);
+    if (sample_ended_ || (sample_steps_ > 0 && steps_ >= sample_steps_)) break;
+  }
+  if (watch_->profile) add_to_profile(blocks, counted_threads);
+}
+
+void Checker::start_launch(const emulator::Launch& launch) {
+  launch_ = &launch;
+  watch_ = &current_watch();
+  const auto function = reinterpret_cast<std::uintptr_t>(launch.kernel.function);
+  if (kernel_.address != function) kernel_ = source_.symbol(function);
+  if (!memory_.knows_shared_variables() || source_.at(static_cast<const char*>(launch.kernel.function) + 1).line == 0) {
+    throw Fault(Mistake::cannot_check,
+                "the checks cannot work: the kernel's symbols or line numbers have been stripped, or it was not built "
+                "with simt_checked's options");
+  }
+  if (!launch.refusal.empty()) {
+    constexpr std::size_t launcher_frames = 64 << 10;
+    const LineId line = source_.blame(launch.caller, reinterpret_cast<const char*>(&launch) + launcher_frames);
+    throw fault(Mistake::refused_launch, fmt::format("{}\n  launched at {}", launch.refusal, source_.text_of(line)),
+                line);
+  }
+
+  memory_.start_launch(launch, watch_->buffers);
+  ordering_.start_launch();
+  shadow_.clear();
+  fault_.reset();
+  uninitialised_read_.reset();
+  second_writes_.clear();
+  steps_ = sample_steps_ = 0;
+  instrumented_ = sample_ended_ = cut_short_ = false;
+  if (const Profile* profile = watch_->profile) {
+    profiler_.clear();
+    std::int64_t launches = 1;
+    for (const KernelProfile& kernel : profile->kernels) launches += kernel.launches;
+    if (profile->sampled) sample_steps_ = first_sample_steps / launches + 1;
+  }
+}
+
+void Checker::check_block(std::int64_t number, const std::function<bool()>& run_block) {
+  blockIdx = unflatten(number, gridDim);
+  ordering_.start_block(blockIdx);
+  threads_.assign(std::size_t{blockDim.x} * blockDim.y * blockDim.z, {});
+  first_at_barrier_ = first_returned_ = -1;
+  steps_at_block_ = steps_;
+
+  const bool finished = run_block();
+  if (fault_) throw Fault(*fault_);
+  if (!finished && !sample_ended_) throw deadlock();
+  if (uninitialised_read_) throw Fault(*uninitialised_read_);
+  if (!instrumented_) throw fault(Mistake::cannot_check, "the checks cannot work: it was not instrumented", 0);
+  if (watch_->profile) profiler_.replay_all();
+  cut_short_ |= std::ranges::any_of(
+      threads_, [](const Thread& t) { return t.state != Thread::unborn && t.state != Thread::returned; });
+}
+
+void Checker::add_to_profile(std::int64_t blocks, std::int64_t counted_threads) {
+  std::vector<KernelProfile>& kernels = watch_->profile->kernels;
+  const void* function = launch_->kernel.function;
+  auto kernel = std::ranges::find(kernels, function, &KernelProfile::function);
+  if (kernel == kernels.end())
+    kernel = kernels.insert(kernel, {function, kernel_.name});
+  const std::int64_t threads = blocks * std::ssize(threads_);
+  kernel->launches += 1;
+  kernel->blocks += blocks;
+  kernel->threads += threads;
+  kernel->counted_threads += counted_threads;
+  kernel->cut_short |= cut_short_;
+  profiler_.report(*kernel, static_cast<double>(threads) / static_cast<double>(counted_threads));
+}
+
+bool Checker::sample_is_full() const {
+  return sample_steps_ > 0 && (sample_ended_ || steps_ >= sample_overdraft * sample_steps_);
+}
+
+void Checker::start_thread(int thread, const void* stack_top) {
+  if (thread > 0 && thread % warp_size == 0 && sample_is_full()) {
+    sample_ended_ = true;
+    emulator::abandon_block();
+  }
+  threads_[thread].stack_top = stack_top;
+  steps_at_resume_ = steps_;
+  return_to_kernel(thread);
+}
+
+void Checker::finish_thread() {
+  leave_kernel({});
+  check_second_writes();
+  threads_[thread_].state = Thread::returned;
+  if (first_at_barrier_ >= 0 && !sample_ended_) returned_before_barrier(first_at_barrier_, thread_);
+  if (first_returned_ < 0) first_returned_ = thread_;
+
+  // A warp that has ended need not keep its trails until the block does.
+  const auto warp = threads_.begin() + std::ptrdiff_t{thread_ / warp_size} * warp_size;
+  if (watch_->profile && thread_ % warp_size == warp_size - 1 &&
+      std::all_of(warp, warp + warp_size, [](const Thread& lane) { return lane.state == Thread::returned; })) {
+    profiler_.replay(thread_ / warp_size);
+  }
+}
+
+void Checker::leave_kernel(Caller caller) {
+  gate.stack_top.store(Gate::closed, std::memory_order_relaxed);
+  caller_ = caller;
+  steps_ += counted_down_from_ - gate.countdown;
+}
+
+void Checker::return_to_kernel(int thread) {
+  thread_ = thread;
+  if (std::exchange(threads_[thread].state, Thread::running) != Thread::running) steps_at_resume_ = steps_;
+  const std::int64_t left = watch_->step_limit - (steps_ - steps_at_block_);
+  gate.countdown = counted_down_from_ = watch_->profile || !instrumented_ ? 0 : left;
+  gate.stack_top.store(reinterpret_cast<std::uintptr_t>(threads_[thread].stack_top), std::memory_order_relaxed);
+}
+
+void Checker::step(Caller caller) {
+  leave_kernel(caller);
+  instrumented_ |= reinterpret_cast<std::uintptr_t>(caller.pc) - kernel_.address < kernel_.bytes;
+  if (steps_ - steps_at_block_ > watch_->step_limit) {
+    stop(fault(Mistake::endless,
+               fmt::format("a block has not ended after {} steps\n  {} is still running\n  It may loop for ever, or "
+                           "wait for a thread that the emulator runs later.",
+                           watch_->step_limit, who(thread_, this_line())),
+               this_line()));
+  }
+  if (sample_steps_ > 0 && steps_ - steps_at_resume_ > sample_overdraft * first_sample_steps / warp_size) {
+    sample_ended_ = true;  // The rest of the warp gets as far, and then the launch ends.
+    second_writes_.clear();
+    emulator::abandon_thread();
+  }
+  if (source_.at(caller.pc).in_kernel_file) record(Operation::code);
+  return_to_kernel(thread_);
+}
+
+void Checker::begin_waiting(Thread::State state) {
+  check_second_writes();
+  Thread& thread = threads_[thread_];
+  thread.state = state;
+  thread.line = this_line();
+  thread.calls = hash_of_calls(caller_, thread.stack_top);
+  steps_ += steps_per_wait;
+}
+
+void Checker::arrive_at_barrier() {
+  begin_waiting(Thread::at_barrier);
+  if (first_returned_ >= 0) returned_before_barrier(thread_, first_returned_);
+  if (first_at_barrier_ < 0) first_at_barrier_ = thread_;
+  const Thread &mine = threads_[thread_], &first = threads_[first_at_barrier_];
+  if (mine.calls == first.calls) return;
+  stop(fault(Mistake::divergent_barrier,
+             fmt::format("the threads of a block wait at different barriers{}\n  {}\n  {}",
+                         mine.line == first.line ? ", or reach one through different calls" : "",
+                         who(first_at_barrier_, first.line), who(thread_, mine.line)),
+             mine.line, first.line));
+}
+
+void Checker::returned_before_barrier(int waiting, int returned) {
+  const LineId line = threads_[waiting].line;
+  stop(fault(
+      Mistake::return_before_barrier,
+      fmt::format("a barrier that not every thread reaches\n  {} waits\n  thread {} returned without getting there",
+                  who(waiting, line), emulator::text_of(unflatten(returned, blockDim))),
+      line));
+}
+
+void Checker::open_barrier() {
+  if (uninitialised_read_) stop(*uninitialised_read_);
+  ordering_.barrier();
+  if (watch_->profile) {
+    profiler_.replay_all();
+    profiler_.count_barrier(threads_[first_at_barrier_].line, static_cast<int>(threads_.size()));
+  }
+  first_at_barrier_ = -1;
+  if (!sample_is_full()) return;
+  sample_ended_ = true;
+  emulator::abandon_block();
+}
+
+void Checker::arrive_at_meeting(unsigned mask, Purpose purpose) {
+  begin_waiting(Thread::at_meeting);
+  threads_[thread_].purpose = purpose;
+  if ((mask >> thread_ % warp_size & 1) == 0) {
+    stop(fault(Mistake::absent_lane,
+               fmt::format("lane {} calls a warp operation whose mask, {:#010x}, leaves it out\n  {}",
+                           thread_ % warp_size, mask, who(thread_, this_line())),
+               this_line()));
+  }
+  if (purpose.kind == Purpose::multiply_matrices) record(Operation::matrix_multiply);
+  if (purpose.kind == Purpose::exchange || purpose.kind == Purpose::order_memory) record(Operation::warp_exchange);
+}
+
+void Checker::hold_meeting(unsigned mask, unsigned present) {
+  const int warp = thread_ / warp_size, first = warp * warp_size + std::countr_zero(present);
+  const Purpose::Kind kind = threads_[first].purpose.kind;
+  const bool needs_whole_warp = kind == Purpose::load_matrices || kind == Purpose::multiply_matrices;
+  const unsigned absent = mask & ~present;
+  for (unsigned rest = present; rest != 0; rest &= rest - 1) {
+    const int thread = warp * warp_size + std::countr_zero(rest);
+    const Thread& lane = threads_[thread];
+    // CUDA lets a mask name lanes that have returned, as long as nothing is read from them.
+    const int needed = needs_whole_warp && absent != 0 ? std::countr_zero(absent) : lane.purpose.source;
+    if (needed >= 0 && (absent >> needed & 1) != 0) {
+      stop(fault(Mistake::absent_lane,
+                 fmt::format("{} reads from lane {}, which has returned or was never launched\n  {}",
+                             needs_whole_warp ? "a matrix instruction" : "a shuffle", needed, who(thread, lane.line)),
+                 lane.line));
+    }
+    if (needs_whole_warp && lane.calls != threads_[first].calls) {
+      stop(fault(Mistake::divergent_barrier,
+                 fmt::format("the lanes of a warp are at different matrix instructions\n  {}\n  {}",
+                             who(first, threads_[first].line), who(thread, lane.line)),
+                 lane.line, threads_[first].line));
+    }
+  }
+  ordering_.meeting(warp, mask, kind == Purpose::order_memory);
+  if (watch_->profile && mask == all_lanes) profiler_.replay(warp);
+  if (sample_steps_ == 0 || steps_ < 2 * sample_overdraft * sample_steps_) return;
+  sample_ended_ = true;  // This kernel has had its chance to stop at a barrier.
+  emulator::abandon_block();
+}
+
+Fault Checker::deadlock() const {
+  // Only a meeting can be stuck, and only because a lane that it names waits somewhere else.
+  const auto stuck = std::ranges::find(threads_, Thread::at_meeting, &Thread::state);
+  const int thread = static_cast<int>(stuck - threads_.begin());
+  int other = thread;
+  for (int lane = thread / warp_size * warp_size;
+       lane < std::min<int>(std::ssize(threads_), (thread / warp_size + 1) * warp_size); ++lane) {
+    if (other == thread && threads_[lane].state != Thread::returned && threads_[lane].calls != stuck->calls)
+      other = lane;
+  }
+  std::string report = "a warp operation's mask names a lane that never comes, or that gives another mask\n  " +
+                       who(thread, stuck->line) + " waits";
+  if (other != thread) report += "\n  " + who(other, threads_[other].line) + " waits elsewhere";
+  return fault(Mistake::absent_lane, report, stuck->line, other != thread ? threads_[other].line : 0);
+}
+
+void Checker::record(Operation operation, std::uintptr_t address, int bytes) {
+  if (watch_->profile) profiler_.record(thread_, caller_, threads_[thread_].stack_top, operation, address, bytes);
+}
+
+std::string Checker::who(int thread, LineId line, uint3 block) const {
+  return fmt::format("thread {} of block {} at {}", emulator::text_of(unflatten(thread, blockDim)),
+                     emulator::text_of(block), source_.text_of(line));
+}
+
+Fault Checker::fault(Mistake mistake, const std::string& report, LineId line, LineId other_line) const {
+  return {mistake, kernel_.name + ": " + report, source_.line(line), source_.line(other_line)};
+}
+
+void Checker::stop(const Fault& fault) {
+  fault_ = fault;
+  emulator::abandon_block();
+}
+
+}  // namespace simt::checked

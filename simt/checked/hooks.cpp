@@ -1,0 +1,148 @@
+/// @file
+/// The functions that instrumented code calls. The compiler means them for its sanitizers' libraries, which we never
+/// link.
+#include <cstdint>
+
+#include "simt/checked/checker.hpp"
+
+using namespace simt::checked;
+
+namespace {
+
+Checker* checker = nullptr;
+
+[[gnu::always_inline]] inline bool in_kernel() { return gate.on_kernel_stack(__builtin_frame_address(0)); }
+
+/// Most accesses are to a thread's own variables.
+[[gnu::always_inline]] inline bool is_watched(const void* address) {
+  return !gate.on_kernel_stack(address) && in_kernel();
+}
+
+[[gnu::always_inline]] inline void access(const void* address, std::size_t bytes, Use use) {
+  if (is_watched(address) && bytes > 0) checker->access(SIMT_CALLER(), address, bytes, use);
+}
+
+/// clang copies a struct without checking its alignment or telling its type, so 8 or 16 bytes are taken for a vector.
+[[gnu::always_inline]] inline void expect_vector(const void* address, std::size_t bytes) {
+  if ((bytes == 8 || bytes == 16) && reinterpret_cast<std::uintptr_t>(address) % bytes != 0 && is_watched(address)) {
+    checker->require_alignment(SIMT_CALLER(), address, bytes);
+  }
+}
+
+}  // namespace
+
+namespace ubsan {
+
+// How UndefinedBehaviorSanitizer describes a place and a type.
+struct Location {
+  const char* file;
+  std::uint32_t line, column;
+};
+
+struct Type {
+  std::uint16_t kind;
+  std::uint16_t is_signed : 1, log2_bits : 15;
+  char name[1];
+};
+
+struct BadIndex {
+  Location location;
+  const Type *array, *index;
+};
+
+struct Mismatch {
+  Location location;
+  const Type* type;
+  std::uint8_t log2_alignment;
+};
+
+}  // namespace ubsan
+
+// g++ declares these itself, with parameter types that differ between its versions, so they get their names by label.
+#define HOOK(result, name, ...)                        \
+  result hook_##name(__VA_ARGS__) __asm__("__" #name); \
+  result hook_##name(__VA_ARGS__)
+
+/// Every instrumented file calls this when it is loaded.
+HOOK(void, tsan_init) {
+  if (checker == nullptr) simt::emulator::observer = checker = new Checker;
+}
+
+HOOK(void, sanitizer_cov_trace_pc) {
+  if (in_kernel() && --gate.countdown < 0) checker->step(SIMT_CALLER());
+}
+
+#define ACCESS_HOOKS(prefix, bytes)                                                           \
+  HOOK(void, prefix##read##bytes, const void* address) { access(address, bytes, Use::read); } \
+  HOOK(void, prefix##write##bytes, const void* address) { access(address, bytes, Use::write); }
+
+ACCESS_HOOKS(tsan_, 1)
+ACCESS_HOOKS(tsan_, 2)
+ACCESS_HOOKS(tsan_, 4)
+ACCESS_HOOKS(tsan_, 8)
+ACCESS_HOOKS(tsan_, 16)
+ACCESS_HOOKS(tsan_unaligned_, 2)
+ACCESS_HOOKS(tsan_unaligned_, 4)
+ACCESS_HOOKS(tsan_unaligned_, 8)
+ACCESS_HOOKS(tsan_unaligned_, 16)
+
+HOOK(void, tsan_read_range, const void* address, std::size_t bytes) { access(address, bytes, Use::read); }
+HOOK(void, tsan_write_range, const void* address, std::size_t bytes) { access(address, bytes, Use::write); }
+
+// The linker's --wrap sends calls of the C library's functions here. clang uses the names after them.
+extern "C" void* __real_memmove(void* to, const void* from, std::size_t bytes);
+extern "C" void* __real_memset(void* to, int byte, std::size_t bytes);
+
+HOOK(void*, wrap_memmove, void* to, const void* from, std::size_t bytes) {
+  access(from, bytes, Use::read);
+  access(to, bytes, Use::write);
+  return __real_memmove(to, from, bytes);
+}
+
+HOOK(void*, wrap_memset, void* to, int byte, std::size_t bytes) {
+  access(to, bytes, Use::write);
+  return __real_memset(to, byte, bytes);
+}
+
+extern "C" [[gnu::alias("__wrap_memmove")]] void* __wrap_memcpy(void*, const void*, std::size_t);
+extern "C" [[gnu::alias("__wrap_memmove")]] void* __tsan_memmove(void*, const void*, std::size_t);
+extern "C" [[gnu::alias("__wrap_memset")]] void* __tsan_memset(void*, int, std::size_t);
+
+HOOK(void*, tsan_memcpy, void* to, const void* from, std::size_t bytes) {
+  expect_vector(from, bytes);
+  expect_vector(to, bytes);
+  access(from, bytes, Use::read);
+  access(to, bytes, Use::write);
+  return __real_memmove(to, from, bytes);
+}
+
+HOOK(void, ubsan_handle_out_of_bounds, const ubsan::BadIndex* site, std::uint64_t index) {
+  const int unused_bits = site->index->is_signed ? 64 - (1 << site->index->log2_bits) : 0;
+  if (in_kernel())
+    checker->bad_index(SIMT_CALLER(), static_cast<std::int64_t>(index << unused_bits) >> unused_bits,
+                       site->array->name);
+}
+
+HOOK(void, ubsan_handle_type_mismatch_v1, const ubsan::Mismatch* site, const void* address) {
+  if (is_watched(address)) checker->require_alignment(SIMT_CALLER(), address, std::size_t{1} << site->log2_alignment);
+}
+
+// What only host code in a kernel's file needs: virtual calls, static locals and shared pointers.
+HOOK(void, tsan_vptr_update, void*, void*) {}
+HOOK(void, tsan_vptr_read, void*) {}
+HOOK(void, ubsan_handle_alignment_assumption, void*, void*, void*, void*) {}
+
+#define ATOMIC_HOOKS(bits)                                                                                         \
+  HOOK(std::int##bits##_t, tsan_atomic##bits##_load, const std::int##bits##_t* at, int) {                          \
+    return __atomic_load_n(at, __ATOMIC_SEQ_CST);                                                                  \
+  }                                                                                                                \
+  HOOK(void, tsan_atomic##bits##_store, std::int##bits##_t* at, std::int##bits##_t value, int) {                   \
+    __atomic_store_n(at, value, __ATOMIC_SEQ_CST);                                                                 \
+  }                                                                                                                \
+  HOOK(std::int##bits##_t, tsan_atomic##bits##_fetch_add, std::int##bits##_t* at, std::int##bits##_t value, int) { \
+    return __atomic_fetch_add(at, value, __ATOMIC_SEQ_CST);                                                        \
+  }
+
+ATOMIC_HOOKS(8)
+ATOMIC_HOOKS(32)
+ATOMIC_HOOKS(64)

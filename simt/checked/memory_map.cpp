@@ -1,0 +1,100 @@
+/// @file
+/// The linker sorts variables by falling alignment. The slots of shared variables therefore lie side by side, between
+/// one object with a larger alignment and one with a smaller, and rounding an address down gives its variable.
+#include "simt/checked/memory_map.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+// The linker's names for the two ends of this program or module.
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _end[];
+
+namespace simt::checked {
+namespace {
+
+constexpr std::size_t slot_bytes = emulator::shared_slot_bytes;
+/// How far before a variable an address is taken to have missed that one, and not to have overrun the one before.
+constexpr std::size_t lead_bytes = 8 << 10;
+
+// The attribute gives each a section of its own, to be sorted.
+[[gnu::section(".bss.before_shared")]] alignas(2 * slot_bytes) std::byte before_slots[slot_bytes];
+[[gnu::section(".bss.after_shared")]] alignas(slot_bytes / 2) struct {
+  std::byte gap[slot_bytes], dynamic[emulator_facts.shared_bytes_per_block], last_gap[slot_bytes];
+} after_slots;
+
+std::uintptr_t number(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
+
+}  // namespace
+
+std::string Region::describe(std::uintptr_t address) const {
+  constexpr std::int64_t far = 1 << 24;
+  const auto offset = static_cast<std::int64_t>(address - start);
+  if (space == program || offset < -far || offset > static_cast<std::int64_t>(bytes) + far) {
+    return fmt::format("address {:#x}, which is in none of the kernel's buffers", address);
+  }
+  return fmt::format("byte {} of {} ({} bytes of {} memory)", offset, name, bytes,
+                     space == shared ? "shared" : "global");
+}
+
+void MemoryMap::allocated(const void* memory, std::size_t bytes) {
+  const std::scoped_lock lock(allocations_mutex_);
+  allocations_[memory] = bytes;
+}
+
+void MemoryMap::released(const void* memory) {
+  const std::scoped_lock lock(allocations_mutex_);
+  allocations_.erase(memory);
+}
+
+void* MemoryMap::dynamic_shared_memory() { return after_slots.dynamic; }
+
+bool MemoryMap::knows_shared_variables() const {
+  const std::uintptr_t probe = number(shared_probe());
+  return probe > number(before_slots) && probe < number(&after_slots) && source_.symbol(probe).bytes == probe_bytes;
+}
+
+void MemoryMap::start_launch(const emulator::Launch& launch, const std::vector<Buffer>& buffers) {
+  regions_.clear();
+  for (const auto& [name, data, bytes, written] : buffers) {
+    if (data) regions_.push_back({Region::global, name, number(data), bytes, written});
+  }
+  std::ranges::stable_partition(regions_, &Region::written);  // An output may lie over an input.
+  regions_.push_back({Region::program, "", number(launch.kernel.arguments), launch.kernel.argument_bytes});
+  {
+    const std::scoped_lock lock(allocations_mutex_);
+    for (const auto& [data, bytes] : allocations_)
+      regions_.push_back({Region::global, "an allocation", number(data), bytes});
+  }
+  regions_.push_back({Region::program, "", number(__ehdr_start), number(_end) - number(__ehdr_start)});
+
+  dynamic_shared_ = {Region::shared, "the dynamic array", number(after_slots.dynamic), launch.shared_bytes};
+  used_variables_.clear();
+  slots_.assign((number(&after_slots) - number(before_slots)) / slot_bytes + 1, nullptr);
+  static_shared_bytes_ = 0;
+}
+
+const Region& MemoryMap::nearest(std::uintptr_t address) {
+  if (address >= number(before_slots) && address < number(&after_slots + 1)) {
+    const std::size_t slot = (address + lead_bytes - number(before_slots)) / slot_bytes;
+    return slot + 1 < slots_.size() ? shared_variable(std::max<std::size_t>(slot, 1)) : dynamic_shared_;
+  }
+  for (const Region& region : regions_) {
+    if (region.holds(address, 1)) return region;
+  }
+  return *std::ranges::min_element(regions_, {}, [&](const Region& region) {
+    if (region.space == Region::program) return UINTPTR_MAX;
+    return address < region.start ? region.start - address : address - (region.start + region.bytes);
+  });
+}
+
+const Region& MemoryMap::shared_variable(std::size_t slot) {
+  if (slots_[slot] == nullptr) {
+    const Symbol symbol = source_.symbol(number(before_slots) + slot * slot_bytes);
+    slots_[slot] = &used_variables_.emplace_back(Region{Region::shared, symbol.name, symbol.address, symbol.bytes});
+    static_shared_bytes_ += symbol.bytes;
+  }
+  return *slots_[slot];
+}
+
+}  // namespace simt::checked

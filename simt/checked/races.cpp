@@ -1,0 +1,108 @@
+#include "simt/checked/races.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace simt::checked {
+namespace {
+
+bool is_atomic(Use use) { return use == Use::atomic || use == Use::compare_and_swap; }
+
+/// A compare-and-swap loop starts from a plain read, and puts up with a stale value.
+bool conflict(Use a, Use b) {
+  if (is_atomic(a) && is_atomic(b)) return false;
+  if (a == Use::read || b == Use::read) return a != Use::compare_and_swap && b != Use::compare_and_swap;
+  return true;
+}
+
+}  // namespace
+
+void Ordering::start_launch() {
+  now_ = last_barrier_ = 0;
+  blocks_.clear();
+  any_meetings_ = syncs_ = {};
+}
+
+void Ordering::start_block(uint3 index) {
+  blocks_.push_back({index, ++now_, 0});
+  last_fence_ = 0;
+  has_acquired_ = false;
+}
+
+void Ordering::meeting(int warp, unsigned mask, bool orders_writes) {
+  any_meetings_[warp].hold(mask, ++now_);
+  if (orders_writes) syncs_[warp].hold(mask, now_);
+}
+
+void Ordering::global_atomic() {
+  blocks_.back().published = last_fence_;
+  has_acquired_ = true;
+}
+
+void Ordering::Meetings::hold(unsigned mask, Time now) {
+  if (mask == all_lanes) {
+    of_all = now;
+    return;
+  }
+  std::array<Time, warp_size> pooled{};  // Each lane also learns what the others had heard.
+  for (unsigned rest = mask; rest != 0; rest &= rest - 1) {
+    const int lane = std::countr_zero(rest);
+    std::ranges::transform(pooled, of_pair[lane], pooled.begin(), [](Time a, Time b) { return std::max(a, b); });
+    pooled[lane] = now;
+  }
+  for (unsigned rest = mask; rest != 0; rest &= rest - 1) of_pair[std::countr_zero(rest)] = pooled;
+}
+
+const Ordering::Block& Ordering::block_at(Time time) const {
+  return *(std::ranges::upper_bound(blocks_, time, {}, &Block::start) - 1);
+}
+
+std::span<History> Shadow::of(std::uintptr_t address, std::size_t bytes) {
+  const std::uintptr_t number = address / page_bytes;
+  const int shift = std::countr_zero(bytes);
+  Page*& page = recent_[number % recent_.size()];
+  if (page == nullptr || page->number != number) {
+    page = &pages_[number];
+    if (page->cells.empty()) *page = {number, shift, std::vector<History>(page_bytes >> shift)};
+  }
+  if (shift < page->shift) {
+    std::vector<History> finer(page_bytes >> shift);
+    for (std::size_t i = 0; i < finer.size(); ++i) finer[i] = page->cells[i >> (page->shift - shift)];
+    *page = {number, shift, std::move(finer)};
+  }
+  return {&page->cells[address % page_bytes >> page->shift], bytes >> page->shift};
+}
+
+void Shadow::clear() {
+  pages_.clear();
+  recent_ = {};
+}
+
+const Access* find_race(const History& history, const Access& access, const Ordering& ordering) {
+  const auto races = [&](const Access& earlier) {
+    return !ordering.precedes(earlier, access.thread) && conflict(earlier.use, access.use);
+  };
+  if (access.use != Use::read) {
+    for (const Access& reader : history.readers) {
+      if (races(reader)) return &reader;
+    }
+  }
+  return races(history.writer) ? &history.writer : nullptr;
+}
+
+void remember(History& history, const Access& access, const Ordering& ordering) {
+  if (access.use != Use::read) {
+    history.writer = access;
+    return;
+  }
+  // Of the earlier readers, keep one that is still unordered: from another warp if possible, which __syncwarp can't
+  // hide.
+  auto& [latest, other] = history.readers;
+  if (!ordering.precedes(latest, access.thread)) {
+    const bool is_near = ordering.in_this_block(other) && other.thread / warp_size == access.thread / warp_size;
+    if (is_near || ordering.precedes(other, access.thread)) other = latest;
+  }
+  latest = access;
+}
+
+}  // namespace simt::checked

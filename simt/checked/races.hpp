@@ -1,0 +1,102 @@
+/// @file
+/// Finds races, whichever thread happened to run first. Memory remembers who last used it and when. Two accesses race
+/// if one of them writes, and no barrier or other synchronisation lies between their times.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "simt/checked/source.hpp"
+
+namespace simt::checked {
+
+enum class Use : std::uint16_t { read, write, atomic, compare_and_swap, copy_in_flight };
+
+/// Advances at every synchronisation. 0 is before the launch.
+using Time = std::uint32_t;
+
+struct Access {
+  Time time = 0;
+  std::uint16_t thread : 12 = 0;
+  Use use : 4 = Use::read;
+  LineId line = 0;
+};
+
+/// Which accesses are sure to have happened before a thread of the running block goes on.
+class Ordering {
+ public:
+  void start_launch();
+  void start_block(uint3 index);
+  void barrier() { last_barrier_ = ++now_; }
+  /// Any meeting shows that its lanes' reads are done. Only __syncwarp does that for writes.
+  void meeting(int warp, unsigned mask, bool orders_writes);
+  void fence() { last_fence_ = ++now_; }
+  /// An atomic in global memory publishes what the block has fenced, and lets it see what others have published.
+  void global_atomic();
+
+  Time now() const { return now_; }
+  bool in_this_block(const Access& access) const { return access.time >= blocks_.back().start; }
+  uint3 block_of(const Access& access) const { return block_at(access.time).index; }
+
+  bool precedes(const Access& earlier, int thread) const {
+    if (!in_this_block(earlier))
+      return earlier.time == 0 || (has_acquired_ && earlier.time < block_at(earlier.time).published);
+    if (earlier.time < last_barrier_ || earlier.thread == thread) return true;
+    if (earlier.thread / warp_size != thread / warp_size) return false;
+    const Meetings& met = (earlier.use == Use::read ? any_meetings_ : syncs_)[thread / warp_size];
+    return earlier.time < std::max(met.of_all, met.of_pair[thread % warp_size][earlier.thread % warp_size]);
+  }
+
+ private:
+  struct Block {
+    uint3 index;
+    Time start, published;
+  };
+  /// When a warp's lanes last heard from each other.
+  struct Meetings {
+    void hold(unsigned mask, Time now);
+    Time of_all;
+    std::array<std::array<Time, warp_size>, warp_size> of_pair;
+  };
+
+  const Block& block_at(Time time) const;
+
+  Time now_ = 0, last_barrier_ = 0, last_fence_ = 0;
+  bool has_acquired_ = false;
+  std::vector<Block> blocks_;
+  std::array<Meetings, 32> any_meetings_{}, syncs_{};
+};
+
+/// What a few bytes remember. Two readers are enough to keep one that differs from any later writer.
+struct History {
+  Access writer;
+  std::array<Access, 2> readers;
+};
+
+/// A History for every byte. Bytes share one for as long as all accesses to their page are that wide.
+class Shadow {
+ public:
+  /// `bytes` is a power of two that divides the address.
+  std::span<History> of(std::uintptr_t address, std::size_t bytes);
+  void clear();
+
+ private:
+  static constexpr std::size_t page_bytes = 1024;
+  struct Page {
+    std::uintptr_t number;
+    int shift;
+    std::vector<History> cells;
+  };
+
+  std::unordered_map<std::uintptr_t, Page> pages_;
+  std::array<Page*, 251> recent_{};
+};
+
+/// The access in `history` that `access` races with, or null.
+const Access* find_race(const History& history, const Access& access, const Ordering& ordering);
+void remember(History& history, const Access& access, const Ordering& ordering);
+
+}  // namespace simt::checked

@@ -1,0 +1,15 @@
+# The kernels that are right on a GPU and on the emulator must also raise nothing here.
+set(kernel_tests faults_test.cu styles_test.cu counts_test.cu ../simt/kernels_test.cu)
+set_source_files_properties(${kernel_tests} PROPERTIES LANGUAGE CXX)
+add_library(uninstrumented_kernel OBJECT uninstrumented.cpp)
+target_compile_options(uninstrumented_kernel PRIVATE -gdwarf-4)
+add_executable(simt_checked_tests ${kernel_tests})
+target_link_libraries(simt_checked_tests PRIVATE simt_checked test_main uninstrumented_kernel)
+tierdnn_add_test(simt checked $<TARGET_FILE:simt_checked_tests>)
+
+add_executable(checked_library_tests library_test.cpp)
+target_link_libraries(checked_library_tests PRIVATE test_support)
+add_dependencies(checked_library_tests tierdnn_checked)
+tierdnn_add_test(library checked $<TARGET_FILE:checked_library_tests>)
+
+tierdnn_add_test(command checked TIERDNN=$<TARGET_FILE:tierdnn_command> PYTHONPATH=command ${Python3_EXECUTABLE} -m unittest discover checked)

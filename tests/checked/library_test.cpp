@@ -1,0 +1,86 @@
+/// @file
+/// The checked device through the C interface, and every rung under it.
+#include <set>
+
+#include <tierdnn/profile.h>
+
+#include "tests/support.hpp"
+#include "tools/problems/comparison.hpp"
+
+using namespace tierdnn::tests;
+
+TEST_CASE("every rung is clean on the tables' problems, and still agrees with tier 0") {
+  // The checks are too slow for the few lines that are about size.
+  constexpr double most_flops = 4e6, most_bytes = 256e3;
+  const Handle handle;
+  std::set<std::string> ran;
+  for (const std::string& problem : problem_table()) {
+    INFO("replay with: TIERDNN_DEVICE=checked tierdnn compare \"", problem, "\"");
+    const Comparison comparison(problem, handle, false);
+    if (comparison.flops() > most_flops || comparison.bytes() > most_bytes) continue;
+    for (const tierdnnRung_t& rung : comparison.rungs()) {
+      Outcome outcome;
+      CHECK_NOTHROW(outcome = comparison.run(rung));
+      CHECK_MESSAGE(outcome.fault.empty(), outcome.fault);
+      if (outcome.declined.empty()) ran.insert(rung.operation + (' ' + std::string(rung.name)));
+    }
+  }
+  for (const tierdnnRung_t& rung : handle.rungs()) {
+    const std::string name = rung.operation + (' ' + std::string(rung.name));
+    CHECK_MESSAGE((rung.tier == 0 || ran.contains(name)), "no small line of the tables runs ", name);
+  }
+}
+
+TEST_CASE("a fault fails the call with its report") {
+  const Variable limit("TIERDNN_STEP_LIMIT", "100000");
+  check_refused("softmax x=1,100000,1,1", "softmax.cu:", CUDNN_STATUS_EXECUTION_FAILED);
+  const Handle handle;
+  CHECK(handle.tier() == 2);
+  CHECK_NOTHROW(Trial("softmax x=1,3,1,1", handle).run());
+
+  const Variable bad("TIERDNN_STEP_LIMIT", "1e9");
+  cudnnHandle_t refused = nullptr;
+  check_refused(cudnnCreate(&refused), "TIERDNN_STEP_LIMIT is '1e9'");
+}
+
+TEST_CASE("the algorithm search runs under the checks") {
+  const Handle handle;
+  const TensorDescriptor x({2, 3, 4, 4}), y({2, 5, 2, 2});
+  const auto w = OWNED(Filter);
+  const auto conv = OWNED(Convolution);
+  check(cudnnSetFilter4dDescriptor(w, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 5, 3, 3, 3));
+  check(cudnnSetConvolution2dDescriptor(conv, 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
+  cudnnConvolutionFwdAlgoPerf_t best{};
+  int count = 0;
+  check(cudnnFindConvolutionForwardAlgorithm(handle, x, w, conv, y, 1, &count, &best));
+  CHECK(best.status == CUDNN_STATUS_SUCCESS);
+}
+
+TEST_CASE("a profile adds up the calls between its start and its stop") {
+  const OnTier handle(1);
+  const Trial trial("activation x=1,1,10,32 mode=relu", handle);
+  const tierdnnProfile_t* profile = nullptr;
+  check_refused(tierdnnStopProfile(handle, &profile), "not taking a profile");
+  check(tierdnnStartProfile(handle, TIERDNN_PROFILE_ALL_BLOCKS));
+  check_refused(tierdnnStartProfile(handle, TIERDNN_PROFILE_SAMPLE), "already");
+  const Results counted = trial.run();
+  trial.run();
+  check(tierdnnStopProfile(handle, &profile));
+  CHECK(counted == trial.run());
+
+  REQUIRE(profile->kernelCount == 1);
+  const tierdnnKernelProfile_t& kernel = profile->kernels[0];
+  CHECK(std::string(kernel.name) == "activation_forward_kernel");
+  CHECK((kernel.launches == 2 && kernel.threads == 1024 && kernel.countedThreads == 1024));
+  const auto* stores = std::ranges::find(kernel.lines, kernel.lines + kernel.lineCount, TIERDNN_EVENT_GLOBAL_STORE,
+                                         &tierdnnLineProfile_t::event);
+  REQUIRE(stores != kernel.lines + kernel.lineCount);
+  CHECK(std::string(stores->file).ends_with("tier1_naive_cuda/activation.cu"));
+  CHECK((stores->requests == 20 && stores->transactions == 80 && stores->bytes == 2560 &&
+         stores->worst.offsets[31] == 124));
+  check(tierdnnDestroyProfile(profile));
+
+  check(tierdnnSetDevice(handle, TIERDNN_DEVICE_EMULATOR));
+  check_refused(tierdnnStartProfile(handle, TIERDNN_PROFILE_SAMPLE), "TIERDNN_DEVICE_CHECKED",
+                CUDNN_STATUS_NOT_SUPPORTED);
+}

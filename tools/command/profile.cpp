@@ -1,0 +1,209 @@
+/// @file
+/// `tierdnn profile`: what each rung's kernels do, counted on the checked emulator.
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <cstring>
+#include <fstream>
+#include <span>
+
+#include <fmt/format.h>
+
+#include "tools/command/commands.hpp"
+#include "tools/command/requests.hpp"
+#include "tools/common/bad_input.hpp"
+#include "tools/problems/trial.hpp"
+
+namespace tierdnn::tools {
+namespace {
+
+using LineProfile = tierdnnLineProfile_t;
+using Profile = std::unique_ptr<const tierdnnProfile_t, decltype(&tierdnnDestroyProfile)>;
+
+constexpr double sector_bytes = 32, warp_size = 32;
+
+std::span<const tierdnnKernelProfile_t> kernels_of(const Profile& profile) {
+  return {profile->kernels, profile->kernels + profile->kernelCount};
+}
+std::span<const LineProfile> lines_of(const tierdnnKernelProfile_t& kernel) {
+  return {kernel.lines, kernel.lines + kernel.lineCount};
+}
+
+double waste(const LineProfile& line) { return line.transactions - line.ideal; }
+Cell ratio(double a, double b) { return b > 0 ? Cell(a / b) : Cell(); }
+
+struct Sum {
+  double requests = 0, lanes = 0, transactions = 0, ideal = 0;
+  const LineProfile* worst = nullptr;  // Where none wastes anything, the busiest.
+};
+
+template <class Test>
+Sum sum_where(const Profile& profile, const Test& wanted) {
+  const auto badness = [](const LineProfile& line) { return std::pair(waste(line), line.transactions); };
+  Sum sum;
+  for (const tierdnnKernelProfile_t& kernel : kernels_of(profile)) {
+    for (const LineProfile& line : lines_of(kernel)) {
+      if (!wanted(line.event)) continue;
+      sum = {sum.requests + line.requests, sum.lanes + line.lanes, sum.transactions + line.transactions,
+             sum.ideal + line.ideal, sum.worst && badness(*sum.worst) >= badness(line) ? sum.worst : &line};
+    }
+  }
+  return sum;
+}
+
+Sum sum_of(const Profile& profile, tierdnnEvent_t event) {
+  return sum_where(profile, [event](tierdnnEvent_t other) { return other == event; });
+}
+
+Table rungs_table(const std::string& problem) {
+  return {"rungs",
+          problem,
+          {{"tier", "tier", Unit::count},
+           {"rung", "rung"},
+           {"sectors_per_request", "sectors/request", Unit::average},
+           {"ideal_sectors_per_request", "ideal", Unit::average},
+           {"bytes_moved", "moved", Unit::bytes},
+           {"bytes_unavoidable", "", Unit::bytes},
+           {"moved_per_unavoidable", "of unavoidable", Unit::ratio},
+           {"passes_per_ideal", "bank passes", Unit::ratio},
+           {"bank_conflicts", "conflicts", Unit::count},
+           {"barriers", "barriers", Unit::count},
+           {"atomics", "atomics", Unit::count},
+           {"active_lanes", "active lanes", Unit::percent},
+           {"threads_counted", "counted", Unit::percent},
+           {"remark", "remark"}}};
+}
+
+std::vector<Cell> rung_row(const tierdnnRung_t& rung, const Profile& profile, double unavoidable) {
+  double threads = 0, counted = 0;
+  bool cut_short = false;
+  for (const tierdnnKernelProfile_t& kernel : kernels_of(profile)) {
+    threads += static_cast<double>(kernel.threads);
+    counted += static_cast<double>(kernel.countedThreads);
+    cut_short |= kernel.cutShort != 0;
+  }
+  const auto total = [&](double value) { return cut_short ? Cell() : Cell(value); };
+  const Sum global = sum_where(profile, is_global), shared = sum_where(profile, is_shared),
+            code = sum_of(profile, TIERDNN_EVENT_CODE);
+  const double moved = global.transactions * sector_bytes;
+  const double atomics =
+      sum_of(profile, TIERDNN_EVENT_GLOBAL_ATOMIC).lanes + sum_of(profile, TIERDNN_EVENT_SHARED_ATOMIC).lanes;
+  std::string remark = cut_short ? "no totals: its threads were stopped early" : "";
+  if (profile->libraryCalls > 0) remark += remark.empty() ? "cuBLAS is not counted" : "; cuBLAS is not counted";
+  return {1.0 * rung.tier,
+          rung.name,
+          ratio(global.transactions, global.requests),
+          ratio(global.ideal, global.requests),
+          total(moved),
+          unavoidable,
+          total(moved / unavoidable),
+          ratio(shared.transactions, shared.ideal),
+          total(shared.transactions - shared.ideal),
+          total(sum_of(profile, TIERDNN_EVENT_BARRIER).requests),
+          total(atomics),
+          ratio(code.lanes, warp_size * code.requests),
+          ratio(counted, threads),
+          remark};
+}
+
+Table lines_table(const tierdnnRung_t& rung, const tierdnnKernelProfile_t& kernel) {
+  Table table{"lines",
+              fmt::format("{}: {}, {} blocks{}{}", rung.name, kernel.name, kernel.blocks,
+                          kernel.launches > 1 ? fmt::format(" in {} launches", kernel.launches) : "",
+                          kernel.cutShort ? ", of which only the beginning was counted" : ""),
+              {{"rung", ""},
+               {"kernel", ""},
+               {"file", ""},
+               {"line", "", Unit::count},
+               {"place", "line"},
+               {"event", "event"},
+               {"requests", "requests", Unit::count},
+               {"lanes_per_request", "lanes", Unit::average},
+               {"transactions_per_request", "sectors or passes", Unit::average},
+               {"ideal_per_request", "ideal", Unit::average}}};
+  for (const LineProfile& line : lines_of(kernel)) {
+    const bool is_access = is_global(line.event) || is_shared(line.event);
+    const bool diverges = line.lanes < 0.75 * warp_size * line.requests;
+    if (line.event == TIERDNN_EVENT_CODE && !diverges) continue;
+    table.rows.push_back({rung.name, kernel.name, line.file, 1.0 * line.line, place_of(line), name_of(line.event),
+                          line.requests, line.lanes / line.requests,
+                          is_access ? Cell(line.transactions / line.requests) : Cell(),
+                          is_access ? Cell(line.ideal / line.requests) : Cell()});
+  }
+  return table;
+}
+
+std::string verdict_on(const tierdnnRung_t& rung, const Profile& profile) {
+  const LineProfile* worst =
+      sum_where(profile, [](tierdnnEvent_t event) { return is_global(event) || is_shared(event); }).worst;
+  if (worst == nullptr) return fmt::format("{}: it launches no kernel that touches memory.", rung.name);
+  return fmt::format("{}: {}", rung.name, waste(*worst) > 0 ? explain(*worst) : "no access wastes a sector or a pass.");
+}
+
+/// Bottom of the ladder first.
+std::vector<tierdnnRung_t> rungs_for(const Handle& handle, const ProfileOptions& options) {
+  check(tierdnnSetTier(handle, 0));
+  const std::string operation = Trial(options.problem, handle).work().operation;
+  std::vector<tierdnnRung_t> rungs = handle.rungs();
+  std::erase_if(rungs, [&](const tierdnnRung_t& rung) { return rung.tier == 0 || rung.operation != operation; });
+  std::reverse(std::ranges::find(rungs, 2, &tierdnnRung_t::tier), rungs.end());
+  if (options.rung.empty()) return rungs;
+
+  std::string names;
+  for (const tierdnnRung_t& rung : rungs) {
+    if (rung.name == options.rung) return {rung};
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", rung.name);
+  }
+  reject("--rung is '{}', but the kernels of {} are in {}", options.rung, operation, names);
+}
+
+Profile take_profile(const Handle& handle, const Trial& trial, bool all_blocks) {
+  check(tierdnnStartProfile(handle, all_blocks ? TIERDNN_PROFILE_ALL_BLOCKS : TIERDNN_PROFILE_SAMPLE));
+  trial.work().ways.front()();
+  const tierdnnProfile_t* profile = nullptr;
+  check(tierdnnStopProfile(handle, &profile));
+  return {profile, tierdnnDestroyProfile};
+}
+
+void save(const std::string& path, const std::string& contents) {
+  std::ofstream file(path);
+  if (!(file << contents << std::flush)) reject("{} cannot be written: {}", path, std::strerror(errno));
+}
+
+}  // namespace
+
+Report profile_command(const ProfileOptions& options) {
+  const Handle handle;
+  check(tierdnnSetDevice(handle, TIERDNN_DEVICE_CHECKED));
+  Report report{.facts = {{"version", "", tierdnnGetVersion()},
+                          {"problem", "", options.problem},
+                          {"device", "Counted on", handle.device_name()}}};
+  Table& summary = report.tables.emplace_back(rungs_table(options.problem));
+  std::vector<Panel> panels;
+
+  for (const tierdnnRung_t& rung : rungs_for(handle, options)) {
+    check(tierdnnSetTier(handle, rung.tier));
+    check(tierdnnSetRung(handle, rung.name));
+    const Trial trial(options.problem, handle);
+    const Profile profile = take_profile(handle, trial, options.all_blocks);
+    if (handle.last_rung() != rung.name) {
+      const char* reason = nullptr;
+      check(tierdnnGetDeclineReason(handle, rung.name, &reason));
+      std::vector<Cell>& row = summary.rows.emplace_back(std::vector<Cell>{1.0 * rung.tier, rung.name});
+      row.resize(summary.columns.size());
+      row.back() = fmt::format("declined: {}", reason ? reason : "");
+      continue;
+    }
+
+    summary.rows.push_back(rung_row(rung, profile, trial.bytes()));
+    for (const tierdnnKernelProfile_t& kernel : kernels_of(profile)) report.tables.push_back(lines_table(rung, kernel));
+    report.notes.push_back(verdict_on(rung, profile));
+    for (const LineProfile* line : {sum_where(profile, is_global).worst, sum_where(profile, is_shared).worst}) {
+      if (line) panels.push_back({fmt::format("{}: {}", rung.name, place_of(*line)), line->event, line->worst});
+    }
+  }
+  if (!options.svg.empty()) save(options.svg, draw(panels));
+  return report;
+}
+
+}  // namespace tierdnn::tools
