@@ -25,7 +25,7 @@ set_source_files_properties(probe.cu PROPERTIES LANGUAGE CXX COMPILE_OPTIONS "${
 set_source_files_properties(source.cpp PROPERTIES COMPILE_OPTIONS -idirafter${TIERDNN_BACKTRACE_INCLUDE})
 target_link_libraries(simt_checked PUBLIC simt_emulator PRIVATE fmt::fmt-header-only ${TIERDNN_BACKTRACE_LIBRARY})
 target_compile_definitions(simt_checked PUBLIC SIMT_CHECKED)
-target_compile_options(simt_checked INTERFACE ${instrumentation})
+target_compile_options(simt_checked INTERFACE ${instrumentation} PRIVATE $<$<CONFIG:Release>:-O2>)
 # Sorting gathers the shared variables, which nothing else matches in alignment, into one range.
 target_link_options(simt_checked INTERFACE LINKER:--sort-section=alignment,--wrap=memcpy,--wrap=memmove,--wrap=memset)
 

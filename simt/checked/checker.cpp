@@ -38,7 +38,9 @@ void Checker::run_grid(const emulator::Launch& launch, const std::function<bool(
   const std::int64_t blocks = std::int64_t{launch.grid.x} * launch.grid.y * launch.grid.z;
   const std::int64_t stride = sample_steps_ > 0 ? golden_stride(blocks) : 1;
   std::int64_t counted_threads = 0;
-  for (std::int64_t done = 0, number = 0; done < blocks; ++done, number = (number + stride) % blocks) {
+  // A sample may be a single block, and the middle one is more typical than the first.
+  std::int64_t number = sample_steps_ > 0 ? (blocks - 1) / 2 : 0;
+  for (std::int64_t done = 0; done < blocks; ++done, number = (number + stride) % blocks) {
     check_block(number, run_block);
     counted_threads += std::ssize(threads_) - std::ranges::count(threads_, Thread::unborn, &Thread::state);
     if (sample_ended_ || (sample_steps_ > 0 && steps_ >= sample_steps_)) break;

@@ -1,5 +1,6 @@
 /// @file
 /// The checked device through the C interface, and every rung under it.
+#include <algorithm>
 #include <set>
 
 #include <tierdnn/profile.h>

@@ -108,7 +108,7 @@ std::vector<Cell> rung_row(const tierdnnRung_t& rung, const Profile& profile, do
 
 Table lines_table(const tierdnnRung_t& rung, const tierdnnKernelProfile_t& kernel) {
   Table table{"lines",
-              fmt::format("{}: {}, {} blocks{}{}", rung.name, kernel.name, kernel.blocks,
+              fmt::format("{}: {}, {} block{}{}{}", rung.name, kernel.name, kernel.blocks, kernel.blocks > 1 ? "s" : "",
                           kernel.launches > 1 ? fmt::format(" in {} launches", kernel.launches) : "",
                           kernel.cutShort ? ", of which only the beginning was counted" : ""),
               {{"rung", ""},
