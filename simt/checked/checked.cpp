@@ -2,25 +2,12 @@
 
 #include <utility>
 
-#include "simt/blas.hpp"
 #include "simt/checked/checker.hpp"
 
 namespace simt::checked {
 namespace {
 
 thread_local const Watch* innermost_watch = nullptr;
-
-class CountedBlas : public Blas {
- public:
-  void gemm(Stream stream, const Gemm& product) override {
-    Profile* profile = current_watch().profile;
-    if (profile) ++profile->library_calls;
-    if (!profile || !profile->sampled) plain_->gemm(stream, product);
-  }
-
- private:
-  std::unique_ptr<Blas> plain_ = simt::open_blas();
-};
 
 }  // namespace
 
@@ -37,6 +24,10 @@ void watch(const Watch& settings, const std::function<void()>& work) {
   work();
 }
 
-std::unique_ptr<Blas> open_blas() { return std::make_unique<CountedBlas>(); }
+bool Checker::admit_library_call() {
+  Profile* profile = current_watch().profile;
+  if (profile) ++profile->library_calls;
+  return !profile || !profile->sampled;
+}
 
 }  // namespace simt::checked

@@ -6,16 +6,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "simt/checked/profile.hpp"
-
-namespace simt {
-class Blas;
-}  // namespace simt
 
 namespace simt::checked {
 
@@ -67,8 +62,5 @@ struct Watch {
 
 /// Calls `work`, whose launches from this host thread follow the settings.
 void watch(const Watch& settings, const std::function<void()>& work);
-
-/// simt::open_blas(), which also tells the profile of its products.
-std::unique_ptr<Blas> open_blas();
 
 }  // namespace simt::checked

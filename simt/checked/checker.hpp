@@ -38,6 +38,7 @@ class Checker final : public emulator::Observer {
   void allocated(const void* memory, std::size_t bytes) override { memory_.allocated(memory, bytes); }
   void released(const void* memory) override { memory_.released(memory); }
   void* dynamic_shared_memory() override { return MemoryMap::dynamic_shared_memory(); }
+  bool admit_library_call() override;
   void run_grid(const emulator::Launch& launch, const std::function<bool()>& run_block) override;
   void start_thread(int thread, const void* stack_top) override;
   void finish_thread() override;

@@ -65,10 +65,10 @@ struct KernelProfile {
 };
 
 struct Profile {
-  /// Whether to run only a few blocks of a large grid, and no matrix products, which leaves the results undefined.
+  /// Whether to run only a few blocks of a large grid, and no library calls, which leaves the results undefined.
   bool sampled = false;
   std::vector<KernelProfile> kernels;
-  int library_calls = 0;  ///< Matrix products, which cuBLAS would do and whose accesses are not counted.
+  int library_calls = 0;  ///< Of cuBLAS and its like, whose accesses are not counted.
 
   Counts total(Operation operation) const {
     Counts sum;

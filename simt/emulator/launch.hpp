@@ -24,6 +24,8 @@ T* dynamic_shared() {
 
 }  // namespace simt
 
+[[noreturn]] inline void __trap() { simt::emulator::trap(); }
+
 inline void __syncthreads() { simt::emulator::barrier(false); }
 inline int __syncthreads_count(int predicate) { return simt::emulator::barrier(predicate != 0); }
 inline int __syncthreads_or(int predicate) { return __syncthreads_count(predicate) > 0 ? 1 : 0; }

@@ -36,6 +36,7 @@ class Observer {
   virtual void allocated(const void* memory, std::size_t bytes) = 0;
   virtual void released(const void* memory) = 0;
   virtual void* dynamic_shared_memory() = 0;
+  virtual bool admit_library_call() = 0;
 
   /// Chooses the blocks to run. `run_block` runs block `blockIdx`, and returns whether all its threads finished.
   virtual void run_grid(const Launch& launch, const std::function<bool()>& run_block) = 0;
@@ -60,6 +61,9 @@ class Observer {
 };
 
 extern Observer* observer;
+
+/// For the stand-ins for NVIDIA's libraries, which a sampled profile has no time for.
+inline bool skips_library_call() { return observer && !observer->admit_library_call(); }
 
 /// Lets the other threads go on, and never resumes the running one. Its block will count as unfinished.
 [[noreturn]] void abandon_thread();

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <cstring>
 #include <deque>
+#include <exception>
 #include <memory>
 #include <mutex>
 #include <stdexcept>
@@ -103,6 +104,7 @@ class Scheduler {
     woken_.clear();
     at_barrier_.clear();
     workers_.clear();
+    if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
     return false;
   }
 
@@ -173,7 +175,15 @@ class Scheduler {
     }
 
     if (observer) observer->start_thread(running_->thread, __builtin_frame_address(0));
-    kernel_.run(kernel_.arguments);
+    try {
+      kernel_.run(kernel_.arguments);
+    } catch (...) {
+      thrown_ = std::current_exception();  // It must not leave the fiber.
+    }
+    if (thrown_) {
+      if (observer) observer->leave_kernel({});
+      abandon(true);
+    }
     if (observer) observer->finish_thread();
     running_->copies.clear();
     running_->open_group = 0;
@@ -227,6 +237,7 @@ class Scheduler {
   int threads_ = 0, alive_ = 0, next_thread_ = 0;
   uint3 next_index_{};
   bool abandoned_ = false;
+  std::exception_ptr thrown_;
 
   std::deque<Worker> workers_;  // Kept between launches: making a stack costs far more than running a thread.
   std::vector<Worker*> idle_;
@@ -310,6 +321,11 @@ void run_grid(dim3 grid, dim3 block, std::size_t shared_bytes, BoundKernel kerne
       }
     }
   }
+}
+
+void trap() {
+  const Intrinsic inside(SIMT_CALLER());
+  throw std::runtime_error("thread " + text_of(threadIdx) + " of block " + text_of(blockIdx) + " called __trap()");
 }
 
 void abandon_thread() { scheduler.abandon(false); }

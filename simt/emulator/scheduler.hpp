@@ -50,4 +50,7 @@ void begin_atomic(const void* address, std::size_t bytes, bool compares);
 void end_atomic();
 void fence();
 
+/// Fails the launch.
+[[noreturn]] void trap();
+
 }  // namespace simt::emulator

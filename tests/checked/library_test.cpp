@@ -6,29 +6,50 @@
 #include <tierdnn/profile.h>
 
 #include "tests/support.hpp"
-#include "tools/problems/comparison.hpp"
 
 using namespace tierdnn::tests;
 
-TEST_CASE("every rung is clean on the tables' problems, and still agrees with tier 0") {
+namespace {
+
+/// Empty if it runs. Asking the plain emulator spares the checks from running the rung that would take its place.
+std::string reason_to_decline(const tierdnnRung_t& rung, const std::string& problem, const Handle& handle) {
+  check(tierdnnSetTier(handle, rung.tier));
+  check(tierdnnSetRung(handle, rung.name));
+  Trial(problem, handle).run();
+  const char* reason = nullptr;
+  check(tierdnnGetDeclineReason(handle, rung.name, &reason));
+  return reason ? reason : "";
+}
+
+}  // namespace
+
+// The cross-tier test judges the results. This one is about how the kernels get them.
+TEST_CASE("every rung is clean on the tables' problems") {
   // The checks are too slow for the few lines that are about size.
-  constexpr double most_flops = 4e6, most_bytes = 256e3;
-  const Handle handle;
-  std::set<std::string> ran;
+  constexpr double most_flops = 2e7, most_bytes = 256e3;
+  const OnTier handle(0), quick(0);
+  check(tierdnnSetDevice(quick, TIERDNN_DEVICE_EMULATOR));
+  const std::vector<tierdnnRung_t> rungs = handle.rungs();
+  std::set<const tierdnnRung_t*> accounted_for;
   for (const std::string& problem : problem_table()) {
-    INFO("replay with: TIERDNN_DEVICE=checked tierdnn compare \"", problem, "\"");
-    const Comparison comparison(problem, handle, false);
-    if (comparison.flops() > most_flops || comparison.bytes() > most_bytes) continue;
-    for (const tierdnnRung_t& rung : comparison.rungs()) {
-      Outcome outcome;
-      CHECK_NOTHROW(outcome = comparison.run(rung));
-      CHECK_MESSAGE(outcome.fault.empty(), outcome.fault);
-      if (outcome.declined.empty()) ran.insert(rung.operation + (' ' + std::string(rung.name)));
+    check(tierdnnSetTier(handle, 0));
+    const Trial sizes(problem, handle);
+    if (sizes.work().flops > most_flops || sizes.bytes() > most_bytes) continue;
+    for (const tierdnnRung_t& rung : rungs) {
+      if (rung.tier == 0 || rung.operation != sizes.work().operation) continue;
+      INFO("replay with: tierdnn profile --all-blocks --rung ", std::string(rung.name), " \"", problem, "\"");
+      const std::string reason = reason_to_decline(rung, problem, quick);
+      if (reason.empty()) {
+        check(tierdnnSetTier(handle, rung.tier));
+        check(tierdnnSetRung(handle, rung.name));
+        CHECK_NOTHROW(Trial(problem, handle).run());
+      }
+      if (reason.empty() || reason.starts_with("it needs a ")) accounted_for.insert(&rung);
     }
   }
-  for (const tierdnnRung_t& rung : handle.rungs()) {
-    const std::string name = rung.operation + (' ' + std::string(rung.name));
-    CHECK_MESSAGE((rung.tier == 0 || ran.contains(name)), "no small line of the tables runs ", name);
+  for (const tierdnnRung_t& rung : rungs) {
+    INFO("no small line of the tables runs ", std::string(rung.operation), " on ", std::string(rung.name));
+    CHECK((rung.tier == 0 || accounted_for.contains(&rung)));
   }
 }
 

@@ -22,6 +22,11 @@ __global__ void count_those_who_stay(int* count) {
   *count = __syncthreads_count(1) * 100 + __popc(__ballot_sync(simt::all_lanes, 1));
 }
 
+__global__ void give_up_after_a_barrier() {
+  __syncthreads();
+  if (threadIdx.x == 3) __trap();
+}
+
 /// Every finite value must come back, and every point between two must go to the nearer, or on a tie to the even one.
 template <class T>
 void check_all_roundings(std::uint16_t largest_bits, double largest, double smallest) {
@@ -57,6 +62,11 @@ TEST_CASE("nobody waits for a thread that has returned, and a deadlock is an err
   int count = 0;
   simt::launch(count_those_who_stay, 1, 64, 0, nullptr, &count);
   CHECK(count == 4008);
+}
+
+TEST_CASE("__trap() fails the launch") {
+  CHECK_THROWS_WITH(simt::launch(give_up_after_a_barrier, 2, 64, 0, nullptr),
+                    "thread (3,0,0) of block (0,0,0) called __trap()");
 }
 
 TEST_CASE("launches from several host threads take turns") {

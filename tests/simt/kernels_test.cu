@@ -118,6 +118,22 @@ __global__ void use_atomics(int* out) {
   atomicDec(reinterpret_cast<unsigned*>(&out[11]), 6);
 }
 
+__global__ void use_bit_intrinsics(unsigned* out) {
+  const unsigned answers[] = {__byte_perm(0x33221100, 0x77665544, 0x7053), static_cast<unsigned>(__popcll(0xF00000001)),
+                              static_cast<unsigned>(__umul64hi(3ULL << 62, 8)),
+                              __half_as_ushort(__float2half_rn(__saturatef(5)))};
+  __stcs(&out[threadIdx.x], __ldcg(&out[threadIdx.x]) + answers[threadIdx.x]);
+}
+
+__global__ void reduce_warp([[maybe_unused]] int* out) {
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
+  const int lane = threadIdx.x;
+  const int answers[] = {__reduce_add_sync(all_lanes, lane), __reduce_min_sync(all_lanes, 5 - lane),
+                         __reduce_max_sync(all_lanes, 5 - lane)};
+  if (lane < 3) out[lane] = answers[lane];
+#endif
+}
+
 __global__ void round_to_16_bits(float* values) {
   float& value = values[threadIdx.x];
   value = threadIdx.x < 5 ? __half2float(__float2half(value)) : __bfloat162float(__float2bfloat16(value));
@@ -189,6 +205,13 @@ TEST_CASE("two parts of a warp may meet separately") {
 TEST_CASE("atomics") {
   CHECK(after(use_atomics, 2, 50, Ints{0, 0, 0, 0, 0, 255, 0, 0, 0, 0, 0, 0}) ==
         Ints{4950, -200, -99, 99, 15, 240, 100, 5, 2, 7, 2, 5});
+}
+
+TEST_CASE("bit intrinsics and warp reductions") {
+  using Words = std::vector<unsigned>;
+  CHECK(after(use_bit_intrinsics, 1, 4, Words(4)) == Words{0x77005533, 5, 6, 0x3C00});
+  if (simt::open_device()->facts().compute_capability >= 80)
+    CHECK(after(reduce_warp, 1, 32, Ints(3)) == Ints{496, -26, 5});
 }
 
 TEST_CASE("16-bit conversions round to nearest, ties to even") {

@@ -89,7 +89,8 @@ std::vector<Cell> rung_row(const tierdnnRung_t& rung, const Profile& profile, do
   const double atomics =
       sum_of(profile, TIERDNN_EVENT_GLOBAL_ATOMIC).lanes + sum_of(profile, TIERDNN_EVENT_SHARED_ATOMIC).lanes;
   std::string remark = cut_short ? "no totals: its threads were stopped early" : "";
-  if (profile->libraryCalls > 0) remark += remark.empty() ? "cuBLAS is not counted" : "; cuBLAS is not counted";
+  if (profile->libraryCalls > 0)
+    remark += remark.empty() ? "library calls are not counted" : "; library calls are not counted";
   return {1.0 * rung.tier,
           rung.name,
           ratio(global.transactions, global.requests),

@@ -70,7 +70,7 @@ typedef struct {
 typedef struct {
   int kernelCount;                       /**< The length of `kernels`. */
   const tierdnnKernelProfile_t* kernels; /**< In the order of their first launch. */
-  int libraryCalls;                      /**< Matrix products for cuBLAS, whose accesses are not counted. */
+  int libraryCalls;                      /**< Calls of cuBLAS and its like, whose accesses are not counted. */
 } tierdnnProfile_t;
 
 /** Starts counting. The handle must be on TIERDNN_DEVICE_CHECKED, and must not be counting already. */
