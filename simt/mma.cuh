@@ -5,7 +5,6 @@
 /// lane l has word l % 4 of row l / 4. A word is two 16-bit numbers or one TF32 number.
 #pragma once
 
-#include <cstring>
 #include <type_traits>
 
 #include "simt/kernel.cuh"
@@ -58,49 +57,13 @@ __device__ void mma(float* sums, const unsigned (&a)[4], unsigned b0, unsigned b
 
 template <bool Transposed = false>
 void load_matrices(unsigned (&blocks)[4], const void* row) {
-  struct Offer {
-    uint4 row;
-    unsigned* blocks;
-  } mine{*static_cast<const uint4*>(row), blocks};
-  emulator::meet_warp(all_lanes, &mine, [](const emulator::Offers& offers) {
-    std::uint16_t cells[warp_size][8];
-    for (int l = 0; l < warp_size; ++l) std::memcpy(cells[l], &static_cast<Offer*>(offers[l])->row, sizeof(uint4));
-    for (int l = 0; l < warp_size; ++l) {
-      for (int block = 0; block < 4; ++block) {
-        const auto cell = [&](int i, int j) -> unsigned {
-          return Transposed ? cells[8 * block + j][i] : cells[8 * block + i][j];
-        };
-        static_cast<Offer*>(offers[l])->blocks[block] = cell(l / 4, l % 4 * 2) | cell(l / 4, l % 4 * 2 + 1) << 16;
-      }
-    }
-  });
+  const uint4 mine = *static_cast<const uint4*>(row);
+  emulator::exchange_rows(blocks, mine, Transposed);
 }
 
 template <class T>
 void mma(float* sums, const unsigned (&a)[4], unsigned b0, unsigned b1) {
-  struct Offer {
-    float* sums;
-    unsigned words[6];
-  } mine{sums, {a[0], a[1], b0, a[2], a[3], b1}};
-  emulator::meet_warp(all_lanes, &mine, [](const emulator::Offers& offers) {
-    constexpr int per_word = 4 / sizeof(T), depth = 8 * per_word;
-    constexpr unsigned bits_read = sizeof(T) == 4 ? 0xFFFFE000 : 0xFFFFFFFF;  // TF32 ignores float's last 13 bits.
-    float rows[24][depth];                                                    // a's 16, then b's 8.
-    for (int l = 0; l < warp_size; ++l) {
-      for (int i = 0; i < 6; ++i) {
-        const auto numbers =
-            std::bit_cast<std::array<T, per_word> >(static_cast<Offer*>(offers[l])->words[i] & bits_read);
-        std::ranges::copy(numbers, &rows[i % 3 * 8 + l / 4][(i / 3 * 4 + l % 4) * per_word]);
-      }
-    }
-    for (int l = 0; l < warp_size; ++l) {
-      for (int i = 0; i < 4; ++i) {
-        float sum = 0;
-        for (int k = 0; k < depth; ++k) sum += rows[i / 2 * 8 + l / 4][k] * rows[16 + l % 4 * 2 + i % 2][k];
-        static_cast<Offer*>(offers[l])->sums[i] += sum;
-      }
-    }
-  });
+  emulator::multiply_fragments<T>(sums, a, b0, b1);
 }
 
 #endif

@@ -31,6 +31,8 @@ set(devices emulator)
 if(TIERDNN_CUDA)
   list(APPEND devices gpu)
   add_subdirectory(gpu)
+  add_executable(bank_patterns_gpu EXCLUDE_FROM_ALL checked/bank_patterns.cu)
+  target_link_libraries(bank_patterns_gpu PRIVATE simt_gpu)
 endif()
 add_subdirectory(conformance)
 

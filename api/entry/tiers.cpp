@@ -24,7 +24,7 @@ cudnnStatus_t tierdnnGetTier(cudnnHandle_t handle, int* tier) {
 cudnnStatus_t tierdnnSetDevice(cudnnHandle_t handle, tierdnnDevice_t device) {
   return entry([&] {
     Handle& state = handle_of(handle);
-    require_enumerator(device, TIERDNN_DEVICE_EMULATOR, "device");
+    require_enumerator(device, TIERDNN_DEVICE_CHECKED, "device");
     state.select(state.tier(), device);
   });
 }
@@ -34,7 +34,8 @@ cudnnStatus_t tierdnnGetDevice(cudnnHandle_t handle, tierdnnDevice_t* device, co
     const Handle& state = handle_of(handle);
     REQUIRE_NON_NULL(device, name);
     *device = state.device_kind();
-    *name = *device == TIERDNN_DEVICE_GPU ? state.gpu()->name().c_str() : "CPU emulator";
+    const char* emulator = *device == TIERDNN_DEVICE_CHECKED ? "CPU emulator, checked" : "CPU emulator";
+    *name = *device == TIERDNN_DEVICE_GPU ? state.gpu()->name().c_str() : emulator;
   });
 }
 

@@ -23,8 +23,9 @@ cudnnStatus_t tierdnnGetTier(cudnnHandle_t handle, int* tier);
 
 /** Where tiers 1 and 2 run. */
 typedef enum {
-  TIERDNN_DEVICE_GPU = 0,     /**< On the GPU that was current when the handle was made. */
-  TIERDNN_DEVICE_EMULATOR = 1 /**< On the CPU, one CUDA thread at a time. */
+  TIERDNN_DEVICE_GPU = 0,      /**< On the GPU that was current when the handle was made. */
+  TIERDNN_DEVICE_EMULATOR = 1, /**< On the CPU, one CUDA thread at a time. */
+  TIERDNN_DEVICE_CHECKED = 2   /**< On the emulator, which fails the call at a kernel's first mistake. */
 } tierdnnDevice_t;
 
 /** Chooses the device. If it cannot be used, the handle is unchanged and the last error says why. */

@@ -78,7 +78,7 @@ void dispatch(cudnnHandle_t raw_handle, const Call& call) {
   Choice choice = choose(handle, call, workspace.bytes);
 
   Staging staging(handle, call.operands, {workspace.data, choice.workspace_bytes});
-  const auto run = [&] { choice.rung->run(call.problem, handle.context(staging.workspace())); };
+  const auto run = [&] { handle.run(*choice.rung, call, {staging.workspace(), choice.workspace_bytes}); };
   if (handle.trace()) {
     run_and_trace(handle, call, choice, run);
   } else {

@@ -102,8 +102,7 @@ void Checker::add_to_profile(std::int64_t blocks, std::int64_t counted_threads) 
   std::vector<KernelProfile>& kernels = watch_->profile->kernels;
   const void* function = launch_->kernel.function;
   auto kernel = std::ranges::find(kernels, function, &KernelProfile::function);
-  if (kernel == kernels.end())
-    kernel = kernels.insert(kernel, {function, kernel_.name});
+  if (kernel == kernels.end()) kernel = kernels.insert(kernel, {function, kernel_.name});
   const std::int64_t threads = blocks * std::ssize(threads_);
   kernel->launches += 1;
   kernel->blocks += blocks;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "simt/emulator/observer.hpp"
+
 namespace simt {
 namespace {
 
@@ -30,6 +32,7 @@ void multiply(const Gemm& product) {
 class PlainBlas : public Blas {
  public:
   void gemm(Stream, const Gemm& product) override {
+    if (emulator::skips_library_call()) return;
     switch (product.a.element) {
       case Element::float16: multiply<Half, float>(product); break;
       case Element::bfloat16: multiply<BFloat16, float>(product); break;

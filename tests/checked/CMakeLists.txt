@@ -13,3 +13,8 @@ add_dependencies(checked_library_tests tierdnn_checked)
 tierdnn_add_test(library checked $<TARGET_FILE:checked_library_tests>)
 
 tierdnn_add_test(command checked TIERDNN=$<TARGET_FILE:tierdnn_command> PYTHONPATH=command ${Python3_EXECUTABLE} -m unittest discover checked)
+
+# For against_nsight.py. CMake gives a file one language per folder, so the GPU's build is declared one folder up.
+set_source_files_properties(bank_patterns.cu PROPERTIES LANGUAGE CXX)
+add_executable(bank_patterns_checked EXCLUDE_FROM_ALL bank_patterns.cu)
+target_link_libraries(bank_patterns_checked PRIVATE simt_checked)

@@ -54,7 +54,7 @@ std::vector<Candidate> rank_by_time(Handle& handle, const Call& call, int count)
   Staging staging(handle, call.operands, {workspace.data, largest_workspace(candidates)});
   const Context context = handle.context(staging.workspace());
   for (auto candidate = candidates.begin(); candidate != successes_end; ++candidate) {
-    const auto run = [&] { candidate->rung->run(call.problem, context); };
+    const auto run = [&] { handle.run(*candidate->rung, call, {context.workspace, candidate->workspace_bytes}); };
     const bool timed_already = candidate != candidates.begin() && candidate[-1].rung == candidate->rung;
     candidate->milliseconds = timed_already
                                   ? candidate[-1].milliseconds
