@@ -3,6 +3,7 @@
 #include <limits>
 #include <map>
 #include <memory>
+#include <utility>
 
 #include "api/runtime/errors.hpp"
 #include "api/runtime/staging.hpp"
@@ -17,6 +18,22 @@ bool overlaps_itself(const Tensor& tensor) {
     if (tensor.shape[axis] > 1 && tensor.strides[axis] == 0) return true;
   }
   return tensor.elements() > tensor.span_bytes() / size_of(tensor.type);
+}
+
+/// The program's own rungs come before the library's choice, unless that was forced. Queries leave them out, so that
+/// a workspace always suits the rung that would take a declined call.
+void offer_to_registered(const Handle& handle, const Call& call, Choice& choice) {
+  bool taken = false;
+  for (const RegisteredRung& own : handle.registered) {
+    if (own.about().tier != handle.tier() || own.record().operation != call.operation) continue;
+    if (choice.rung->about.name == handle.forced_rung()) return;
+    if (const char* reason = own.reason_to_decline(call, handle.stream)) {
+      choice.declined.push_back({&own.record(), reason});
+    } else if (!std::exchange(taken, true) || own.about().name == handle.forced_rung()) {
+      choice.rung = &own.record();
+      choice.workspace_bytes = 0;
+    }
+  }
 }
 
 }  // namespace
@@ -76,6 +93,7 @@ void dispatch(cudnnHandle_t raw_handle, const Call& call) {
   Handle& handle = handle_of(raw_handle);
   const Workspace workspace = check_memory(call);
   Choice choice = choose(handle, call, workspace.bytes);
+  offer_to_registered(handle, call, choice);
 
   Staging staging(handle, call.operands, {workspace.data, choice.workspace_bytes});
   const auto run = [&] { handle.run(*choice.rung, call, {staging.workspace(), choice.workspace_bytes}); };

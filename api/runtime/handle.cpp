@@ -28,6 +28,9 @@ std::shared_ptr<std::FILE> open_trace(const std::string& where) {
   return {file, [](std::FILE* opened) { std::fclose(opened); }};
 }
 
+/// The student edition leaves them out, since they would answer the labs.
+bool has_kernels(const Module& module) { return !module.tier1.empty(); }
+
 }  // namespace
 
 Handle::Handle() {
@@ -58,7 +61,7 @@ void Handle::read_environment() {
 
   // A rung that is named brings its tier along. Otherwise it would be ignored on a machine without a GPU.
   // So do the checks, which would find nothing on tier 0.
-  int default_tier = gpu_ || device == "checked" ? 2 : 0;
+  int default_tier = (gpu_ || device == "checked") && has_kernels(load_module(device_kind_)) ? 2 : 0;
   if (!rung.empty()) default_tier = force_rung(rung, "TIERDNN_RUNG");
   select(tier.empty() ? default_tier : std::stoi(tier), device_kind_);
 
@@ -72,6 +75,7 @@ void Handle::select(int tier, tierdnnDevice_t device_kind) {
   const bool same_device = device_kind == device_kind_;
   const Module* module = same_device ? module_ : nullptr;
   if (tier > 0 && module == nullptr) module = &load_module(device_kind);
+  require_support(tier == 0 || has_kernels(*module), "tier is {}, but the student edition has tier 0 only", tier);
   if (tier == 2 && !(same_device && blas_)) {
     forbid_capture("the first switch to tier 2");
     blas_ = module->open_blas();
@@ -84,11 +88,17 @@ void Handle::select(int tier, tierdnnDevice_t device_kind) {
 }
 
 void Handle::run(const AnyRung& rung, const Call& call, Workspace workspace) {
-  const auto work = [&] { rung.run(call.problem, context(workspace.data)); };
+  for (const RegisteredRung& own : registered) {
+    if (&own.record() == &rung) return own.run(call, stream);
+  }
+  const Context given = context(workspace.data);
+  const auto work = [&] { rung.run(call.problem, given); };
   if (tier_ == 0 || module_->watch == nullptr) return work();
 
   simt::checked::Watch watch{
-      {{"the workspace", workspace.data, workspace.bytes}}, profile ? &*profile : nullptr, step_limit_};
+      {{"the workspace", workspace.data, workspace.bytes}, {"the scratch", given.scratch, Context::scratch_bytes}},
+      profile ? &*profile : nullptr,
+      step_limit_};
   for (const Operand& operand : call.operands) {
     const Tensor& tensor = *operand.tensor;
     watch.buffers.push_back({tensor.name, tensor.data, static_cast<std::size_t>(tensor.span_bytes()), operand.written});
@@ -117,6 +127,9 @@ std::vector<tierdnnRung_t> Handle::all_rungs() const {
   std::vector<tierdnnRung_t> all;
   int tier = 0;
   for (const Rungs* rungs : {&reference_rungs(), &module.tier1, &module.tier2}) {
+    for (const RegisteredRung& own : registered) {
+      if (own.about().tier == tier) all.push_back(own.about());
+    }
     for (const AnyRung& rung : *rungs) all.push_back({rung.operation.data(), rung.about.name, tier, rung.about.idea});
     ++tier;
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdio>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,6 +11,7 @@
 
 #include "api/runtime/call.hpp"
 #include "api/runtime/modules.hpp"
+#include "api/runtime/registered.hpp"
 #include "simt/host_device.hpp"
 
 namespace tierdnn {
@@ -62,6 +64,7 @@ class Handle {
 
   simt::Stream stream = nullptr;
   Choice last_choice;
+  std::deque<RegisteredRung> registered;          ///< The newest first.
   std::optional<simt::checked::Profile> profile;  ///< While one is being taken.
 
  private:

@@ -41,6 +41,7 @@ struct Fault : std::runtime_error {
   Mistake mistake;
   SourceLine line;
   SourceLine other_line;  ///< The earlier side of a race, or where another thread waits.
+  int barriers = 0;       ///< That the block had passed.
 };
 
 /// Global memory that kernels may use.
@@ -58,6 +59,8 @@ struct Watch {
   std::vector<Buffer> buffers;
   Profile* profile = nullptr;                    ///< The launches are added to it.
   std::int64_t step_limit = default_step_limit;  ///< A block that takes more is held to be endless.
+  /// If set, it is given each launch to run, and may do something before and after.
+  std::function<void(const std::function<void()>& launch)> around_launch;
 };
 
 /// Calls `work`, whose launches from this host thread follow the settings.

@@ -35,7 +35,12 @@ std::int64_t golden_stride(std::int64_t blocks) {
 
 void Checker::run_grid(const emulator::Launch& launch, const std::function<bool()>& run_block) {
   start_launch(launch);
-  const std::int64_t blocks = std::int64_t{launch.grid.x} * launch.grid.y * launch.grid.z;
+  const auto work = [&] { check_blocks(run_block); };
+  watch_->around_launch ? watch_->around_launch(work) : work();
+}
+
+void Checker::check_blocks(const std::function<bool()>& run_block) {
+  const std::int64_t blocks = std::int64_t{gridDim.x} * gridDim.y * gridDim.z;
   const std::int64_t stride = sample_steps_ > 0 ? golden_stride(blocks) : 1;
   std::int64_t counted_threads = 0;
   // A sample may be a single block, and the middle one is more typical than the first.
@@ -86,6 +91,7 @@ void Checker::check_block(std::int64_t number, const std::function<bool()>& run_
   ordering_.start_block(blockIdx);
   threads_.assign(std::size_t{blockDim.x} * blockDim.y * blockDim.z, {});
   first_at_barrier_ = first_returned_ = -1;
+  barriers_ = 0;
   steps_at_block_ = steps_;
 
   const bool finished = run_block();
@@ -208,6 +214,7 @@ void Checker::returned_before_barrier(int waiting, int returned) {
 void Checker::open_barrier() {
   if (uninitialised_read_) stop(*uninitialised_read_);
   ordering_.barrier();
+  ++barriers_;
   if (watch_->profile) {
     profiler_.replay_all();
     profiler_.count_barrier(threads_[first_at_barrier_].line, static_cast<int>(threads_.size()));
@@ -287,7 +294,9 @@ std::string Checker::who(int thread, LineId line, uint3 block) const {
 }
 
 Fault Checker::fault(Mistake mistake, const std::string& report, LineId line, LineId other_line) const {
-  return {mistake, kernel_.name + ": " + report, source_.line(line), source_.line(other_line)};
+  Fault made(mistake, kernel_.name + ": " + report, source_.line(line), source_.line(other_line));
+  made.barriers = barriers_;
+  return made;
 }
 
 void Checker::stop(const Fault& fault) {

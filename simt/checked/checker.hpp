@@ -76,6 +76,7 @@ class Checker final : public emulator::Observer {
   };
 
   void start_launch(const emulator::Launch& launch);
+  void check_blocks(const std::function<bool()>& run_block);
   void check_block(std::int64_t number, const std::function<bool()>& run_block);
   void add_to_profile(std::int64_t blocks, std::int64_t counted_threads);
   void begin_waiting(Thread::State state);
@@ -114,7 +115,7 @@ class Checker final : public emulator::Observer {
   bool sample_ended_ = false, cut_short_ = false;
 
   std::vector<Thread> threads_;
-  int thread_ = 0, first_at_barrier_ = -1, first_returned_ = -1;
+  int thread_ = 0, first_at_barrier_ = -1, first_returned_ = -1, barriers_ = 0;
   Caller caller_{};
   std::vector<SecondWrite> second_writes_;
   /// Held back until the next barrier: if another thread writes the bytes first, the true fault is a race.

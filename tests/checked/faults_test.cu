@@ -97,11 +97,13 @@ __global__ void misaligned_copy(const float* x, float*) {
   copy_async_16(&tile[4 * threadIdx.x], x + 2);  // here
 }
 
+// [race]
 __global__ void no_first_barrier(const float* x, float* y) {
   __shared__ float tile[64];
   tile[threadIdx.x] = x[threadIdx.x];       // here
   y[threadIdx.x] = tile[63 - threadIdx.x];  // there
 }
+// [race]
 
 __global__ void no_second_barrier(const float* x, float* y) {
   __shared__ float tile[64];

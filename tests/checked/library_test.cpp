@@ -21,11 +21,22 @@ std::string reason_to_decline(const tierdnnRung_t& rung, const std::string& prob
   return reason ? reason : "";
 }
 
+void run_checked(const tierdnnRung_t& rung, const std::string& problem, const Handle& handle, bool sampled) {
+  check(tierdnnSetTier(handle, rung.tier));
+  check(tierdnnSetRung(handle, rung.name));
+  const Trial trial(problem, handle);
+  if (sampled) check(tierdnnStartProfile(handle, TIERDNN_PROFILE_SAMPLE));
+  CHECK_NOTHROW(trial.run());
+  const tierdnnProfile_t* counts = nullptr;
+  if (sampled) check(tierdnnStopProfile(handle, &counts));
+  check(tierdnnDestroyProfile(counts));
+}
+
 }  // namespace
 
 // The cross-tier test judges the results. This one is about how the kernels get them.
 TEST_CASE("every rung is clean on the tables' problems") {
-  // The checks are too slow for the few lines that are about size.
+  // The few lines that are about size are too slow to check whole, so a sample of each launch's blocks stands in.
   constexpr double most_flops = 2e7, most_bytes = 256e3;
   const OnTier handle(0), quick(0);
   check(tierdnnSetDevice(quick, TIERDNN_DEVICE_EMULATOR));
@@ -34,21 +45,17 @@ TEST_CASE("every rung is clean on the tables' problems") {
   for (const std::string& problem : problem_table()) {
     check(tierdnnSetTier(handle, 0));
     const Trial sizes(problem, handle);
-    if (sizes.work().flops > most_flops || sizes.bytes() > most_bytes) continue;
+    const bool sampled = sizes.work().flops > most_flops || sizes.bytes() > most_bytes;
     for (const tierdnnRung_t& rung : rungs) {
       if (rung.tier == 0 || rung.operation != sizes.work().operation) continue;
       INFO("replay with: tierdnn profile --all-blocks --rung ", std::string(rung.name), " \"", problem, "\"");
       const std::string reason = reason_to_decline(rung, problem, quick);
-      if (reason.empty()) {
-        check(tierdnnSetTier(handle, rung.tier));
-        check(tierdnnSetRung(handle, rung.name));
-        CHECK_NOTHROW(Trial(problem, handle).run());
-      }
+      if (reason.empty()) run_checked(rung, problem, handle, sampled);
       if (reason.empty() || reason.starts_with("it needs a ")) accounted_for.insert(&rung);
     }
   }
   for (const tierdnnRung_t& rung : rungs) {
-    INFO("no small line of the tables runs ", std::string(rung.operation), " on ", std::string(rung.name));
+    INFO("no line of the tables runs ", std::string(rung.operation), " on ", std::string(rung.name));
     CHECK((rung.tier == 0 || accounted_for.contains(&rung)));
   }
 }

@@ -30,10 +30,12 @@ inline std::vector<float> run(Kernel kernel, Shape shape, Profile* profile = nul
   } memory{};
   std::iota(memory.x.begin(), memory.x.end(), 1.0F);
   float *x = memory.x.data(), *y = memory.y.data();
+  // [watch]
   const auto work = [&] {
     launch(kernel, shape.grid, shape.block, shape.shared_bytes, nullptr, x, y);  // here
   };
   watch({{{"x", x, sizeof(memory.x), false}, {"y", y, sizeof(memory.y)}}, profile, step_limit}, work);
+  // [watch]
   return {memory.y.begin(), memory.y.end()};
 }
 
