@@ -10,6 +10,8 @@ import json
 import pathlib
 import subprocess
 import sys
+from collections.abc import Callable
+from typing import Any
 
 PROBLEMS = [
     "conv_forward x=2,32,14,14 k=32 r=3,3 pad=1,1",
@@ -27,34 +29,36 @@ METRICS = {
 DIRECTIONS = {"load": "ld", "store": "st"}
 
 
-def output_of(*command):
+def output_of(*command: object) -> list[str]:
     return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout.splitlines()
 
 
-def nsight(*arguments):
+def nsight(*arguments: object) -> list[dict[str, str]]:
     """A row of metrics for each launch."""
     names = ",".join(metric.format(suffix) for metric in METRICS.values() for suffix in DIRECTIONS.values())
     lines = output_of("ncu", "--clock-control", "none", "--csv", "--page", "raw", "--metrics", names, *arguments)
     return [row for row in csv.DictReader(line for line in lines if line.startswith('"')) if row["ID"]]
 
 
-def measured(row, metric, direction):
+def measured(row: dict[str, str], metric: str, direction: str) -> float:
     return float(row[METRICS[metric].format(DIRECTIONS[direction])].replace(",", ""))
 
 
-def print_row(*cells):
+def print_row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |")
 
 
-def compare_kernel(problem, kernel, lines, row):
-    def total(events, per_request):
+def compare_kernel(problem: str, kernel: str, lines: list[dict[str, Any]], row: dict[str, str]) -> None:
+    def total(events: list[str], per_request: Callable[[dict[str, Any]], float]) -> float:
         return sum(line["requests"] * per_request(line) for line in lines if line["event"] in events)
 
     cells = []
     for direction in DIRECTIONS:
         events = [f"global {direction}"]
         counted = total(events, lambda line: line["transactions_per_request"]) / total(events, lambda line: 1)
-        cells.append(f"{counted:.2f} / {measured(row, 'sectors', direction) / measured(row, 'requests', direction):.2f}")
+        cells.append(
+            f"{counted:.2f} / {measured(row, 'sectors', direction) / measured(row, 'requests', direction):.2f}"
+        )
     shared = ["shared load", "shared store"]
     counts = {
         "passes": total(shared, lambda line: line["transactions_per_request"]),
@@ -65,7 +69,7 @@ def compare_kernel(problem, kernel, lines, row):
     print_row(problem.split()[0], kernel, *cells)
 
 
-def main():
+def main() -> None:
     programs = pathlib.Path(sys.argv[1])
     pool = concurrent.futures.ThreadPoolExecutor()
     profiles = [pool.submit(output_of, programs / "tierdnn", "profile", "--all-blocks", "--json", p) for p in PROBLEMS]
