@@ -102,10 +102,7 @@ lint() {
   ruff format --quiet --check
   mypy
   configure lint
-  run-clang-tidy-19 -quiet -p build/lint -j "$(nproc)" >build/lint/report 2>&1 || {
-    grep -v -e 'warnings\? generated' -e 'clang-tidy-19' -e '^$' build/lint/report
-    exit 1
-  }
+  python3 .ci/tidy.py build/lint
 }
 
 case "$*" in

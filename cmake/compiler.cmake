@@ -5,6 +5,9 @@ target_compile_definitions(tierdnn_settings INTERFACE TIERDNN_NO_CUDA_HEADERS)
 
 # Fields that an initialiser leaves out are zero, and the code relies on that.
 set(warnings -Wall -Wextra -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  list(APPEND warnings -Wno-deprecated-declarations) # It objects to the insides of libstdc++ 12's stable_sort.
+endif()
 # Relaxed constexpr lets kernels call the contract's constexpr functions. CMake before 3.25.2 cannot ask nvcc for C++20.
 set(cuda_options -std=c++20 --expt-relaxed-constexpr)
 if(TIERDNN_WERROR)

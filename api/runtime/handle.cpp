@@ -78,9 +78,12 @@ void Handle::select(int tier, tierdnnDevice_t device_kind) {
   require_support(tier == 0 || has_kernels(*module), "tier is {}, but the student edition has tier 0 only", tier);
   if (tier == 2 && !(same_device && blas_)) {
     forbid_capture("the first switch to tier 2");
+    Scratch scratch(device_kind == TIERDNN_DEVICE_GPU ? *gpu_ : host_);
     blas_ = module->open_blas();
+    scratch_ = std::move(scratch);
   } else if (!same_device) {
     blas_.reset();
+    scratch_.reset();
   }
   tier_ = tier;
   device_kind_ = device_kind;

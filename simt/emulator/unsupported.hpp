@@ -2,7 +2,7 @@
 /// CUDA that the emulator lacks and that a kernel is likely to reach for. Using it fails with what to do instead.
 #pragma once
 
-#define SIMT_UNSUPPORTED(name, advice) [[gnu::unavailable("the emulator lacks it: " advice)]] int name(...)
+#define SIMT_UNSUPPORTED(name, advice) __attribute__((unavailable("the emulator lacks it: " advice))) int name(...)
 
 SIMT_UNSUPPORTED(__activemask, "work the mask out with __ballot_sync before the branch");
 SIMT_UNSUPPORTED(__shfl, "use __shfl_sync");
