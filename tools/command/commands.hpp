@@ -26,6 +26,8 @@ struct TrainOptions {
   std::vector<int> tiers;  ///< Empty for the default tier.
   Schedule schedule;
   bool time_layers = true;
+  std::vector<int> labs;  ///< Whose kernels stand in on the highest of the tiers.
+  bool model_answers = false;
 };
 
 Report train_command(const TrainOptions& options);

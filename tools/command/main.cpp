@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "tools/command/commands.hpp"
+#include "tools/command/lab.hpp"
 
 using namespace tierdnn::tools;
 
@@ -43,9 +44,12 @@ void add_train_options(CLI::App& command, TrainOptions& options) {
   command.add_option("--seed", schedule.seed, "Decides the first weights and the order of the images")
       ->capture_default_str();
   command.add_flag("!--no-layers", options.time_layers, "Leave out the time for each layer");
+  auto* use = command.add_option("--use", options.labs, "Labs whose kernels replace ours, such as 3,8")->delimiter(',');
+  command.add_flag("--solution", options.model_answers, "Take those labs' model answers")->needs(use);
 }
 
 int run(int argc, char** argv) {
+  if (argc > 1 && argv[1] == std::string("lab")) exec_lab_checker(argv);
   CLI::App app("TierDNN: every deep-learning primitive as a definition, as plain CUDA and as optimised CUDA.",
                "tierdnn");
   app.set_version_flag("--version", tierdnnGetVersion());
@@ -80,6 +84,7 @@ int run(int argc, char** argv) {
                       profiling);
   add_train_options(
       *add_command("train", "Train a small convolutional network", [&] { return train_command(training); }), training);
+  app.add_subcommand("lab", "List, check and grade the labs");
 
   try {
     app.parse(argc, argv);

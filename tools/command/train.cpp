@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "tools/command/commands.hpp"
+#include "tools/command/lab.hpp"
 
 namespace tierdnn::tools {
 namespace {
@@ -57,6 +58,7 @@ Report train_command(const TrainOptions& options) {
   const Handle handle;
   std::set<int> tiers(options.tiers.begin(), options.tiers.end());
   if (tiers.empty()) tiers.insert(handle.tier());
+  const LabRungs labs(handle, *tiers.rbegin(), options.labs, options.model_answers);
 
   Report report{.facts = {{"data", "Data",
                            fmt::format("{} training and {} test images of {}x{}, in {} classes", data.train.count(),
@@ -88,6 +90,7 @@ Report train_command(const TrainOptions& options) {
     if (options.time_layers) report.tables.push_back(layer_table(tier, handle.place_of(tier), result.layers));
   }
   report.tables.push_back(summary);
+  labs.add_notes(report.notes);
   return report;
 }
 

@@ -1,0 +1,45 @@
+# The checker compiles a student's file itself. This builds what it links to, and tells it how in labs/toolchain.json.
+set(labs ${PROJECT_BINARY_DIR}/labs)
+configure_file(lab.in ${labs}/lab @ONLY)
+
+add_library(lab_main OBJECT runner/main.cpp)
+target_link_libraries(lab_main PRIVATE tierdnn_settings)
+add_library(lab_on_emulator STATIC runner/on_emulator.cpp $<TARGET_OBJECTS:lab_main>)
+target_link_libraries(lab_on_emulator PRIVATE tierdnn_settings)
+
+set(includes -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/api/include -idirafter${RANDOM123_INCLUDE_DIR})
+set(options -std=c++20 -fPIC -fvisibility=hidden -fno-strict-aliasing -DTIERDNN_NO_CUDA_HEADERS)
+get_target_property(instrumentation simt_checked INTERFACE_COMPILE_OPTIONS)
+list(APPEND instrumentation -DSIMT_CHECKED)
+set(link_emulator $<TARGET_FILE:simt_emulator> $<TARGET_FILE:Boost::context> -pthread)
+get_target_property(link_options simt_checked INTERFACE_LINK_OPTIONS)
+string(REPLACE LINKER: -Wl, link_options ${link_options})
+set(link_checked $<TARGET_FILE:lab_on_emulator> $<TARGET_FILE:simt_checked> ${link_emulator}
+    ${TIERDNN_BACKTRACE_LIBRARY} ${link_options})
+
+# Most of a student's file is the headers that it includes. Both compilers look for lab.cuh.gch beside lab.cuh.
+file(CONFIGURE OUTPUT ${labs}/lab.cuh CONTENT "#include \"exercises/lab.cuh\"\n")
+set(precompiled ${labs}/lab.cuh.gch)
+set(use_precompiled -include ${labs}/lab.cuh)
+add_custom_command(OUTPUT ${precompiled} DEPFILE ${precompiled}.d COMMAND_EXPAND_LISTS VERBATIM
+                   COMMAND ${CMAKE_CXX_COMPILER} ${includes} ${options} ${instrumentation} -x c++-header ${labs}/lab.cuh
+                           -MD -MF ${precompiled}.d -o ${precompiled})
+
+add_custom_target(tierdnn_labs ALL DEPENDS ${precompiled})
+add_dependencies(tierdnn_labs tierdnn tierdnn_emulator simt_checked lab_on_emulator)
+
+set(nvcc)
+if(TIERDNN_CUDA)
+  add_library(lab_on_gpu STATIC runner/on_gpu.cpp $<TARGET_OBJECTS:lab_main>)
+  target_link_libraries(lab_on_gpu PRIVATE tierdnn_settings)
+  add_dependencies(tierdnn_labs lab_on_gpu simt_gpu)
+  set(nvcc ${CMAKE_CUDA_COMPILER})
+  set(link_gpu $<TARGET_FILE:lab_on_gpu> $<TARGET_FILE:simt_gpu>)
+endif()
+
+set(json "{\n\"compiler\": \"${CMAKE_CXX_COMPILER}\",\n\"nvcc\": \"${nvcc}\",\n")
+foreach(name includes options instrumentation precompiled use_precompiled link_emulator link_checked link_gpu)
+  list(JOIN ${name} "\", \"" items)
+  string(APPEND json "\"${name}\": [\"${items}\"],\n")
+endforeach()
+file(GENERATE OUTPUT ${labs}/toolchain.json CONTENT "${json}\"library\": \"$<TARGET_FILE:tierdnn>\"\n}\n")

@@ -1,0 +1,23 @@
+"""`tierdnn lab`. What is named here is all that a lab's `lab.py` needs."""
+
+from checker.calls import Array, Call, Input, Outcome, Output, Random, Task, Workspace, normal, rounding
+from checker.signs import Sign, any_of, faults, gives, only_if, races_in_shared
+
+__all__ = [
+    "Array",
+    "Call",
+    "Input",
+    "Outcome",
+    "Output",
+    "Random",
+    "Sign",
+    "Task",
+    "Workspace",
+    "any_of",
+    "faults",
+    "gives",
+    "normal",
+    "only_if",
+    "races_in_shared",
+    "rounding",
+]

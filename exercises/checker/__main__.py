@@ -1,0 +1,112 @@
+"""`tierdnn lab`'s arguments. It exits with 0, with 1 if a check fails, or with 2 if it cannot run."""
+
+import argparse
+import pathlib
+import sys
+
+from checker import export, grading, judge, student, toolchain
+from checker.course import DEFAULT_COURSE, BadInput, Course, Lab, read_course
+
+
+def absolute(text: str) -> pathlib.Path:
+    return pathlib.Path(text).resolve()
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="tierdnn lab", description="A term of labs that grade themselves.")
+    parser.set_defaults(command="list", course=DEFAULT_COURSE, json=False)
+    commands = parser.add_subparsers(metavar="COMMAND")
+
+    def add(name: str, purpose: str, takes_labs: bool = False) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=purpose, description=purpose)
+        command.set_defaults(command=name)
+        command.add_argument("--course", type=absolute, default=DEFAULT_COURSE, metavar="FILE", help="another course file")
+        if takes_labs:
+            command.add_argument("--lab", type=int, action="append", metavar="N", help="default: all that have points")
+        return command
+
+    def add_choice_of_file(command: argparse.ArgumentParser) -> argparse.ArgumentParser:
+        command.add_argument("N", type=int)
+        choice = command.add_mutually_exclusive_group()
+        choice.add_argument("--solution", action="store_true", help="the model answer, in place of your file")
+        choice.add_argument("--file", type=absolute, metavar="F", help="any other file")
+        return command
+
+    add("list", "Show where you stand, and what is next").add_argument("--json", action="store_true")
+    add_choice_of_file(add("check", "Check a lab")).add_argument("--json", action="store_true")
+    add("hint", "Show a lab's next hint").add_argument("N", type=int)
+    add("watch", "Check a lab whenever its file is saved").add_argument("N", type=int, nargs="?")
+    rungs = add_choice_of_file(add("rungs", "Build a lab into a shared object, as `tierdnn train --use` does"))
+    rungs.add_argument("OUT", type=absolute)
+    rungs.add_argument("--gpu", action="store_true")
+
+    add("export", "Write the student edition").add_argument("FOLDER", type=pathlib.Path)
+    grade = add("grade", "Grade a folder that holds a folder for each student", takes_labs=True)
+    grade.add_argument("FOLDER", type=pathlib.Path)
+    grade.add_argument("--out", type=pathlib.Path, default="grades", metavar="FOLDER", help="default: grades")
+    add("autograder", "Write a Gradescope autograder", takes_labs=True).add_argument("ZIP", type=pathlib.Path)
+    add("gradescope", "Be that autograder", takes_labs=True).add_argument("ROOT", type=pathlib.Path)
+    return parser
+
+
+def chosen_labs(course: Course, numbers: list[int] | None) -> list[Lab]:
+    return [course.lab(n) for n in dict.fromkeys(numbers or [n for n, lab in course.labs.items() if lab.points > 0])]
+
+
+def chosen_file(lab: Lab, arguments: argparse.Namespace) -> pathlib.Path:
+    if arguments.solution and not lab.solution.exists():
+        raise BadInput("this edition has no model answers")
+    file: pathlib.Path = lab.solution if arguments.solution else arguments.file or lab.file
+    if not file.is_file():
+        raise BadInput(f"{file} is not a file")
+    return file
+
+
+def build_rungs(course: Course, arguments: argparse.Namespace) -> None:
+    lab = course.lab(arguments.N)
+    if not (lab.folder / "rungs.cpp").exists():
+        usable = [str(other.number) for other in course.labs.values() if (other.folder / "rungs.cpp").exists()]
+        raise BadInput(f"lab {lab.number} is none of the network's operations; labs {', '.join(usable)} are")
+    file = chosen_file(lab, arguments)
+    if not judge.gives_right_results(course, lab, file):
+        raise BadInput(f"lab {lab.number} does not give the right results yet; `tierdnn lab check {lab.number}` says why")
+    toolchain.build_rungs(lab, file, arguments.gpu, arguments.OUT)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    course = read_course(arguments.course)
+    match arguments.command:
+        case "list":
+            student.list_labs(course, arguments.json)
+        case "check":
+            lab = course.lab(arguments.N)
+            return 0 if student.check(course, lab, chosen_file(lab, arguments), arguments.json).passed else 1
+        case "hint":
+            student.hint(course.lab(arguments.N))
+        case "watch":
+            student.watch(course, None if arguments.N is None else course.lab(arguments.N))
+        case "rungs":
+            build_rungs(course, arguments)
+        case "export":
+            export.student_edition(course, arguments.FOLDER)
+        case "grade":
+            grading.grade_folder(course, chosen_labs(course, arguments.lab), arguments.FOLDER, arguments.out)
+        case "autograder":
+            export.autograder(course, chosen_labs(course, arguments.lab), arguments.ZIP)
+        case "gradescope":
+            grading.gradescope(course, chosen_labs(course, arguments.lab), arguments.ROOT)
+    return 0
+
+
+def main() -> int:
+    try:
+        return run(make_parser().parse_args())
+    except (BadInput, toolchain.BuildFailure, OSError) as error:
+        print(f"tierdnn lab: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

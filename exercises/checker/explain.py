@@ -1,0 +1,84 @@
+"""Puts a failure into words that take half a minute to read."""
+
+import pathlib
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+
+from checker.calls import Array, Case, Line, Outcome, Output, unwritten
+from checker.measures import distance_between_lanes, waste
+
+MAP_ROWS, MAP_COLUMNS = 10, 64
+PRINTED_LINES = 10
+
+
+def describe_case(case: Case) -> str:
+    return " ".join(f"{key}={value}" for key, value in case.items())
+
+
+def quote(file: pathlib.Path, named_file: str, number: int) -> list[str]:
+    """The source line, if it is the student's."""
+    lines = file.read_text(errors="replace").split("\n")
+    is_theirs = pathlib.PurePath(named_file).name == file.name and 0 < number <= len(lines)
+    return [f"{file.name}:{number} | {lines[number - 1].strip()}"] if is_theirs else []
+
+
+def window(position: int, size: int, most: int) -> range:
+    start = max(0, min(position - most // 4, size - most))
+    return range(start, min(size, start + most))
+
+
+def draw_map(output: Output, cells: Array, first: Sequence[int]) -> list[str]:
+    """The last two axes, around the first wrong element."""
+    axes = list(output.sizes)
+    columns = window(first[-1], cells.shape[-1], MAP_COLUMNS)
+    fixed = "".join(f"{axis}={index}, " for axis, index in zip(axes[:-2], first))
+    lines = [f"{fixed}{axes[-1]}={columns[0]}..{columns[-1]} across  (. right, X wrong, ? never written)"]
+    if cells.ndim == 1:
+        return [*lines, "  " + "".join(cells[columns])]
+    plane = cells[tuple(first[:-2])]
+    rows = window(first[-2], len(plane), MAP_ROWS)
+    return lines + [f"  {axes[-2]}={row:<4}" + "".join(plane[row, columns]) for row in rows]
+
+
+def wrong_values(outcome: Outcome, wanted: Sequence[Array], judge: str) -> list[str]:
+    for output, got, values in zip(outcome.call.outputs, outcome.results(), wanted):
+        wrong = output.wrong(got, values)
+        if wrong.any():
+            first = tuple(int(index) for index in np.argwhere(wrong)[0])
+            missing = unwritten(got)
+            where = ", ".join(f"{axis}={index}" for axis, index in zip(output.sizes, first))
+            found = "was never written" if missing[first] else f"is {got[first]:.7g}"
+            right = np.reshape(values, output.shape)[first]
+            lines = [f"{output.name}[{where}] {found}, but {judge} gives {right:.7g}."]
+            if wrong.size > 1:
+                lines[0] += f" Wrong: {wrong.sum()} of {wrong.size}."
+                lines += draw_map(output, np.where(missing, "?", np.where(wrong, "X", ".")), first)
+            return lines
+        if output.gaps_changed(outcome.memory[output.name]):
+            return [f"{output.name} is right, but the gaps that its strides leave were written too."]
+    return []
+
+
+def explain_outcome(outcome: Outcome, wanted: Sequence[Array], file: pathlib.Path, judge: str = "tier 0") -> str:
+    if fault := outcome.fault:
+        lines = [*fault.report.splitlines(), *quote(file, fault.file, fault.line)]
+    else:
+        lines = wrong_values(outcome, wanted, judge)
+    if outcome.printed:
+        lines += ["It printed:", *("  " + line for line in outcome.printed.splitlines()[:PRINTED_LINES])]
+    return textwrap.indent("\n".join(lines), "  ")
+
+
+def explain_line(line: Line, file: pathlib.Path) -> str:
+    event = line.event.replace("_", " ")
+    sentence = f"Most of it is here: {line.requests:.0f} {event} requests"
+    if waste(line) > 0:
+        unit = "sectors" if line.event.startswith("global") else "passes"
+        sentence = (
+            f"The worst line takes {line.transactions / line.requests:.3g} {unit} per {event} where "
+            f"{line.ideal / line.requests:.3g} would do: neighbouring threads are {distance_between_lanes(line)} "
+            "bytes apart"
+        )
+    return "\n  ".join(["  " + sentence + ".", *quote(file, line.file, line.number)])

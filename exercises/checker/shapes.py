@@ -1,0 +1,53 @@
+"""What the convolution labs share, and what the GEMM labs share."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from checker.calls import Array, Output, Random, normal, rounding
+from checker.tier0 import output_size
+
+
+@dataclasses.dataclass
+class Convolution:
+    H: int
+    W: int
+    R: int
+    S: int
+    N: int = 1
+    C: int = 1
+    K: int = 1
+    pad: int = 0
+    stride: int = 1
+    dilation: int = 1
+
+    def __post_init__(self) -> None:
+        self.steps = (self.pad, self.stride, self.dilation)
+        self.P, self.Q = output_size(self.H, self.R, *self.steps), output_size(self.W, self.S, *self.steps)
+        self.struct = (self.N, self.C, self.H, self.W, self.K, self.R, self.S, self.P, self.Q, *self.steps)
+        self.multiply_adds = self.N * self.K * self.P * self.Q * self.C * self.R * self.S
+
+    def x(self, random: Random) -> Array:
+        return normal(random, self.N, self.C, self.H, self.W)
+
+    def w(self, random: Random) -> Array:
+        return normal(random, self.K, self.C, self.R, self.S)
+
+    def dy(self, random: Random) -> Array:
+        return normal(random, self.N, self.K, self.P, self.Q)
+
+    def y(self, strides: Sequence[int] | None = None) -> Output:
+        sizes = {"n": self.N, "k": self.K, "p": self.P, "q": self.Q}
+        return Output("y", sizes, rounding(self.C * self.R * self.S), strides=strides)
+
+
+def read_with_stride(matrix: Array, row_stride: int) -> Array:
+    """What a kernel sees of a packed matrix if it takes the rows to be that far apart. It may raise IndexError."""
+    rows, columns = np.indices(matrix.shape)
+    return np.asarray(matrix.ravel()[rows * row_stride + columns])
+
+
+def padded(matrix: Array, multiple: int) -> Array:
+    """With zeros, to a multiple along both axes."""
+    return np.pad(matrix, [(0, -size % multiple) for size in matrix.shape])

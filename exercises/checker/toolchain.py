@@ -1,0 +1,141 @@
+"""Turns a student's file into a program, with the compilers and options that CMake chose."""
+
+import contextlib
+import functools
+import json
+import os
+import pathlib
+import re
+import signal
+import subprocess
+from collections.abc import Sequence
+from typing import Any
+
+from checker.course import EXERCISES, PROJECT, BadInput, Course, Lab
+
+COMPILER_SECONDS = 120
+COMPILER_MEGABYTES = 2000
+LINES_SHOWN = 25
+# The library, NVIDIA's, the ways to reach them at run time, and memory beyond the lab's own.
+FORBIDDEN = re.compile(r"cudnn\w+|tierdnn\w+|cublas\w+|dlm?open|dlsym|simt::open_(device|blas)")
+
+
+class BuildFailure(Exception):
+    """The student's file is at fault."""
+
+
+def build_folder() -> pathlib.Path:
+    """The build's `labs` folder, whose launcher names it."""
+    return pathlib.Path(os.environ["TIERDNN_LAB_BUILD"])
+
+
+@functools.cache
+def settings() -> dict[str, Any]:
+    found: dict[str, Any] = json.loads((build_folder() / "toolchain.json").read_text(encoding="utf-8"))
+    needed = [found["library"], *found["precompiled"], *(file for file in found["link_checked"] if file[0] != "-")]
+    for file in needed:
+        if not os.path.exists(file):
+            raise BadInput(f"{file} is missing; `cmake --build build --target tierdnn_labs` builds it")
+    return found
+
+
+def limited(megabytes: int | None, file_megabytes: int) -> list[str]:
+    """What to put before a command."""
+    memory = [f"--data={megabytes << 20}"] if megabytes else []
+    return ["prlimit", *memory, f"--fsize={file_megabytes << 20}", "--core=0"]
+
+
+def kill(process: "subprocess.Popen[bytes]") -> None:
+    """Ends a process that leads its own session, with all that it has started."""
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def run_tool(command: Sequence[object], megabytes: int = COMPILER_MEGABYTES) -> str:
+    line = [*limited(megabytes, 200), *map(str, command)]
+    with subprocess.Popen(
+        line,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env=os.environ | {"LC_ALL": "C"},
+        start_new_session=True,
+    ) as process:
+        try:
+            text = process.communicate(timeout=COMPILER_SECONDS)[0].decode(errors="replace")
+        except subprocess.TimeoutExpired:
+            raise BuildFailure(f"The compiler had not finished after {COMPILER_SECONDS} seconds.") from None
+        finally:
+            kill(process)
+    if process.returncode == 0:
+        return text
+    if text.startswith("prlimit: failed to execute"):
+        raise BadInput(text.strip())
+    if missing := re.search(r"undefined reference to `(.*)'", text):
+        raise BuildFailure(f"Nothing defines {missing[1]}. Its parameters must be exactly those of interface.cuh.")
+    raise BuildFailure("\n".join(text.replace(f"{PROJECT}/", "").splitlines()[:LINES_SHOWN]))
+
+
+def require_own_work(lab: Lab, file: pathlib.Path, code: pathlib.Path, rule: pathlib.Path) -> None:
+    """Refuses a file that takes the work from elsewhere in the project, or from a library."""
+    names = re.findall(r"(?:\\.|[^\s\\])+", rule.read_text(errors="surrogateescape").split(": ", 1)[1])
+    allowed = [PROJECT / "simt", PROJECT / "api/include", build_folder().resolve()]
+    for header in (pathlib.Path(re.sub(r"\\(.)", r"\1", name).replace("$$", "$")).resolve() for name in names):
+        is_interface = header.suffix == ".cuh" and EXERCISES in header.parents and "solutions" not in header.parts
+        if header != file and not is_interface and not any(folder in header.parents for folder in allowed):
+            raise BuildFailure(f"It includes {header}. The work must be in the one file.")
+    if not lab.calls_library:
+        for symbol in run_tool(["nm", "--undefined-only", "--demangle", "--format=just-symbols", code]).splitlines():
+            if call := FORBIDDEN.match(symbol):
+                raise BuildFailure(f"It calls {call[0]}. Your kernels must do the work, in the memory that is given.")
+
+
+def library_options() -> list[str]:
+    library = pathlib.Path(settings()["library"])
+    return [str(library), "-Xlinker", f"-rpath={library.parent}"]
+
+
+def host_code(lab: Lab) -> list[object]:
+    return [lab.folder / "watch_calls.cpp", *library_options(), "-ldl"] if lab.calls_library else []
+
+
+def as_cpp(file: pathlib.Path) -> list[object]:
+    return ["-x", "c++", file, "-x", "none"]
+
+
+def build_checked(course: Course, lab: Lab, file: pathlib.Path, work: pathlib.Path) -> pathlib.Path:
+    tools, code, rule, program = settings(), work / "lab.o", work / "lab.d", work / "checked"
+    compiler = [tools["compiler"], *tools["includes"], *tools["options"]]
+    compile_file = [*compiler, *tools["instrumentation"], *tools["use_precompiled"], "-c", *as_cpp(file)]
+    run_tool([*compile_file, "-MMD", "-MT", "lab", "-MF", rule, "-o", code], course.megabytes)
+    require_own_work(lab, file, code, rule)
+    run_tool([*compiler, code, *host_code(lab), *tools["link_checked"], "-o", program])
+    return program
+
+
+def nvcc(*arguments: object) -> str:
+    tools = settings()
+    options = ["-std=c++20", "--expt-relaxed-constexpr", "-O3", "-arch=native", "-DTIERDNN_NO_CUDA_HEADERS"]
+    return run_tool([tools["nvcc"], *options, *tools["includes"], *arguments], 8 * COMPILER_MEGABYTES)
+
+
+def build_for_gpu(lab: Lab, file: pathlib.Path, program: pathlib.Path) -> str:
+    """Returns a warning if registers spill."""
+    text = nvcc("-Xptxas=--warn-on-spills", "-x", "cu", "-c", file, "-o", program.with_suffix(".o"))
+    nvcc(program.with_suffix(".o"), *host_code(lab), *settings()["link_gpu"], "-o", program)
+    spill = re.search(r"(\d+) bytes spill stores", text)
+    return f"; {spill[1]} bytes of registers spill" if spill else ""
+
+
+def build_rungs(lab: Lab, file: pathlib.Path, on_gpu: bool, module: pathlib.Path) -> None:
+    """Makes a shared object for `tierdnn train --use`."""
+    tools, code = settings(), module.with_suffix(".o")
+    rest = [lab.folder / "rungs.cpp", EXERCISES / "runner/rungs.cpp", *library_options(), "-shared", "-o", module]
+    if on_gpu:
+        nvcc("-Xcompiler=-fPIC", "-x", "cu", "-c", file, "-o", code)
+        nvcc("-Xcompiler=-fPIC", code, *rest, *tools["link_gpu"][1:])
+    else:
+        compiler = [tools["compiler"], *tools["includes"], *tools["options"]]
+        run_tool([*compiler, "-O2", "-c", *as_cpp(file), "-o", code])
+        run_tool([*compiler, code, *rest, *tools["link_emulator"], "-Wl,--no-undefined"])

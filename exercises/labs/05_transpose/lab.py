@@ -1,0 +1,31 @@
+"""How lab 5 is judged."""
+
+from checker import Call, Input, Outcome, Output, Random, Task, faults, normal, races_in_shared, tier0
+
+
+def serialises_a_warp(outcome: Outcome) -> bool:
+    return any(line.transactions >= 16 * line.ideal for line in outcome.profile.of("shared_load", "shared_store"))
+
+
+def nchw_to_nhwc(random: Random, N: int, C: int, S: int) -> Call:
+    x = normal(random, N, C, 1, S)
+    return Call(
+        [N, C, S, Input("x", x), Output("y", {"n": N, "s": S, "c": C}, tolerance=0)],
+        lambda: [tier0.to_nhwc(x)],
+        {
+            "missing barrier": races_in_shared(after_a_barrier=False),
+            "unpadded tile": serialises_a_warp,
+            "return before a barrier": faults("return_before_barrier"),
+        },
+    )
+
+
+TASKS = [
+    Task(
+        "nchw_to_nhwc",
+        nchw_to_nhwc,
+        checked=[dict(N=1, C=2, S=3), dict(N=1, C=32, S=32), dict(N=3, C=33, S=31), dict(N=2, C=7, S=100)],
+        counted=[dict(N=1, C=64, S=128)],
+        timed=dict(N=16, C=128, S=3136),
+    )
+]

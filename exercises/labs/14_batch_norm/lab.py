@@ -1,0 +1,66 @@
+"""How lab 14 is judged."""
+
+import numpy as np
+
+from checker import Array, Call, Input, Outcome, Output, Random, Task, gives, normal, rounding, tier0
+
+EPSILON, FACTOR = 0.125, 0.25  # Larger than is usual, so that a mistake with either shows.
+
+
+def forward(random: Random, N: int, C: int, S: int, offset: int = 0) -> Call:
+    x = normal(random, N, C, S) + normal(random, 1, C, 1) + np.float32(offset)
+    scale, bias, running = normal(random, C), normal(random, C), [normal(random, C), 1 + normal(random, C) ** 2]
+    tolerance = 1e-4 + 5e-6 * offset  # A float near the offset is itself that coarse, within a factor of 50.
+    outputs = [
+        Output("y", {"n": N, "c": C, "s": S}, tolerance),
+        Output("running_mean", {"c": C}, tolerance, before=running[0]),
+        Output("running_variance", {"c": C}, tolerance, before=running[1]),
+        Output("saved_mean", {"c": C}, tolerance),
+        Output("saved_inverse_std", {"c": C}, tolerance),
+    ]
+
+    def expected() -> list[Array]:
+        return tier0.batch_norm(x, scale, bias, running, FACTOR, EPSILON)
+
+    def biased() -> list[Array]:
+        y, mean, _, *saved = expected()
+        return [y, mean, (1 - FACTOR) * running[1] + FACTOR * x.var((0, 2), dtype=float), *saved]
+
+    def epsilon_outside() -> list[Array]:
+        _, *statistics, mean, _ = expected()
+        inverse_std = 1 / (x.std((0, 2), dtype=float) + EPSILON)
+        return [(x - mean[:, None]) * (scale * inverse_std)[:, None] + bias[:, None], *statistics, mean, inverse_std]
+
+    def cancels(outcome: Outcome) -> bool:
+        """Far from 0 alone, and although the mean is right."""
+        return offset > 0 and not outcome.fault and not outputs[3].wrong(outcome.results()[3], expected()[3]).any()
+
+    return Call(
+        [(N, C, S, EPSILON, FACTOR), Input("x", x), Input("scale", scale), Input("bias", bias), *outputs],
+        expected,
+        {
+            "cancellation in the variance": cancels,
+            "biased running variance": gives(biased),
+            "epsilon outside the root": gives(epsilon_outside),
+        },
+    )
+
+
+def backward(random: Random, N: int, C: int, S: int) -> Call:
+    x, dy, scale = normal(random, N, C, S) + normal(random, 1, C, 1), normal(random, N, C, S), normal(random, C)
+    mean, inverse_std = x.mean((0, 2)), 1 / np.sqrt(x.var((0, 2)) + np.float32(EPSILON))
+    inputs = {"x": x, "dy": dy, "scale": scale, "saved_mean": mean, "saved_inverse_std": inverse_std}
+    outputs = [Output("dx", {"n": N, "c": C, "s": S}, 1e-4)]
+    outputs += [Output(name, {"c": C}, rounding(N * S)) for name in ("dscale", "dbias")]
+    return Call(
+        [(N, C, S, EPSILON, FACTOR), *(Input(name, values) for name, values in inputs.items()), *outputs],
+        lambda: tier0.batch_norm_backward(*inputs.values()),
+    )
+
+
+CASES = [dict(N=1, C=1, S=3), dict(N=2, C=3, S=5), dict(N=37, C=2, S=1), dict(N=3, C=5, S=401)]
+COUNTED, TIMED = [dict(N=4, C=4, S=512)], dict(N=16, C=256, S=784)
+TASKS = [
+    Task("batch_norm_forward", forward, [*CASES, dict(N=4, C=3, S=150, offset=10_000)], COUNTED, TIMED),
+    Task("batch_norm_backward", backward, CASES, COUNTED, TIMED),
+]

@@ -1,0 +1,35 @@
+# Python finds the checker, and the checker its build, as they do through labs/lab.
+set(environment TIERDNN=$<TARGET_FILE:tierdnn_command> TIERDNN_LAB_BUILD=${PROJECT_BINARY_DIR}/labs
+    PYTHONPATH=command:labs:${PROJECT_SOURCE_DIR}/exercises OPENBLAS_NUM_THREADS=1)
+foreach(suite answers student instructor)
+  tierdnn_add_test(labs.${suite} emulator ${environment} ${Python3_EXECUTABLE} -m unittest test_${suite})
+endforeach()
+if(NOT TIERDNN_CUDA)
+  return()
+endif()
+tierdnn_add_test(labs.solutions gpu ${environment} ${Python3_EXECUTABLE} -m unittest test_answers.Solutions)
+
+# nvcc must take every starter and answer too. It is slow to start, so it gets them as one file, a namespace for each.
+# A starter and its answers share an interface, so that comes first, in the namespace that they all use.
+set(exercises ${PROJECT_SOURCE_DIR}/exercises)
+file(GLOB shared_headers CONFIGURE_DEPENDS ${exercises}/shapes/*.cuh)
+file(GLOB labs CONFIGURE_DEPENDS RELATIVE ${exercises}/labs ${exercises}/labs/*)
+set(text "#include <cfloat>\n#include <tierdnn.h>\n#include \"exercises/lab.cuh\"\n")
+foreach(header ${shared_headers})
+  string(APPEND text "#include \"${header}\"\n")
+endforeach()
+string(APPEND text "#undef LAB_FUNCTION\n#define LAB_FUNCTION(name) static_assert(true)\n")
+foreach(lab ${labs})
+  string(APPEND text "namespace lab_${lab} {\n#include \"${exercises}/labs/${lab}/interface.cuh\"\n")
+  file(GLOB files CONFIGURE_DEPENDS ${exercises}/labs/${lab}/*.cu ${exercises}/solutions/${lab}/*.cu)
+  foreach(file ${files})
+    get_filename_component(name ${file} NAME_WE)
+    string(APPEND text "namespace ${name}_file {\n#include \"${file}\"\n}\n")
+  endforeach()
+  string(APPEND text "}\n")
+endforeach()
+file(CONFIGURE OUTPUT all_labs.cu CONTENT "${text}" @ONLY)
+add_library(labs_under_nvcc OBJECT ${CMAKE_CURRENT_BINARY_DIR}/all_labs.cu)
+target_link_libraries(labs_under_nvcc PRIVATE tierdnn_settings tierdnn)
+# A starter leaves variables for the student to use.
+target_compile_options(labs_under_nvcc PRIVATE --diag-suppress=177,550)
