@@ -1,6 +1,7 @@
 # The checker compiles a student's file itself. This builds what it links to, and tells it how in labs/toolchain.json.
 set(labs ${PROJECT_BINARY_DIR}/labs)
-configure_file(lab.in ${labs}/lab @ONLY)
+configure_file(lab.in ${labs}/lab @ONLY
+               FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 
 add_library(lab_main OBJECT runner/main.cpp)
 target_link_libraries(lab_main PRIVATE tierdnn_settings)

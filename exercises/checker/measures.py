@@ -9,7 +9,7 @@ from checker.calls import Line, Outcome
 
 GLOBAL = ("global_load", "global_store")
 SHARED = ("shared_load", "shared_store")
-WARP_SIZE = 32
+WARP_SIZE = SECTOR_BYTES = 32
 MULTIPLY_ADDS_PER_MMA = 16 * 8 * 16
 
 
@@ -45,6 +45,11 @@ def output_elements(outcome: Outcome) -> int:
     return sum(math.prod(output.shape) for output in outcome.call.outputs)
 
 
+def distinct_bytes(line: Line) -> float:
+    """Lanes that read one address together are served by one sector."""
+    return min(line.bytes, SECTOR_BYTES * line.ideal)
+
+
 def narrow_bytes(line: Line) -> float:
     return line.bytes if line.bytes < 16 * line.lanes else 0
 
@@ -68,7 +73,7 @@ MEASURES = {
     ),
     "traffic": Measure(
         "global bytes loaded and stored, over the size of the tensors",
-        lambda o: total(o, "bytes", *GLOBAL, "global_atomic") / o.call.tensor_bytes(),
+        lambda o: sum(map(distinct_bytes, o.profile.of(*GLOBAL, "global_atomic"))) / o.call.tensor_bytes(),
         GLOBAL,
     ),
     "bytes_per_flop": Measure(

@@ -9,11 +9,11 @@ Sign = Callable[[Outcome], bool]
 
 
 def gives(model: Callable[[], Sequence[Array]]) -> Sign:
-    """The outputs are what `model` computes. Where it raises IndexError, the kernel must be out of bounds too."""
+    """The outputs are wrong, and what `model` computes. An IndexError there stands for an access out of bounds."""
 
     def sign(outcome: Outcome) -> bool:
         try:
-            return outcome.matches(model())
+            return outcome.matches(model()) and not outcome.matches(outcome.call.expected())
         except IndexError:
             return faults("out_of_bounds", "global memory")(outcome)
 

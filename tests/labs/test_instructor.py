@@ -111,7 +111,6 @@ class Instructor(CommandTest):
     @unittest.skipUnless(os.environ.get("TIERDNN_FULL"), "it builds the library again; ./run.sh test --full runs it")
     def test_the_autograder_builds_and_runs_by_itself(self) -> None:
         source = self.unpack_autograder()
-        (source / "tierdnn/exercises/lab.in").chmod(0o755)  # zipfile drops the permissions that unzip keeps.
         self.submit("bin/apt-get", "#!/bin/sh\n")  # A test installs nothing.
         (self.folder / "bin/apt-get").chmod(0o755)
         path = f"{self.folder / 'bin'}:{os.path.dirname(sys.executable)}:{os.environ['PATH']}"

@@ -14,12 +14,11 @@ def forward(random: Random, rows: int, columns: int, logarithm: bool = False, of
         return offset != 0 and outcome.fault is None and not np.isfinite(outcome.results()[0]).any()
 
     def sums_are_too_large(outcome: Outcome) -> bool:
-        """Each row is too small by a factor of its own."""
+        """No result is too large or 0, and they are too small by various factors."""
         if outcome.fault:
             return False
         factors = (np.exp(outcome.results()[0]) if logarithm else outcome.results()[0]) / tier0.softmax(x)
-        is_even = np.allclose(factors, factors[:, :1], rtol=1e-2, atol=0)
-        return bool(is_even and 0 < factors.min() and factors.max() < 1.01 and np.ptp(factors[:, 0]) > 1e-3 * factors.max())
+        return bool(0 < factors.min() < 0.999 * factors.max() and factors.max() < 1.01)
 
     return Call(
         [rows, columns, logarithm, Input("x", x), Output("y", {"row": rows, "column": columns}, tolerance)],
