@@ -5,7 +5,8 @@ cd "$(dirname "$0")"
 
 usage="usage: ./run.sh COMMAND
   demo           train one network on all three tiers
-  test [--full]  run every test; --full repeats them with clang
+  lab [...]      show where you stand in the labs, or run any other 'tierdnn lab' command
+  test [--full]  run every test; --full adds the slow ones, and repeats them all with clang
   docs           build the book into build/docs/html
   lint           check formatting, and run the linters"
 
@@ -59,20 +60,34 @@ build_and_test() {
   ctest --test-dir "$2" --parallel "$(nproc)" --output-on-failure
 }
 
-demo() {
+# Builds the command, the GPU's module if there is a GPU, and any further targets.
+build_command() {
   need_build_tools
   configure default
-  local targets=(tierdnn_command)
+  local targets=(tierdnn_command "$@")
   if nvidia-smi -L >/dev/null 2>&1 && grep -q '^TIERDNN_CUDA:BOOL=ON' build/CMakeCache.txt; then
     targets+=(tierdnn_gpu)
   fi
   cmake --build build --target "${targets[@]}"
+}
+
+demo() {
+  build_command
   build/bin/tierdnn train --tier 0,1,2 --epochs 1 --no-layers
+}
+
+lab() {
+  python3 -c 'import numpy, sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null || need python3-numpy
+  build_command tierdnn_labs >&2
+  local command=$PWD/build/bin/tierdnn
+  cd "$OLDPWD" # Where the caller's paths start.
+  TIERDNN_LAB_COMMAND=$0 exec "$command" lab "$@"
 }
 
 run_tests() {
   need_build_tools
   need_python_packages tests/requirements.txt
+  [ "${1:-}" != --full ] || export TIERDNN_FULL=1
   build_and_test default build ${CI:+-DTIERDNN_WERROR=ON}
   if [ "${1:-}" = --full ]; then
     need clang-19
@@ -97,7 +112,7 @@ lint() {
   need git clang-19 clang-format-19 clang-tidy-19 shellcheck
   need_python_packages .ci/requirements.txt
   git ls-files -z '*.[ch]' '*.[ch]pp' '*.cu' '*.cuh' | xargs -0 clang-format-19 --dry-run --Werror
-  git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
+  git ls-files -z '*.sh' .ci/run exercises/lab.in exercises/gradescope/run_autograder | xargs -0 shellcheck
   ruff check --quiet
   ruff format --quiet --check
   mypy
@@ -107,6 +122,7 @@ lint() {
 
 case "$*" in
   demo) demo ;;
+  lab | 'lab '*) lab "${@:2}" ;;
   test) run_tests ;;
   'test --full') run_tests --full ;;
   docs) docs ;;

@@ -20,7 +20,9 @@ def make_parser() -> argparse.ArgumentParser:
     def add(name: str, purpose: str, takes_labs: bool = False) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=purpose, description=purpose)
         command.set_defaults(command=name)
-        command.add_argument("--course", type=absolute, default=DEFAULT_COURSE, metavar="FILE", help="another course file")
+        command.add_argument(
+            "--course", type=absolute, default=DEFAULT_COURSE, metavar="FILE", help="another course file"
+        )
         if takes_labs:
             command.add_argument("--lab", type=int, action="append", metavar="N", help="default: all that have points")
         return command
@@ -69,7 +71,9 @@ def build_rungs(course: Course, arguments: argparse.Namespace) -> None:
         raise BadInput(f"lab {lab.number} is none of the network's operations; labs {', '.join(usable)} are")
     file = chosen_file(lab, arguments)
     if not judge.gives_right_results(course, lab, file):
-        raise BadInput(f"lab {lab.number} does not give the right results yet; `tierdnn lab check {lab.number}` says why")
+        raise BadInput(
+            f"lab {lab.number} does not give the right results yet; `tierdnn lab check {lab.number}` says why"
+        )
     toolchain.build_rungs(lab, file, arguments.gpu, arguments.OUT)
 
 

@@ -33,6 +33,8 @@ def copy(name: str | pathlib.Path, to: pathlib.Path) -> None:
 def copy_for_grading(course: Course, labs: Sequence[Lab], to: pathlib.Path) -> None:
     for name in [*FOR_GRADING, *(lab.folder.relative_to(PROJECT) for lab in labs)]:
         copy(name, to)
+    for device_code in (to / "api").rglob("*.cuh"):
+        device_code.unlink()
     shutil.copytree(EXERCISES / "student_edition", to, dirs_exist_ok=True)
     shutil.copy(course.file, to / "exercises/course.ini")
 
@@ -46,7 +48,8 @@ def strip_listings(page: pathlib.Path, edition: pathlib.Path) -> None:
         return listing[0] if is_there else indent + LEFT_OUT
 
     text = LISTING.sub(replace, page.read_text(encoding="utf-8"))
-    if page.parent.name != "labs":
+    text = text.replace("```{run}", "```sh")  # The book's build would run them, and most need tiers 1 and 2.
+    if "labs" not in (page.parent.name, page.stem):
         text = KERNEL_IN_TEXT.sub(lambda block: block[1] + LEFT_OUT, text)
     page.write_text(text, encoding="utf-8")
 

@@ -100,7 +100,12 @@ def gradescope(course: Course, labs: Sequence[Lab], root: pathlib.Path) -> None:
     """Rewrites results.json before each lab, so that being stopped costs only the labs that were not reached."""
     tests = [
         {"name": f"Lab {lab.number}: {lab.title}", "number": str(lab.number), "max_score": lab.points}
-        | {"score": 0, "status": "failed", "output": "The autograder was stopped before this lab.", "output_format": "text"}
+        | {
+            "score": 0,
+            "status": "failed",
+            "output": "The autograder was stopped before this lab.",
+            "output_format": "text",
+        }
         for lab in labs
     ]
 

@@ -12,4 +12,8 @@ def reverse(random: Random, n: int) -> Call:
     )
 
 
-TASKS = [Task("reverse", reverse, checked=[dict(n=1), dict(n=31), dict(n=300)], counted=[dict(n=1024)], timed=dict(n=1 << 22))]
+TASKS = [
+    Task(
+        "reverse", reverse, checked=[dict(n=1), dict(n=31), dict(n=300)], counted=[dict(n=1024)], timed=dict(n=1 << 22)
+    )
+]

@@ -22,7 +22,9 @@ FORMULA = '=HYPERLINK("x") <b>&\x01'
 
 
 def in_launcher(code: str) -> str:
-    return "#include <cstdio>\n#include <vector>\n" + mutate(BIAS, f"- const int elements =\n+ {code} const int elements =\n")
+    return "#include <cstdio>\n#include <vector>\n" + mutate(
+        BIAS, f"- const int elements =\n+ {code} const int elements =\n"
+    )
 
 
 class Instructor(CommandTest):
@@ -78,7 +80,7 @@ class Instructor(CommandTest):
             name = str(file.relative_to(edition))
             self.assertNotRegex(name, "solution|mutants")
             if name not in starters and not name.startswith(("simt/", "docs/labs")):
-                self.assertNotIn(b"__global__ void", file.read_bytes(), name)
+                self.assertFalse(b"__global__ void" in file.read_bytes(), name)
             for quoted in re.findall(r"```\{listing\} (\S+)", file.read_text()) if file.suffix == ".md" else []:
                 self.assertTrue((edition / quoted).exists(), quoted)
 

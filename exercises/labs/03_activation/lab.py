@@ -1,7 +1,6 @@
 """How lab 3 is judged."""
 
 import numpy as np
-
 from checker import Call, Input, Outcome, Output, Random, Sign, Task, any_of, faults, normal, only_if, tier0
 from checker.calls import unwritten
 

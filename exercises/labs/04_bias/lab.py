@@ -1,7 +1,6 @@
 """How lab 4 is judged."""
 
 import numpy as np
-
 from checker import Array, Call, Input, Outcome, Output, Random, Sign, Task, any_of, gives, normal, tier0
 from checker.measures import distance_between_lanes, waste
 
@@ -28,7 +27,9 @@ def add_bias(random: Random, layout: str, N: int, C: int, H: int, W: int) -> Cal
         [LAYOUTS.index(layout), (N, C, H, W), Input("bias", bias), Output("y", sizes, before=y)],
         expected,
         {
-            "bias on the wrong axis": any_of(*map(changing_every, {1, W, H * W, C} - {H * W if layout == "nchw" else 1})),
+            "bias on the wrong axis": any_of(
+                *map(changing_every, {1, W, H * W, C} - {H * W if layout == "nchw" else 1})
+            ),
             "threadIdx.x on a slow axis": lambda outcome: elements_between_lanes(outcome) in slow_strides,
             "a contiguous chunk per thread": lambda outcome: 1 < elements_between_lanes(outcome) < min(slow_strides),
         },

@@ -3,7 +3,6 @@
 import functools
 
 import numpy as np
-
 from checker import Call, Input, Output, Random, Sign, Task, Workspace, any_of, faults, gives, normal, rounding, tier0
 
 
@@ -22,9 +21,7 @@ def reduce(operation: str, random: Random, n: int, data: str = "normal") -> Call
     else:
         mistakes["maximum starts at 0"] = gives(lambda: [np.maximum(tier0.reduce("max", x), 0)])
     result = Output("result", {"i": 1}, rounding(n) if operation == "sum" else 0)
-    return Call(
-        [n, Input("x", x), Workspace("partials", 1024), result], lambda: [tier0.reduce(operation, x)], mistakes
-    )
+    return Call([n, Input("x", x), Workspace("partials", 1024), result], lambda: [tier0.reduce(operation, x)], mistakes)
 
 
 CASES = [dict(n=n) for n in (1, 31, 257, 1024, 5003)] + [dict(n=n, data="negative") for n in (5, 777)]

@@ -1,7 +1,6 @@
 """How lab 7 is judged."""
 
 import numpy as np
-
 from checker import Call, Input, Outcome, Output, Random, Task, gives, normal, rounding, tier0
 
 

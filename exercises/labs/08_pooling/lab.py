@@ -1,14 +1,15 @@
 """How lab 8 is judged."""
 
 import numpy as np
-
 from checker import Array, Call, Input, Output, Random, Task, faults, gives, normal, only_if, rounding, tier0
 
 MODES = ["max", "mean"]
 
 
 class Pooling:
-    def __init__(self, random: Random, mode: str, planes: int, H: int, W: int, window: int, pad: int, stride: int) -> None:
+    def __init__(
+        self, random: Random, mode: str, planes: int, H: int, W: int, window: int, pad: int, stride: int
+    ) -> None:
         self.mode, self.pad, self.steps = mode, pad, (window, pad, stride)
         P, Q = (tier0.output_size(size, *self.steps) for size in (H, W))
         self.struct = (MODES.index(mode), planes, H, W, P, Q, *self.steps)

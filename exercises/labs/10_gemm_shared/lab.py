@@ -1,7 +1,6 @@
 """How lab 10 is judged."""
 
 import numpy as np
-
 from checker import Call, Input, Output, Random, Sign, Task, any_of, faults, gives, normal, only_if, rounding, tier0
 from checker.shapes import read_with_stride
 from checker.signs import races_in_shared
@@ -22,7 +21,9 @@ def gemm(random: Random, M: int, N: int, K: int) -> Call:
         {
             "first barrier missing": races_in_shared(after_a_barrier=False),
             "second barrier missing": races_in_shared(after_a_barrier=True),
-            "stale edge tile": only_if(is_ragged, any_of(faults("uninitialised_read"), *map(with_stale_tile, (16, 32)))),
+            "stale edge tile": only_if(
+                is_ragged, any_of(faults("uninitialised_read"), *map(with_stale_tile, (16, 32)))
+            ),
             "leading dimensions swapped": any_of(
                 gives(lambda: [tier0.gemm(read_with_stride(A, M), B)]),
                 gives(lambda: [tier0.gemm(read_with_stride(A, N), B)]),

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-
 from checker import Array, Call, Input, Output, Random, Sign, Task, gives, only_if, tier0
 from checker.shapes import Convolution
 

@@ -1,7 +1,6 @@
 """How lab 13 is judged."""
 
 import numpy as np
-
 from checker import Array, Call, Input, Output, Random, Task, any_of, gives, rounding, tier0
 from checker.shapes import Convolution
 

@@ -1,7 +1,6 @@
 """How lab 14 is judged."""
 
 import numpy as np
-
 from checker import Array, Call, Input, Outcome, Output, Random, Task, gives, normal, rounding, tier0
 
 EPSILON, FACTOR = 0.125, 0.25  # Larger than is usual, so that a mistake with either shows.

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-
 from checker import Array, Call, Input, Outcome, Output, Random, Task, any_of, faults, gives, normal, rounding, tier0
 from checker.shapes import Convolution, padded
 

@@ -1,7 +1,6 @@
 """How lab 16 is judged. The mask must be tier 0's, so it has the right rate and cannot depend on the grid."""
 
 import numpy as np
-
 from checker import Array, Call, Input, Outcome, Output, Random, Task, gives, normal, tier0
 
 
@@ -50,7 +49,13 @@ def backward(random: Random, n: int, rate: float) -> Call:
     )
 
 
-CASES = [dict(n=1, rate=0.0), dict(n=7, rate=0.5), dict(n=101, rate=0.5), dict(n=259, rate=0.75), dict(n=9001, rate=0.25)]
+CASES = [
+    dict(n=1, rate=0.0),
+    dict(n=7, rate=0.5),
+    dict(n=101, rate=0.5),
+    dict(n=259, rate=0.75),
+    dict(n=9001, rate=0.25),
+]
 COUNTED, TIMED = [dict(n=8192, rate=0.25)], dict(n=1 << 22, rate=0.25)
 TASKS = [
     Task("dropout_forward", forward, CASES, COUNTED, TIMED),

@@ -3,7 +3,6 @@
 import itertools
 
 import numpy as np
-
 from checker import Array, Call, Input, Output, Random, Sign, Task, Workspace, any_of, faults, gives, normal, tier0
 from checker.measures import Measure
 
@@ -50,7 +49,12 @@ TASKS = [
     Task(
         "lstm_forward",
         lstm,
-        checked=[dict(T=1, N=1, inputs=2, H=3), dict(T=3, N=2, inputs=5, H=3), dict(T=20, N=2, inputs=3, H=7), dict(T=2, N=3, inputs=9, H=35)],
+        checked=[
+            dict(T=1, N=1, inputs=2, H=3),
+            dict(T=3, N=2, inputs=5, H=3),
+            dict(T=20, N=2, inputs=3, H=7),
+            dict(T=2, N=3, inputs=9, H=35),
+        ],
         counted=[dict(T=20, N=1, inputs=32, H=32)],
         timed=dict(T=50, N=32, inputs=256, H=256),
     )
