@@ -11,7 +11,6 @@ import socket
 import struct
 import subprocess
 import time
-from typing import Any
 
 import numpy as np
 
@@ -72,41 +71,47 @@ def describe_exit(status: int, megabytes: int) -> str:
 
 
 class Child:
-    def __init__(self, course: Course, program: pathlib.Path, on_gpu: bool = False, user: str | None = None) -> None:
-        self.course = course
+    """It starts with its first call, and again after one that has ended it."""
+
+    def __init__(self, course: Course, program: pathlib.Path, on_gpu: bool, user: str | None) -> None:
+        self.course, self.program, self.on_gpu, self.user = course, program, on_gpu, user
         self.seconds = course.seconds + (GPU_START_SECONDS if on_gpu else 0)
         self.cpu_deadline = self.wall_deadline = 0.0
         self.printed = program.with_suffix(".printed")
+        self.running = False
+
+    def start(self) -> None:
         self.channel, other_end = socket.socketpair()
         environment = {key: value for key, value in os.environ.items() if not key.startswith("TIERDNN_")}
-        if not on_gpu:
+        if not self.on_gpu:
             environment["CUDA_VISIBLE_DEVICES"] = ""
-        limits = limited(None if on_gpu else course.megabytes, PRINTED_MEGABYTES)  # CUDA's driver maps far more.
-        self.printed.write_bytes(b"")
+        limits = limited(None if self.on_gpu else self.course.megabytes, PRINTED_MEGABYTES)  # CUDA maps far more.
         with other_end, self.printed.open("ab") as printed:
             self.process = subprocess.Popen(
-                [*limits, program, str(other_end.fileno())],
+                [*limits, self.program, str(other_end.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=printed,
                 stderr=printed,
                 pass_fds=[other_end.fileno()],
-                cwd=program.parent,
+                cwd=self.program.parent,
                 env=environment,
-                user=user,
+                user=self.user,
                 start_new_session=True,
             )
+        self.running = True
 
-    def __enter__(self) -> "Child":
-        return self
-
-    def __exit__(self, *_: Any) -> None:
-        kill(self.process)
-        self.channel.close()
+    def stop(self) -> None:
+        if self.running:
+            kill(self.process)
+            self.channel.close()
+        self.running = False
 
     def run(self, function: str, call: Call, mode: str = "check") -> Outcome:
-        """`mode` is check, count or time. After a crash or a timeout the child is gone."""
+        """`mode` is check, count or time."""
         request = request_for(function, call, mode)
-        os.truncate(self.printed, 0)
+        self.printed.write_bytes(b"")
+        if not self.running:
+            self.start()
         self.cpu_deadline = self.cpu_seconds() + self.seconds
         self.wall_deadline = time.monotonic() + WALL_CLOCK_FACTOR * self.seconds
         try:
@@ -114,14 +119,15 @@ class Child:
             self.channel.sendall(b"".join(struct.pack("Q", len(field)) + field for field in request))
             outcome = self.receive_outcome(call)
         except TimeoutError:
-            kill(self.process)
             outcome = Outcome(call, Fault("timeout", f"the call had not returned after {self.seconds:g} seconds"))
         except (OSError, EOFError, ValueError, IndexError):
             try:
-                report = describe_exit(self.process.wait(1), self.course.megabytes)
+                report = describe_exit(self.process.wait(5), self.course.megabytes)
             except subprocess.TimeoutExpired:
                 report = "the program's answer made no sense"
             outcome = Outcome(call, Fault("crash", report))
+        if outcome.fault and (self.on_gpu or outcome.fault.kind in ("timeout", "crash")):  # CUDA's errors stick.
+            self.stop()
         with self.printed.open(errors="replace") as printed:
             outcome.printed = printed.read(2000)
         return outcome

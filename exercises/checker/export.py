@@ -21,7 +21,7 @@ KERNEL_IN_TEXT = re.compile(r"^( *)```cuda\n.*?```\n", re.MULTILINE | re.DOTALL)
 LEFT_OUT = "*The student edition leaves this listing out.*\n"
 
 
-def copy(name: str | pathlib.Path, to: pathlib.Path) -> None:
+def copy(name: str, to: pathlib.Path) -> None:
     source, target = PROJECT / name, to / name
     target.parent.mkdir(parents=True, exist_ok=True)
     if source.is_dir():
@@ -31,7 +31,7 @@ def copy(name: str | pathlib.Path, to: pathlib.Path) -> None:
 
 
 def copy_for_grading(course: Course, labs: Sequence[Lab], to: pathlib.Path) -> None:
-    for name in [*FOR_GRADING, *(lab.folder.relative_to(PROJECT) for lab in labs)]:
+    for name in [*FOR_GRADING, *(str(lab.folder.relative_to(PROJECT)) for lab in labs)]:
         copy(name, to)
     for device_code in (to / "api").rglob("*.cuh"):
         device_code.unlink()

@@ -36,6 +36,11 @@ def waste(line: Line) -> float:
     return line.transactions - line.ideal
 
 
+def badness(line: Line) -> float:
+    """Of two lines that waste as much, the one with the worse ratio shows the cause more plainly."""
+    return waste(line) * share(line.transactions, line.ideal)
+
+
 def worse_ratio(outcome: Outcome, events: tuple[str, ...]) -> float:
     """Loads and stores are judged apart, so that good ones cannot hide bad ones."""
     return max(share(total(outcome, "transactions", event), total(outcome, "ideal", event)) for event in events)
@@ -66,10 +71,10 @@ def distance_between_lanes(line: Line) -> int:
 
 MEASURES = {
     "sector_ratio": Measure(
-        "sectors touched, over the fewest that would do", lambda o: worse_ratio(o, GLOBAL), GLOBAL, waste
+        "sectors touched, over the fewest that would do", lambda o: worse_ratio(o, GLOBAL), GLOBAL, badness
     ),
     "bank_ratio": Measure(
-        "passes through the banks, over the fewest that would do", lambda o: worse_ratio(o, SHARED), SHARED, waste
+        "passes through the banks, over the fewest that would do", lambda o: worse_ratio(o, SHARED), SHARED, badness
     ),
     "traffic": Measure(
         "global bytes loaded and stored, over the size of the tensors",
