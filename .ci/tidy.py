@@ -18,7 +18,7 @@ Flags = tuple[str, ...]
 
 
 def groups_in(build: pathlib.Path, wanted: list[str]) -> list[tuple[Flags, list[str]]]:
-    """The files that share a folder and their flags. One that is built for several devices counts once."""
+    """The files that share a top folder and their flags. One that is built for several devices counts once."""
     flags_of: dict[str, Flags] = {}
     for entry in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
         words = shlex.split(entry["command"])
@@ -26,18 +26,27 @@ def groups_in(build: pathlib.Path, wanted: list[str]) -> list[tuple[Flags, list[
             flags_of.setdefault(entry["file"], tuple(words[1 : words.index("-o")]))
     groups = collections.defaultdict(list)
     for file, flags in sorted(flags_of.items()):
-        groups[flags, os.path.dirname(file)].append(file)
+        groups[flags, pathlib.Path(os.path.relpath(file)).parts[0]].append(file)
     return sorted(((flags, files) for (flags, _), files in groups.items()), key=lambda group: -len(group[1]))
+
+
+def clashing(flags: Flags, unit: str, files: list[str]) -> list[str]:
+    """The files to take out of a unit, because they use a private name that an earlier one has taken."""
+    trial = subprocess.run(
+        ["clang-19", "-fsyntax-only", "-ferror-limit=0", *flags, unit], capture_output=True, text=True
+    )
+    if trial.returncode == 0:
+        return []
+    blamed = {line.split(":")[0] for line in trial.stderr.splitlines() if ": error: " in line}
+    return [file for file in files[1:] if file in blamed] or files[1::2]
 
 
 def findings(build: pathlib.Path, flags: Flags, files: list[str]) -> str:
     with tempfile.NamedTemporaryFile("w", suffix=".c" if files[0].endswith(".c") else ".cpp", dir=build) as unit:
         unit.writelines(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in files)
         unit.flush()
-        together = ["clang-19", "-fsyntax-only", *flags, unit.name]
-        if len(files) > 1 and subprocess.run(together, capture_output=True).returncode != 0:
-            # Two of them use one private name.
-            return findings(build, flags, files[::2]) + findings(build, flags, files[1::2])
+        if len(files) > 1 and (apart := clashing(flags, unit.name, files)):
+            return findings(build, flags, [file for file in files if file not in apart]) + findings(build, flags, apart)
         tidy = ["clang-tidy-19", "--quiet", "--config-file=.clang-tidy", unit.name, "--", *flags]
         result = subprocess.run(tidy, capture_output=True, text=True)
         return "" if result.returncode == 0 else f"{result.stdout or result.stderr}\n"

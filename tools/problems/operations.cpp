@@ -38,6 +38,7 @@ Work set_up(Trial& trial) {
   const auto found = operations.find(trial.line.operation());
   if (found == operations.end()) {
     std::vector<std::string> names;
+    names.reserve(operations.size());
     for (const auto& [name, operation] : operations) names.push_back(name);
     reject("the operation is '{}', but must be one of {}", trial.line.operation(), fmt::join(names, ", "));
   }
