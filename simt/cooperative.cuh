@@ -4,7 +4,6 @@
 /// The emulator runs one block after another, so there a block may wait only for what an earlier launch has written.
 #pragma once
 
-#include <bit>
 #include <stdexcept>
 
 #include "simt/kernel.cuh"
@@ -41,17 +40,18 @@ __device__ inline uint4 load_coherent(const uint4* from) {
 #endif
 }
 
-/// The store that load_coherent() may race with. `Bits` is an unsigned integer of 16 or 32 bits.
-template <class Bits>
-__device__ void store_coherent(Bits* to, Bits value) {
+/// The store that load_coherent() may race with. Each word arrives whole.
+template <std::size_t Count>
+__device__ void store_coherent(void* to, const unsigned (&words)[Count]) {
+  static_assert(Count <= 2, "one or two words");
 #ifdef __CUDACC__
-  if constexpr (sizeof(Bits) == 2) {
-    asm volatile("st.relaxed.gpu.global.u16 [%0], %1;" ::"l"(to), "h"(value));
+  if constexpr (Count == 1) {
+    asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(to), "r"(words[0]));
   } else {
-    asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(to), "r"(value));
+    asm volatile("st.relaxed.gpu.global.v2.u32 [%0], {%1,%2};" ::"l"(to), "r"(words[0]), "r"(words[1]));
   }
 #else
-  *to = value;
+  std::copy_n(words, Count, static_cast<unsigned*>(to));
 #endif
 }
 

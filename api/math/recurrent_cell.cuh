@@ -166,7 +166,10 @@ struct Cell : Functions {
   int gates, H;
 
  private:
-  __device__ Real clip(Real c) const { return propagate_nan && isnan(c) ? c : fmin(fmax(c, low), high); }
+  __device__ Real clip(Real c) const {
+    const Real clamped = fmin(fmax(c, low), high), for_nan = propagate_nan ? c : clamped;  // Selects, and no branch.
+    return isnan(c) ? for_nan : clamped;
+  }
   __device__ Real clip_slope(Real c) const { return clip(c) == c ? 1 : 0; }
 
   Real low, high;

@@ -22,11 +22,25 @@ __device__ inline Place place_of(std::int64_t i, int N, int width) {
   return {cell / N, cell % N, static_cast<int>(i - std::int64_t{cell} * width)};
 }
 
+/// Copies a vector, or fills it if `from` is null. A warp shares the work, and `__restrict__` lets a lane have several
+/// loads under way at once.
+template <class To, class From>
+__device__ void copy_vector(To* __restrict__ to, const From* __restrict__ from, int width, Accumulator<To> fill) {
+  const int lane = threadIdx.x % simt::warp_size;
+  if (from == nullptr) {
+#pragma unroll 1
+    for (int j = lane; j < width; j += simt::warp_size) to[j] = narrow<To>(fill);
+    return;
+  }
+#pragma unroll 8
+  for (int j = lane; j < width; j += simt::warp_size) to[j] = static_cast<To>(from[j]);
+}
+
 template <class T, class To>
 __global__ void read_rows_kernel(std::int64_t count, Sequences batch, Table<const T> rows, Series<To> to) {
   for (std::int64_t i = global_thread_index(); i < count; i += global_thread_count()) {
-    const auto [t, n, j] = place_of(i, batch.N, to.width);
-    to.data[i] = narrow<To>(batch.live(t, n) ? widen(rows(batch.row(t, n), j)) : 0);
+    const auto [t, n, lane] = place_of(i, batch.N, simt::warp_size);
+    copy_vector(&to(t, n, 0), batch.live(t, n) ? &rows(batch.row(t, n), 0) : nullptr, to.width, 0);
   }
 }
 
@@ -34,9 +48,9 @@ template <class From, class T>
 __global__ void write_rows_kernel(std::int64_t count, Sequences batch, Series<From> from, Table<T> rows, int column,
                                   Accumulator<T> fill) {
   for (std::int64_t i = global_thread_index(); i < count; i += global_thread_count()) {
-    const auto [t, n, j] = place_of(i, batch.N, from.width);
-    if (batch.stored(t, n))
-      rows(batch.row(t, n), column + j) = narrow<T>(batch.live(t, n) ? widen(from.data[i]) : fill);
+    const auto [t, n, lane] = place_of(i, batch.N, simt::warp_size);
+    if (!batch.stored(t, n)) continue;
+    copy_vector(&rows(batch.row(t, n), column), batch.live(t, n) ? &from(t, n, 0) : nullptr, from.width, fill);
   }
 }
 
@@ -183,12 +197,12 @@ class RecurrentPass {
 
   template <class To>
   void read_rows(const Tensor& rows, Series<To> to) const {
-    for_each(all_steps(to.width), read_rows_kernel<T, To>, batch, Table<const T>::of(rows), to);
+    for_each(all_steps(simt::warp_size), read_rows_kernel<T, To>, batch, Table<const T>::of(rows), to);
   }
 
   template <class From>
   void write_rows(Series<From> from, const Tensor& rows, int column, double fill) const {
-    for_each(all_steps(from.width), write_rows_kernel<From, T>, batch, from, Table<T>::of(rows), column, fill);
+    for_each(all_steps(simt::warp_size), write_rows_kernel<From, T>, batch, from, Table<T>::of(rows), column, fill);
   }
 
   template <class Element>

@@ -8,8 +8,7 @@
 /// A unit's gates need only that unit's rows of R. So one warp multiplies those rows by a few sequences' h, and goes
 /// straight on to the gates. Both directions share the launch.
 /// @par Applies when
-/// There is no projection, and a step is small enough that cuBLAS's better product would not pay for a second launch.
-/// Any type, size and alignment.
+/// There is no projection. It is chosen while cuBLAS's better product would not pay for a second launch.
 /// @par Numerics and ceiling
 /// Deterministic, and R h never uses TF32. Every step still costs a launch, and reads R from the L2 cache again.
 #include "tier2_optimized_cuda/recurrent/layers.cuh"
@@ -113,11 +112,15 @@ void backward(const Pass<T>& pass, Layer<T> layer) {
 template <class Problem>
 Verdict applies(const Problem& p, const Context&) {
   if (p.net.projects()) return decline("a projection needs all units, and so a second kernel");
-  // A row that is shorter than a warp costs as much as one that fills it.
-  const double multiply_adds = 1.0 * p.batch.N * p.net.gates() * p.net.H * std::max(p.net.H, simt::warp_size);
-  if (multiply_adds > 0x1p24) return decline("a step is large enough for cuBLAS");
   if (simt::divide_up(p.batch.N, sequences) > simt::max_grid_height) return decline("too many sequences for one grid");
   return accept;
+}
+
+/// A row that is shorter than a warp costs as much as one that fills it.
+template <class Problem>
+double cost(const Problem& p, const Context&) {
+  const double multiply_adds = 1.0 * p.batch.N * p.net.gates() * p.net.H * std::max(p.net.H, simt::warp_size);
+  return (4.0 / p.net.directions + multiply_adds / 2.5e6) * p.batch.steps * p.net.sweeps();
 }
 
 void run(const RecurrentForward& p, const Context& context) {
@@ -132,7 +135,8 @@ template <class Problem>
 Rung<Problem> rung() {
   return with_recurrent_workspace<Problem>({.about = {"fused_gates", "a step's product and its gates in one kernel"},
                                             .applies = applies<Problem>,
-                                            .run = run});
+                                            .run = run,
+                                            .cost = cost<Problem>});
 }
 
 }  // namespace

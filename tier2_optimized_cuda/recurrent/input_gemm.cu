@@ -116,6 +116,14 @@ void backward_weights(const RecurrentBackwardWeights& p, const Pass<T>& pass) {
 }
 // [weights]
 
+template <class Problem>
+double cost(const Problem& p, const Context&) {
+  const bool tf32 = p.net.type == CUDNN_DATA_FLOAT && p.net.math != CUDNN_FMA_MATH;
+  const double multiply_adds_per_microsecond = size_of(p.net.type) == 2 ? 200e6 : tf32 ? 80e6 : 18e6;
+  const double multiply_adds = 1.0 * p.batch.N * p.net.gates() * p.net.H * p.net.P;
+  return (10 + multiply_adds / multiply_adds_per_microsecond) * p.batch.steps * p.net.sweeps();
+}
+
 void run(const RecurrentForward& p, const Context& context) {
   with_type(p.net.type, [&]<class T> { forward_layers<T>(p, context, forward<T>); });
 }
@@ -134,7 +142,8 @@ Rung<Problem> rung() {
       {.about = {.name = "input_gemm",
                  .idea = "one cuBLAS product for all steps' inputs, and one for each step's state",
                  .tensor_cores = true},
-       .run = run});
+       .run = run,
+       .cost = cost<Problem>});
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 /// @file
-/// The recurrent networks' ladder, fastest rung first.
+/// The recurrent networks' ladder. The rungs' costs decide among them.
 #include "api/contract/rung.hpp"
 
 namespace tierdnn::tier2 {

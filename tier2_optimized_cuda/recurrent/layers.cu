@@ -3,7 +3,16 @@
 namespace tierdnn::tier2::recurrent {
 namespace {
 
-/// Skip input has handed x to every gate, so its gradient is the sum of theirs.
+/// Skip input hands x to every gate.
+template <class T>
+__global__ void repeat_kernel(std::int64_t count, Series<T> x, Series<Accumulator<T>> gates) {
+  for (std::int64_t i = simt::global_thread_index(); i < count; i += simt::global_thread_count()) {
+    const auto [t, n, row] = math::place_of(i, gates.N, gates.width);
+    gates.data[i] = widen(x(t, n, row % x.width));
+  }
+}
+
+/// So its gradient is the sum of theirs.
 template <class T>
 __global__ void sum_gates_kernel(std::int64_t count, Series<T> da, Series<Accumulator<T>> dx, Store store) {
   for (std::int64_t i = simt::global_thread_index(); i < count; i += simt::global_thread_count()) {
@@ -31,8 +40,12 @@ void forward_layers(const RecurrentForward& p, const Context& context, Recurrenc
   const int steps = p.batch.steps;
   Pass<T>::forward(p, context, [&](const Pass<T>& pass, Layer<T> layer) {
     for (const Sweep<T>& sweep : layer) {
-      if (!sweep.w.W) continue;
-      multiply(pass, sweep.gates.steps(0, steps), Store::set, sweep.x.steps(0, steps), Factor(sweep.w.W).transposed());
+      if (sweep.w.W) {
+        multiply(pass, sweep.gates.steps(0, steps), Store::set, sweep.x.steps(0, steps),
+                 Factor(sweep.w.W).transposed());
+      } else {
+        pass.for_each(pass.all_steps(sweep.gates.width), repeat_kernel<T>, sweep.x, sweep.gates);
+      }
     }
     recurrence(pass, layer);
   });

@@ -70,12 +70,11 @@ void multiply(const Pass<T>& pass, Table<Accumulator<T>> c, Store store, const F
                                                 .allow_tf32 = pass.net.math != CUDNN_FMA_MATH});
 }
 
-/// Unit j's W x, or under skip input its x.
-template <class T, class Cell>
-__device__ math::Gates<Accumulator<T>> input_products(const Cell& cell, const Sweep<T>& sweep, int t, int n, int j) {
-  if (sweep.w.W) return cell.gather(&sweep.gates(t, n, 0), sweep.w.W.rows, j);
-  const Accumulator<T> x = widen(sweep.x(t, n, j));
-  return {x, x, x, x};
+/// Unit j's W x.
+template <class T>
+__device__ math::Gates<Accumulator<T>> input_products(const math::Cell<T>& cell, const Sweep<T>& sweep, int t, int n,
+                                                      int j) {
+  return cell.gather(&sweep.gates(t, n, 0), cell.gates * cell.H, j);
 }
 
 }  // namespace tierdnn::tier2::recurrent

@@ -28,119 +28,142 @@ struct FastFunctions {
 };
 
 template <class T>
+struct FastCell : math::Cell<T, FastFunctions> {
+  using math::Cell<T, FastFunctions>::Cell;
+
+  /// Calls `visit(cell, unit)` for a thread's two units. Within each branch the compiler knows the kind of cell, so
+  /// it can interleave their arithmetic.
+  template <class Visit>
+  __device__ void for_both(const Visit& visit) const {
+    const auto as = [&](cudnnRNNMode_t kind) {
+      FastCell known = *this;
+      known.kind = kind;
+      for (int unit = 0; unit < 2; ++unit) visit(known, unit);
+    };
+    if (this->kind == CUDNN_LSTM) return as(CUDNN_LSTM);
+    if (this->kind == CUDNN_GRU) return as(CUDNN_GRU);
+    as(this->kind == CUDNN_RNN_TANH ? CUDNN_RNN_TANH : CUDNN_RNN_RELU);
+  }
+};
+
+template <class T>
 struct Job {
-  math::Cell<T, FastFunctions> cell;
+  FastCell<T> cell;
   Sequences batch;
   Directions<T> directions;
   Tiling tiling;
   int begin, end;  ///< The steps to take, counted in the order in which the pass takes them.
 };
 
-/// A thread's cells: one unit of up to four sequences.
-class OwnCells {
- public:
-  __device__ OwnCells(const Tiling& tiling, int H, const Sequences& batch)
-      : unit(threadIdx.x % tiling.units),
-        j(blockIdx.x * tiling.units + unit),
-        first_(blockIdx.y * tiling.sequences + threadIdx.x / tiling.units),
-        stride_(threads / tiling.units),
-        end_(j < H ? min(static_cast<int>(blockIdx.y + 1) * tiling.sequences, batch.N) : 0) {
-    for_each([&](int i, int n) { lengths[i] = batch.lengths ? batch.lengths[n] : batch.steps; });
-  }
-
-  /// Calls `visit(i, n)` for the i-th cell, which belongs to sequence n.
-  template <class Visit>
-  __device__ void for_each(const Visit& visit) const {
-#pragma unroll
-    for (int i = 0; i < cells_per_thread; ++i) {
-      if (first_ + i * stride_ >= end_) break;
-      visit(i, first_ + i * stride_);
-    }
-  }
-
-  const int unit, j;  ///< Counted within the block, and within the layer.
-  int lengths[cells_per_thread] = {};
-
- private:
-  int first_, stride_, end_;
-};
+/// How many steps ahead a thread asks for its records. A load from DRAM would hold up the loads of h behind it.
+constexpr int lookahead = 2;
 
 // [forward]
 template <class T>
-__global__ void __launch_bounds__(threads, 1) forward_kernel(const Job<T> job) {
+__global__ void __launch_bounds__(most_threads, 1) forward_kernel(const Job<T> job) {
   const auto& cell = job.cell;
   const Sweep<T> sweep = job.directions.sweeps[blockIdx.z];
-  const ResidentMatrix<T> R(job.tiling, sweep.w.R, cell.H);
+  const ResidentMatrix<T, 1, 2, 3, 4> R(job.tiling, sweep.w.R, cell.H, sweep.h);
   const OwnCells own(job.tiling, cell.H, job.batch);
-  const int j = own.j, first_sequence = blockIdx.y * job.tiling.sequences;
+  const Track inputs(sweep.gates, own, cell.gates), gates(sweep.gates, own, sweep.gates.width / cell.H);
+  const Track h(sweep.h, own);
+  const Track c(sweep.c, own);
 
-  const math::Gates<float> bW = cell.bias(sweep.w.bW, min(j, cell.H - 1)),
-                           bR = cell.bias(sweep.w.bR, min(j, cell.H - 1));
-  math::State<float> state[cells_per_thread] = {};
-  own.for_each([&](int i, int n) { state[i] = cell.state_before(sweep, sweep.time(job.begin), n, j); });
+  Both<math::Gates<float>> bW, bR;
+  Both<math::State<float>> state;
+  for (int u = 0; u < 2; ++u) {
+    bW[u] = cell.bias(sweep.w.bW, own.j + u);
+    bR[u] = cell.bias(sweep.w.bR, own.j + u);
+    state[u] = cell.state_before(sweep, sweep.time(job.begin), own.n, own.j + u);
+  }
 
   for (int s = job.begin; s < job.end; ++s) {
     const int t = sweep.time(s);
-    math::Gates<float> Wx[cells_per_thread] = {};  // These loads travel while the block waits for h.
-    own.for_each([&](int i, int n) { Wx[i] = input_products(cell, sweep, t, n, j); });
+    Both<math::Gates<float>> Wx{};
+    if (own.exist) Wx = inputs.load(t);  // These travel while the block waits for h.
 
-    R.template multiply<1, 2, 3, 4, 6, 8>(sweep.h.steps(sweep.before(t)), s > 0);
+    R.multiply(sweep.before(t), s > 0);
 
-    own.for_each([&](int i, int n) {
-      const math::Gates<float> Rh = R.template products<4>(n - first_sequence, own.unit);
-      math::Step<float> step{{}, state[i]};
-      if (t < own.lengths[i]) step = cell.forward(cell.add(Wx[i], bW), cell.add(Rh, bR), state[i]);
-      const T h = narrow<T>(step.after.h);
-      post(sweep.h(sweep.after(t), n, j), h);
-      state[i] = {widen(h), step.after.c};
-      if (sweep.c) sweep.c(sweep.after(t), n, j) = step.after.c;
-      if (sweep.training) cell.scatter(sweep.gates, t, n, j, step.gates);
-    });
-    __syncthreads();  // Nobody still reads the products that the next step overwrites.
+    if (own.exist) {
+      const auto Rh = R.template products_for<4>(own);
+      Both<math::Step<float>> step{{{{}, state[0]}, {{}, state[1]}}};
+      if (t < own.length) {
+        cell.for_both([&](const auto& known, int u) {
+          step[u] = known.forward(cell.add(Wx[u], bW[u]), cell.add(Rh[u], bR[u]), state[u]);
+        });
+      }
+      const Pair<T> next(step[0].after.h, step[1].after.h);
+      post(h(sweep.after(t)), next);  // First, since the other blocks are waiting.
+
+      for (int u = 0; u < 2; ++u) state[u] = {next[u], step[u].after.c};
+      if (c) c(sweep.after(t)) = {state[0].c, state[1].c};
+      if (sweep.training) gates.store(t, step[0].gates, step[1].gates);
+    }
+    __syncthreads();  // Nobody still reads the sums that the next step overwrites.
+
+    if (own.exist && s + lookahead < sweep.steps) {
+      inputs.prefetch(sweep.time(s + lookahead));
+      h.prefetch(sweep.after(sweep.time(s + lookahead)));
+    }
   }
 }
 // [forward]
 
 /// The same going back, with R transposed. Here the blocks exchange db.
 template <class T>
-__global__ void __launch_bounds__(threads, 1) backward_kernel(const Job<T> job) {
+__global__ void __launch_bounds__(most_threads, 1) backward_kernel(const Job<T> job) {
   const auto& cell = job.cell;
   const Sweep<T> sweep = job.directions.sweeps[blockIdx.z];
-  const ResidentMatrix<T> R(job.tiling, sweep.w.R, cell.H);
+  const ResidentMatrix<T, 1, 2> R(job.tiling, sweep.w.R, cell.H, sweep.db);
   const OwnCells own(job.tiling, cell.H, job.batch);
-  const int j = own.j, first_sequence = blockIdx.y * job.tiling.sequences;
+  const Track gates(sweep.gates, own, sweep.gates.width / cell.H), c(sweep.c, own), dy(sweep.dy, own);
+  const Track h(sweep.h, own, cell.kind == CUDNN_GRU ? 1 : 0);
+  const Track db(sweep.db, own, cell.gates), da(sweep.da, own, cell.kind == CUDNN_GRU ? cell.gates : 0);
 
-  math::State<float> gradient[cells_per_thread] = {};
-  own.for_each([&](int i, int n) { gradient[i] = {sweep.dh(n, j), sweep.dc(n, j)}; });
+  Both<math::State<float>> gradient{};
+  for (int u = 0; own.exist && u < 2; ++u) gradient[u] = {sweep.dh(own.n, own.j + u), sweep.dc(own.n, own.j + u)};
 
   for (int back = job.begin; back < job.end; ++back) {
     const int s = sweep.steps - 1 - back, t = sweep.time(s);
-    math::Record<float> record[cells_per_thread] = {};
-    float dy[cells_per_thread] = {};
-    own.for_each([&](int i, int n) {
-      record[i] = cell.record(sweep, t, n, j);
-      dy[i] = sweep.dy(t, n, j);
-    });
+    Both<math::Gates<float>> values{};
+    Pair<float> c_before{}, c_after{}, from_above{};
+    Pair<T> h_before{};
+    if (own.exist) {
+      values = gates.load(t);
+      from_above = dy(t);
+      if (c) c_before = c(sweep.before(t)), c_after = c(sweep.after(t));
+      if (h) h_before = h(sweep.before(t));
+    }
 
-    if (back > 0) R.template multiply<1, 2, 4>(sweep.db.steps(sweep.time(s + 1)), true);
+    if (back > 0) R.multiply(sweep.time(s + 1), true);
 
-    own.for_each([&](int i, int n) {
-      const float through_R = back > 0 ? R.template products<1>(n - first_sequence, own.unit)[0] : 0;
-      math::StepGradient<float> d{{}, {}, {gradient[i].h + through_R + dy[i], gradient[i].c}};
-      if (t < own.lengths[i]) d = cell.backward(record[i], d.before);
-      for (int g = 0; g < 4; ++g) {
-        if (g < cell.gates) post(sweep.db(t, n, g * cell.H + j), narrow<T>(d.db[g]));
+    if (own.exist) {
+      const auto through_R = back > 0 ? R.template products_for<1>(own) : Both<math::Gates<float>>{};
+      Both<math::StepGradient<float>> d{};
+      for (int u = 0; u < 2; ++u) d[u].before = {gradient[u].h + through_R[u][0] + from_above[u], gradient[u].c};
+      if (t < own.length) {
+        cell.for_both([&](const auto& known, int u) {
+          d[u] = known.backward({values[u], c ? c_before[u] : h_before[u], c_after[u]}, d[u].before);
+        });
       }
-      if (cell.kind == CUDNN_GRU) cell.scatter(sweep.da, t, n, j, d.da);
-      gradient[i] = d.before;
-    });
-    __syncthreads();  // Nobody still reads the products that the next step overwrites.
+      db.for_each(t, [&](int gate, Pair<T>& slot) { post(slot, {d[0].db[gate], d[1].db[gate]}); });
+
+      da.store(t, d[0].da, d[1].da);
+      gradient = {d[0].before, d[1].before};
+    }
+    __syncthreads();  // Nobody still reads the sums that the next step overwrites.
+
+    if (own.exist && s >= lookahead) {
+      const int ahead = sweep.time(s - lookahead);
+      gates.prefetch(ahead), dy.prefetch(ahead), db.prefetch(ahead);
+      c.prefetch(sweep.before(ahead)), h.prefetch(sweep.before(ahead));
+    }
   }
 
-  own.for_each([&](int i, int n) {
-    sweep.dh(n, j) = gradient[i].h;
-    sweep.dc(n, j) = gradient[i].c;
-  });
+  for (int u = 0; own.exist && u < 2; ++u) {
+    sweep.dh(own.n, own.j + u) = gradient[u].h;
+    sweep.dc(own.n, own.j + u) = gradient[u].c;
+  }
 }
 
 std::optional<Tiling> tiling_for(const Recurrent& net, int N, bool backward, const simt::Facts& device) {
@@ -150,7 +173,7 @@ std::optional<Tiling> tiling_for(const Recurrent& net, int N, bool backward, con
 }
 
 template <class T>
-void blank(const Pass<T>& pass, Series<T> mailboxes) {
+void clear(const Pass<T>& pass, Series<T> mailboxes) {
   pass.for_each(pass.all_steps(mailboxes.width) * sizeof(T) / sizeof(uint4), blank_kernel<uint4>,
                 reinterpret_cast<uint4*>(mailboxes.data));
 }
@@ -162,28 +185,25 @@ void launch(const Pass<T>& pass, void (*kernel)(Job<T>), const Directions<T>& di
   const int steps_per_launch = pass.context.device.is_gpu ? pass.batch.steps : 1;
   for (int d = 0; d < pass.net.directions; d += tiling.directions) {
     for (int begin = 0; begin < pass.batch.steps; begin += steps_per_launch) {
-      const Job<T> job{math::Cell<T, FastFunctions>(pass.net),
-                       pass.batch,
-                       {{directions.sweeps[d], directions.sweeps[1]}},
-                       tiling,
-                       begin,
-                       begin + steps_per_launch};
-      simt::launch_together(kernel, grid_for(tiling, pass.net.H, pass.batch.N), threads, tiling.shared_bytes(),
-                            pass.context.stream, job);
+      const Job<T> job{
+          FastCell<T>(pass.net),   pass.batch, {{directions.sweeps[d], directions.sweeps[1]}}, tiling, begin,
+          begin + steps_per_launch};
+      simt::launch_together(kernel, grid_for(tiling, pass.net.H, pass.batch.N), tiling.warps() * simt::warp_size,
+                            tiling.shared_bytes(), pass.context.stream, job);
     }
   }
 }
 
 template <class T>
 void forward(const Pass<T>& pass, Layer<T> layer) {
-  for (const Sweep<T>& sweep : layer) blank(pass, sweep.h_after());
+  for (const Sweep<T>& sweep : layer) clear(pass, sweep.h_after());
   launch(pass, forward_kernel<T>, directions_of(layer), false);
 }
 
 template <class T>
 void backward(const Pass<T>& pass, Layer<T> layer) {
   const Directions<T> directions = with_transposed_R(pass, layer);
-  for (const Sweep<T>& sweep : layer) blank(pass, sweep.db);
+  for (const Sweep<T>& sweep : layer) clear(pass, sweep.db);
   launch(pass, backward_kernel<T>, directions, true);
 }
 
@@ -197,10 +217,17 @@ Verdict applies(const Problem& p, const Context& context) {
   if (net.projects()) return decline("it has no projection");
   if (net.H % 8 != 0) return decline("the hidden size is not a multiple of 8");
   if (reinterpret_cast<std::uintptr_t>(p.w.data) % 16 != 0) return decline("the weights are not aligned to 16 bytes");
+  if ((p.batch.steps + 1.0) * p.batch.N * 4 * net.H > 0x1p31) return decline("its offsets have 31 bits");
   if (!tiling_for(net, p.batch.N, std::is_same_v<Problem, RecurrentBackwardData>, context.device)) {
     return decline("the recurrent weights and the batch's states do not fit on the chip");
   }
   return accept;
+}
+
+template <class Problem>
+double cost(const Problem& p, const Context& context) {
+  const Tiling tiling = *tiling_for(p.net, p.batch.N, std::is_same_v<Problem, RecurrentBackwardData>, context.device);
+  return microseconds_per_step(tiling, p.batch.N) * p.batch.steps * p.net.sweeps();
 }
 
 void run(const RecurrentForward& p, const Context& context) {
@@ -222,7 +249,8 @@ Rung<Problem> rung() {
                  .idea = "one kernel for all steps, with the recurrent weights on the chip",
                  .tensor_cores = true},
        .applies = applies<Problem>,
-       .run = run});
+       .run = run,
+       .cost = cost<Problem>});
 }
 
 }  // namespace

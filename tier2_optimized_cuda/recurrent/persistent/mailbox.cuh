@@ -1,43 +1,37 @@
 /// @file
-/// Handing numbers from block to block with no barrier: each number is its own flag.
+/// Handing numbers from block to block with no barrier: each 32-bit word is its own flag.
 ///
-/// Every slot is written once. Beforehand it is blank, which is a NaN with all bits set, and a reader loads until it
-/// sees something else. A barrier would cost three trips to the L2 cache more: a fence, a counter and a look at it.
+/// Every slot is written once. Beforehand it is blank, which is NaN with all bits set, and a reader loads until it
+/// sees something else. A barrier would add a fence, a counter and a look at it, each a trip to the L2 cache.
 #pragma once
 
 #include <cstring>
 
-#include "api/contract/types.hpp"
-#include "simt/cooperative.cuh"
+#include "tier2_optimized_cuda/recurrent/persistent/own_cells.cuh"
 
 namespace tierdnn::tier2::recurrent {
+
+// [mailbox]
+inline constexpr unsigned blank = ~0U;
+
+/// NaN that looks blank is sent as another NaN.
+template <class T>
+__device__ void post(Pair<T>& slot, Pair<T> value) {
+  unsigned words[sizeof value / 4];
+  std::memcpy(words, &value, sizeof value);
+  for (unsigned& word : words) word = word == blank ? blank / 2 : word;
+  simt::store_coherent(&slot, words);
+}
+
+/// Whether any of 16 bytes has yet to arrive.
+__device__ inline bool has_blank(uint4 piece) { return max(max(piece.x, piece.y), max(piece.z, piece.w)) == blank; }
+// [mailbox]
 
 template <class Piece>
 __global__ void blank_kernel(std::int64_t count, Piece* pieces) {
   for (std::int64_t i = simt::global_thread_index(); i < count; i += simt::global_thread_count()) {
-    pieces[i] = {~0U, ~0U, ~0U, ~0U};
+    pieces[i] = {blank, blank, blank, blank};
   }
 }
-
-// [mailbox]
-/// A NaN that looks blank is sent as another NaN.
-template <class T>
-__device__ void post(T& slot, T value) {
-  using Bits = std::conditional_t<sizeof(T) == 2, std::uint16_t, std::uint32_t>;
-  constexpr Bits blank = std::numeric_limits<Bits>::max();
-  Bits bits;
-  std::memcpy(&bits, &value, sizeof bits);
-  simt::store_coherent<Bits>(reinterpret_cast<Bits*>(&slot), bits == blank ? blank / 2 : bits);
-}
-
-/// Whether any number in 16 bytes has yet to arrive.
-template <class T>
-__device__ bool has_blank(uint4 piece) {
-  if constexpr (sizeof(T) == 4) return max(max(piece.x, piece.y), max(piece.z, piece.w)) == ~0U;
-  // Adding 1 clears a half's top bit only if all its bits were set.
-  const auto wraps = [](unsigned pair) { return pair & ~(pair + 0x00010001); };
-  return ((wraps(piece.x) | wraps(piece.y) | wraps(piece.z) | wraps(piece.w)) & 0x80008000) != 0;
-}
-// [mailbox]
 
 }  // namespace tierdnn::tier2::recurrent

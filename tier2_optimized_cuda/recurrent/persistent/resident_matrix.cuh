@@ -1,61 +1,55 @@
 /// @file
 /// A block's rows of a matrix, kept in shared memory, and their product with vectors that other blocks post.
 ///
-/// A dot product's terms may come in any order, if both factors agree on it. So a lane simply takes 16 adjacent bytes
-/// of a row, wherever `mma` believes them to lie, and the vectors go from L2 to the tensor cores with no stop between.
+/// A dot product's terms may come in any order, if both factors agree on it. So a lane simply takes a piece of 16
+/// adjacent bytes, wherever `mma` believes them to lie, and the vectors go from L2 straight to the tensor cores.
 #pragma once
 
-#include "api/math/recurrent_cell.cuh"
-#include "simt/async_copy.cuh"
 #include "simt/mma.cuh"
 #include "tier2_optimized_cuda/recurrent/persistent/mailbox.cuh"
-#include "tier2_optimized_cuda/recurrent/persistent/tiling.hpp"
 
 namespace tierdnn::tier2::recurrent {
 
-template <class T>
+/// The tiling's count of tiles is one of `PossibleTiles`.
+template <class T, int... PossibleTiles>
 class ResidentMatrix {
  public:
-  /// Loads rows j, H + j, ... of M for each of the block's units j, in the order in which the lanes will read them.
-  __device__ ResidentMatrix(const Tiling& tiling, Table<const T> M, int H)
-      : tiling_(tiling), pieces_per_row_(M.columns / numbers_per_piece) {
-    for (int tile = 0; tile < tiling.tiles(); ++tile) {
-      const int own_row = 8 * tile + lane_ / 4;
-      const int j = blockIdx.x * tiling.units + own_row % tiling.units;
-      const auto* row = reinterpret_cast<const uint4*>(&M(own_row / tiling.units * H + min(j, H - 1), 0));
-      for (int chunk = warp_; chunk < tiling.chunks; chunk += warps) {
-        const int piece = 4 * chunk + lane_ % 4;
-        const bool inside = piece < pieces_per_row_;
-        simt::copy_async_16(&matrix_[(chunk * tiling.tiles() + tile) * 32 + lane_], row + (inside ? piece : 0), inside);
-      }
+  __device__ ResidentMatrix(const Tiling& tiling, Table<const T> M, int H, Series<T> vectors)
+      : tiling_(tiling),
+        vectors_(reinterpret_cast<const uint4*>(vectors.data)),
+        pieces_per_row_(M.columns / numbers_per_piece),
+        pieces_per_step_(vectors.N * pieces_per_row_) {
+    // The product's columns 2q and 2q + 1 stand for sequences q and q + 4, which suits hand_over().
+    // Sequences past the batch's end repeat its last one, and nobody reads their sums.
+    const int column = lane_ / 4, band = warp_ / tiling.slices;
+    for (int half = 0; half < 2; ++half) {
+      const int n = blockIdx.y * tiling.sequences + 16 * band + 8 * half + column % 2 * 4 + column / 2;
+      rows_[half] = min(n, vectors.N - 1) * pieces_per_row_;
     }
-    simt::commit_copies();
-    simt::wait_for_copies<0>();
-    __syncthreads();
-    if constexpr (std::is_same_v<T, float>) {
-      for (int i = threadIdx.x; i < tiling.chunks * tiling.tiles() * 32; i += threads) matrix_[i] = rounded(matrix_[i]);
-      __syncthreads();
-    }
+    load(M, H);
   }
 
-  /// Multiplies by the block's rows of `vectors`, once they have arrived if they are `posted`. All threads must call
-  /// it.
-  template <int... PossibleTiles>
-  __device__ void multiply(Table<T> vectors, bool posted) const {
-    ((tiling_.tiles() == PossibleTiles ? multiply_tiles<PossibleTiles>(vectors, posted) : void()), ...);
-    __syncthreads();  // Every warp's sums are there.
+  /// Multiplies by the vectors in one slot, once they have arrived if they are `posted`. All threads must call it.
+  __device__ void multiply(int slot, bool posted) const {
+    if (warp_ < tiling_.product_warps()) {
+      static_cast<void>(((tiles_ == PossibleTiles && (multiply_tiles<PossibleTiles>(slot, posted), true)) || ...));
+    }
+    __syncthreads();  // Every slice's sums are there.
   }
 
-  /// One entry of the product, counted within the block. A barrier must come between this and the next multiply().
+  /// The product's entries for the thread's own cells. A barrier must come between this and the next multiply().
   template <int MostRows>
-  __device__ math::Gates<float> products(int sequence, int unit) const {
-    math::Gates<float> total{};
-    const float* sums = sums_ + sequence * tiling_.sums_pitch() + unit;
-#pragma unroll
-    for (int slice = 0; slice < warps; ++slice) {
-      for (int g = 0; g < MostRows; ++g) {
-        if (slice < tiling_.slices() && g < tiling_.rows_per_unit)
-          total[g] += sums[slice * tiling_.sequences * tiling_.sums_pitch() + g * tiling_.units];
+  __device__ Both<math::Gates<float>> products_for(const OwnCells& own) const {
+    const int per_slice = tiles_ * 4 * 32, group = own.sequence / 8;
+    const float2* first = sums_ + group / 2 * tiling_.slices * per_slice + group % 2 * 32 + lane_;
+    Both<math::Gates<float>> total{};
+#pragma unroll 4
+    for (int slice = 0; slice < tiling_.slices; ++slice) {
+      for (int row = 0; row < MostRows; ++row) {
+        const int octet = (min(row, tiling_.rows_per_unit - 1) * tiling_.units + own.unit) >> 3;
+        const float2 part = first[slice * per_slice + octet * 2 * 32];
+        total[0][row] += part.x;
+        total[1][row] += part.y;
       }
     }
     return total;
@@ -63,10 +57,8 @@ class ResidentMatrix {
 
  private:
   static constexpr int numbers_per_piece = sizeof(uint4) / sizeof(T);
-  static constexpr int chunks_in_flight = 8;
 
-  /// A lane's pieces of two sequences' vectors, 8 apart.
-  using Pieces = uint4[chunks_in_flight][2];
+  using Pieces = uint4[chunks_in_flight][2];  ///< A lane's, of two sequences that are 8 apart.
 
   __device__ static uint4 rounded(uint4 piece) {
     if constexpr (!std::is_same_v<T, float>) return piece;
@@ -74,79 +66,98 @@ class ResidentMatrix {
     return {round_to_tf32(piece.x), round_to_tf32(piece.y), round_to_tf32(piece.z), round_to_tf32(piece.w)};
   }
 
-  // [collect]
-  /// Loads `count` chunks from `first` on. Then it asks again for the pieces with blanks, until there are none.
-  __device__ void collect(Pieces& pieces, const uint4* const (&rows)[2], int first, int count, bool posted) const {
-    const auto for_each_piece = [&](const auto& visit) {
-#pragma unroll
-      for (int i = 0; i < chunks_in_flight; ++i) {
-        if (i == count) break;
-        for (int half = 0; half < 2; ++half) visit(pieces[i][half], rows[half], 4 * (first + i) + lane_ % 4);
+  /// Copies rows j, H + j, ... of M for each of the block's units j, in the order in which `mma` wants them.
+  /// A tile's rows r and r + 8 are those of two adjacent units, so that one lane gets the sums of both.
+  __device__ void load(Table<const T> M, int H) const {
+#pragma unroll 2
+    for (int i = warp_; i < tiling_.chunks * tiles_; i += blockDim.x / simt::warp_size) {
+      const int own_row = i % tiles_ * 16 + lane_ / 4 * 2, piece = i / tiles_ * 4 + lane_ % 4;
+      const int j = blockIdx.x * tiling_.units + own_row % tiling_.units, row = own_row / tiling_.units * H + j;
+      uint4 even{}, odd{};
+      if (j < H && row < M.rows && piece < pieces_per_row_) {
+        even = rounded(__ldg(reinterpret_cast<const uint4*>(&M(row, 0)) + piece));
+        odd = rounded(__ldg(reinterpret_cast<const uint4*>(&M(row + 1, 0)) + piece));
       }
-    };
-    for_each_piece([&](uint4& piece, const uint4* row, int k) {
-      piece = k < pieces_per_row_ ? simt::load_coherent(row + k) : uint4{};
-    });
+      matrix_[2 * i * 32 + lane_] = {even.x, odd.x, even.y, odd.y};
+      matrix_[(2 * i + 1) * 32 + lane_] = {even.z, odd.z, even.w, odd.w};
+    }
+    __syncthreads();
+  }
+
+  // [collect]
+  /// Loads the chunks from `first` on. Then it asks again for the pieces with blanks, until there are none.
+  __device__ void collect(Pieces& pieces, int slot, int first, bool posted) const {
+    const int piece = 4 * first + lane_ % 4, end = min(4 * end_chunk_, pieces_per_row_);
+    const uint4* from[2];
+    for (int half = 0; half < 2; ++half) {
+      from[half] = vectors_ + (slot * pieces_per_step_ + rows_[half] + piece);
+      for (int i = 0; i < chunks_in_flight; ++i) {
+        pieces[i][half] = piece + 4 * i < end ? simt::load_coherent(from[half] + 4 * i) : uint4{};
+      }
+    }
 
     for (int tries = 0; posted; ++tries) {
-      bool asked_again = false;
-      for_each_piece([&](uint4& piece, const uint4* row, int k) {
-        if (!has_blank<T>(piece)) return;
-        piece = simt::load_coherent(row + k);
-        asked_again = true;
-      });
-      if (!__any_sync(simt::all_lanes, asked_again)) break;
+      bool any = false;
+      for (const auto& both : pieces) any |= has_blank(both[0]) || has_blank(both[1]);
+      if (!__any_sync(simt::all_lanes, any)) break;
       if (tries == 1 << 24) simt::give_up();
+      for (int i = 0; i < chunks_in_flight; ++i) {
+        for (int half = 0; half < 2; ++half) {
+          if (has_blank(pieces[i][half])) pieces[i][half] = simt::load_coherent(from[half] + 4 * i);
+        }
+      }
     }
   }
   // [collect]
 
   // [multiply]
   template <int Tiles>
-  __device__ void multiply_tiles(Table<T> vectors, bool posted) const {
-    // Sequences past the batch's end repeat its last one, and nobody reads their sums.
-    const auto row_of = [&](int sequence) {
-      const int n = min(static_cast<int>(blockIdx.y) * tiling_.sequences + sequence, vectors.rows - 1);
-      return reinterpret_cast<const uint4*>(&vectors(n, 0));
-    };
-    const uint4* const rows[2] = {row_of(sequence_), row_of(sequence_ + 8)};
-
-    float sums[2][Tiles][4] = {};  // Two sets, so that an mma need not wait for the one before it.
+  __device__ void multiply_tiles(int slot, bool posted) const {
+    float sums[Tiles][2][4] = {};
     for (int first = first_chunk_; first < end_chunk_; first += chunks_in_flight) {
-      const int count = end_chunk_ - first;
       Pieces pieces;
-      collect(pieces, rows, first, count, posted);
+      collect(pieces, slot, first, posted);
 #pragma unroll
       for (int i = 0; i < chunks_in_flight; ++i) {
-        if (i == count) break;
-        const uint4 low = rounded(pieces[i][0]), high = rounded(pieces[i][1]);
+        if (i > 0 && first + i >= end_chunk_) break;
+        const uint4 h[2] = {rounded(pieces[i][0]), rounded(pieces[i][1])};
         for (int tile = 0; tile < Tiles; ++tile) {
-          const uint4 weights = matrix_[((first + i) * Tiles + tile) * 32 + lane_];
-          simt::mma<T>(sums[0][tile], {low.x, high.x, low.y, high.y}, weights.x, weights.y);
-          simt::mma<T>(sums[1][tile], {low.z, high.z, low.w, high.w}, weights.z, weights.w);
+          const uint4* weights = &matrix_[((first + i) * Tiles + tile) * 2 * 32 + lane_];
+          const uint4 a = weights[0], b = weights[32];
+          for (int half = 0; half < 2; ++half) {
+            simt::mma<T>(sums[tile][half], {a.x, a.y, a.z, a.w}, h[half].x, h[half].y);
+            simt::mma<T>(sums[tile][half], {b.x, b.y, b.z, b.w}, h[half].z, h[half].w);
+          }
         }
       }
     }
-
-    for (int half = 0; half < 2; ++half) {
-      float* row = sums_ + (slice_ * tiling_.sequences + sequence_ + 8 * half) * (8 * Tiles | 8) + lane_ % 4 * 2;
-      for (int tile = 0; tile < Tiles; ++tile) {
-        const float *even = &sums[0][tile][2 * half], *odd = &sums[1][tile][2 * half];
-        *reinterpret_cast<float2*>(row + 8 * tile) = {even[0] + odd[0], even[1] + odd[1]};
-      }
-    }
+    hand_over(sums);
   }
   // [multiply]
 
+  /// Leaves the sums in squares of 8 sequences by 8 rows, as the gates' warps read them. No two lanes meet in a bank.
+  template <int Tiles>
+  __device__ void hand_over(const float (&sums)[Tiles][2][4]) const {
+    float2* first = sums_ + (warp_ * Tiles * 2 + lane_ / 16) * 2 * 32 + lane_ % 4 * 4 + lane_ / 4 % 4;
+    for (int tile = 0; tile < Tiles; ++tile) {
+      for (int half = 0; half < 2; ++half) {
+        const float* own = sums[tile][half];
+        first[(4 * tile + half) * 32] = {own[0], own[2]};
+        first[(4 * tile + half) * 32 + 16] = {own[1], own[3]};
+      }
+    }
+  }
+
   const Tiling tiling_;
-  const int pieces_per_row_;
-  const int lane_ = threadIdx.x % simt::warp_size, warp_ = threadIdx.x / simt::warp_size;
-  const int sequence_ = warp_ % tiling_.bands() * 16 + lane_ / 4, slice_ = warp_ / tiling_.bands();
-  const int first_chunk_ = slice_ * tiling_.chunks / tiling_.slices();
-  const int end_chunk_ = (slice_ + 1) * tiling_.chunks / tiling_.slices();
-  uint4* const matrix_ = simt::dynamic_shared<uint4>();  // [chunk][tile][lane]
-  float* const sums_ =
-      simt::dynamic_shared<float>() + tiling_.matrix_bytes() / sizeof(float);  // [slice][sequence][row]
+  const uint4* const vectors_;
+  const int pieces_per_row_, pieces_per_step_;
+  const int tiles_ = tiling_.tiles(), lane_ = threadIdx.x % simt::warp_size, warp_ = warp_index();
+  const int first_chunk_ = warp_ % tiling_.slices * tiling_.chunks / tiling_.slices;
+  const int end_chunk_ = (warp_ % tiling_.slices + 1) * tiling_.chunks / tiling_.slices;
+  uint4* const matrix_ = simt::dynamic_shared<uint4>();  ///< [chunk][tile][mma][lane]
+  /// [band][slice][octet of rows][sequence][pair of rows]
+  float2* const sums_ = reinterpret_cast<float2*>(matrix_ + tiling_.chunks * tiles_ * 2 * 32);
+  int rows_[2];  ///< Where the lane's two sequences begin within a step, in pieces.
 };
 
 }  // namespace tierdnn::tier2::recurrent
