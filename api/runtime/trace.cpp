@@ -2,32 +2,72 @@
 
 #include <fmt/format.h>
 
+#ifdef TIERDNN_NVTX
+#include <nvtx3/nvToolsExt.h>
+#endif
+
 #include "api/runtime/problem_line.hpp"
+#include "api/runtime/summary.hpp"
 
 namespace tierdnn {
+namespace {
 
-void run_and_trace(Handle& handle, const Call& call, const Choice& choice, const std::function<void()>& run) {
-  simt::Device& device = handle.device();
-  const char* place = device.facts().is_gpu ? "gpu" : handle.tier() == 0 ? "cpu" : "emulated";
-  std::string line =
-      fmt::format("{} | tier {} {} | {} | ", ProblemLine::of(call), handle.tier(), place, choice.rung->about.name);
+/// A named stretch on a profiler's timeline. Without a profiler it costs a test of one pointer.
+class ProfilerRange {
+ public:
+  ProfilerRange(const ProfilerRange&) = delete;
+  ProfilerRange& operator=(const ProfilerRange&) = delete;
+#ifdef TIERDNN_NVTX
+  explicit ProfilerRange(const char* name) { nvtxRangePushA(name); }
+  ~ProfilerRange() { nvtxRangePop(); }
+#else
+  explicit ProfilerRange(const char*) {}
+#endif
+};
 
-  if (device.capturing(handle.stream)) {
-    run();
-    line += "captured";
-  } else {
-    line += fmt::format("{:.1f} us", 1e6 * device.seconds_for(handle.stream, run));
-  }
+const char* place_of(Handle& handle) {
+  if (handle.device().facts().is_gpu) return "gpu";
+  return handle.tier() == 0 ? "cpu" : "emulated";
+}
 
+std::string trace_line(Handle& handle, const Call& call, const Choice& choice, const std::string& problem,
+                       std::optional<double> seconds) {
+  std::string line = fmt::format("{} | tier {} {} | {} | {}", problem, handle.tier(), place_of(handle),
+                                 choice.rung->about.name, seconds ? fmt::format("{:.1f} us", 1e6 * *seconds) : "captured");
   if (handle.tier() == 2 && call.algorithm && call.algorithm != choice.rung->about.algorithm) {
     line += fmt::format(" | in place of algorithm {}", *call.algorithm);
   }
-  for (const auto& [rung, reason] : choice.declined)
+  for (const auto& [rung, reason] : choice.declined) {
     line += fmt::format(" | {} declined: {}", rung->about.name, reason);
+  }
+  return line;
+}
 
-  // One write for the whole line, so that threads do not interleave.
-  std::fputs((line + '\n').c_str(), handle.trace());
-  std::fflush(handle.trace());
+}  // namespace
+
+void run_and_trace(Handle& handle, const Call& call, const Choice& choice, const std::function<void()>& run) {
+  [[maybe_unused]] const ProfilerRange operation(call.operation.data()), rung(choice.rung->about.name);
+  Summary* summary = Summary::get();
+  if (summary == nullptr && handle.trace() == nullptr) return run();
+
+  const std::string problem = ProblemLine::of(call);
+  const std::string summarised =
+      fmt::format("{}\t{}\t{}\t{}\t{}", call.operation, handle.tier(), place_of(handle), choice.rung->about.name, problem);
+  const bool sampled = summary && summary->count(summarised);
+
+  std::optional<double> seconds;
+  if ((sampled || handle.trace()) && !handle.device().capturing(handle.stream)) {
+    seconds = handle.device().seconds_for(handle.stream, run);
+  } else {
+    run();
+  }
+  if (sampled) summary->write(summarised, seconds);
+  if (handle.trace()) write_line(handle.trace(), trace_line(handle, call, choice, problem, seconds));
+}
+
+void write_line(std::FILE* file, const std::string& line) {
+  std::fputs((line + '\n').c_str(), file);
+  std::fflush(file);
 }
 
 }  // namespace tierdnn

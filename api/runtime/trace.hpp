@@ -1,5 +1,5 @@
 /// @file
-/// The line that TIERDNN_TRACE writes for each call.
+/// Tells those who are watching about a call: TIERDNN_TRACE, `tierdnn run`'s summary, and NVIDIA's profilers.
 #pragma once
 
 #include "api/runtime/call.hpp"
@@ -7,7 +7,10 @@
 
 namespace tierdnn {
 
-/// Waits for `run`, to time it, unless a CUDA graph is being captured.
+/// Where a time is wanted it waits for `run`, unless a CUDA graph is being captured.
 void run_and_trace(Handle& handle, const Call& call, const Choice& choice, const std::function<void()>& run);
+
+/// One write for the whole line, so that threads and processes do not interleave.
+void write_line(std::FILE* file, const std::string& line);
 
 }  // namespace tierdnn

@@ -1,0 +1,94 @@
+/// @file
+/// The functions of cuDNN that TierDNN leaves out. They are exported all the same: a program that found one in
+/// NVIDIA's library would hand it our handle.
+#include "api/runtime/errors.hpp"
+
+namespace {
+
+cudnnStatus_t unsupported(const char* function, const char* advice) {
+  return tierdnn::entry([&] { tierdnn::refuse(CUDNN_STATUS_NOT_SUPPORTED, "{}", advice); }, function);
+}
+
+}  // namespace
+
+// No argument is read, and a C caller removes its own, so one signature serves under every name.
+#define UNSUPPORTED(function, advice)                     \
+  cudnnStatus_t function##_stand_in() __asm__(#function); \
+  cudnnStatus_t function##_stand_in() { return unsupported(#function, advice); }
+
+// [list]
+constexpr auto graph_api = "TierDNN has only the classic API, not the graph API. For PyTorch, set TORCH_CUDNN_V8_API_DISABLED=1, and for its attention call torch.backends.cuda.enable_cudnn_sdp(False)";
+UNSUPPORTED(cudnnBackendCreateDescriptor, graph_api)
+UNSUPPORTED(cudnnBackendDestroyDescriptor, graph_api)
+UNSUPPORTED(cudnnBackendExecute, graph_api)
+UNSUPPORTED(cudnnBackendFinalize, graph_api)
+UNSUPPORTED(cudnnBackendGetAttribute, graph_api)
+UNSUPPORTED(cudnnBackendInitialize, graph_api)
+UNSUPPORTED(cudnnBackendPopulateCudaGraph, graph_api)
+UNSUPPORTED(cudnnBackendSetAttribute, graph_api)
+UNSUPPORTED(cudnnBackendUpdateCudaGraph, graph_api)
+
+constexpr auto fused_plans = "TierDNN has no fused plans; use cudnnConvolutionBiasActivationForward or batch normalisation's Ex calls";
+UNSUPPORTED(cudnnCreateFusedOpsConstParamPack, fused_plans)
+UNSUPPORTED(cudnnCreateFusedOpsPlan, fused_plans)
+UNSUPPORTED(cudnnCreateFusedOpsVariantParamPack, fused_plans)
+UNSUPPORTED(cudnnDestroyFusedOpsConstParamPack, fused_plans)
+UNSUPPORTED(cudnnDestroyFusedOpsPlan, fused_plans)
+UNSUPPORTED(cudnnDestroyFusedOpsVariantParamPack, fused_plans)
+UNSUPPORTED(cudnnFusedOpsExecute, fused_plans)
+UNSUPPORTED(cudnnGetFusedOpsConstParamPackAttribute, fused_plans)
+UNSUPPORTED(cudnnGetFusedOpsVariantParamPackAttribute, fused_plans)
+UNSUPPORTED(cudnnMakeFusedOpsPlan, fused_plans)
+UNSUPPORTED(cudnnSetFusedOpsConstParamPackAttribute, fused_plans)
+UNSUPPORTED(cudnnSetFusedOpsVariantParamPackAttribute, fused_plans)
+
+constexpr auto attention = "TierDNN has no attention; use matrix products and cudnnSoftmaxForward";
+UNSUPPORTED(cudnnCreateAttnDescriptor, attention)
+UNSUPPORTED(cudnnCreateSeqDataDescriptor, attention)
+UNSUPPORTED(cudnnDestroyAttnDescriptor, attention)
+UNSUPPORTED(cudnnDestroySeqDataDescriptor, attention)
+UNSUPPORTED(cudnnGetAttnDescriptor, attention)
+UNSUPPORTED(cudnnGetMultiHeadAttnBuffers, attention)
+UNSUPPORTED(cudnnGetMultiHeadAttnWeights, attention)
+UNSUPPORTED(cudnnGetSeqDataDescriptor, attention)
+UNSUPPORTED(cudnnMultiHeadAttnBackwardData, attention)
+UNSUPPORTED(cudnnMultiHeadAttnBackwardWeights, attention)
+UNSUPPORTED(cudnnMultiHeadAttnForward, attention)
+UNSUPPORTED(cudnnSetAttnDescriptor, attention)
+UNSUPPORTED(cudnnSetSeqDataDescriptor, attention)
+
+constexpr auto ctc_loss = "TierDNN has no CTC loss; use your framework's own. PyTorch does so for targets of type int64";
+UNSUPPORTED(cudnnCTCLoss, ctc_loss)
+UNSUPPORTED(cudnnCTCLoss_v8, ctc_loss)
+UNSUPPORTED(cudnnCreateCTCLossDescriptor, ctc_loss)
+UNSUPPORTED(cudnnDestroyCTCLossDescriptor, ctc_loss)
+UNSUPPORTED(cudnnGetCTCLossDescriptor, ctc_loss)
+UNSUPPORTED(cudnnGetCTCLossDescriptorEx, ctc_loss)
+UNSUPPORTED(cudnnGetCTCLossDescriptor_v8, ctc_loss)
+UNSUPPORTED(cudnnGetCTCLossDescriptor_v9, ctc_loss)
+UNSUPPORTED(cudnnGetCTCLossWorkspaceSize, ctc_loss)
+UNSUPPORTED(cudnnGetCTCLossWorkspaceSize_v8, ctc_loss)
+UNSUPPORTED(cudnnSetCTCLossDescriptor, ctc_loss)
+UNSUPPORTED(cudnnSetCTCLossDescriptorEx, ctc_loss)
+UNSUPPORTED(cudnnSetCTCLossDescriptor_v8, ctc_loss)
+UNSUPPORTED(cudnnSetCTCLossDescriptor_v9, ctc_loss)
+
+constexpr auto folding = "TierDNN has no folding; convolve with the stride as it is, and change layouts with cudnnTransformTensor";
+UNSUPPORTED(cudnnCreateTensorTransformDescriptor, folding)
+UNSUPPORTED(cudnnDestroyTensorTransformDescriptor, folding)
+UNSUPPORTED(cudnnGetFoldedConvBackwardDataDescriptors, folding)
+UNSUPPORTED(cudnnGetTensorTransformDescriptor, folding)
+UNSUPPORTED(cudnnInitTransformDest, folding)
+UNSUPPORTED(cudnnSetTensorTransformDescriptor, folding)
+UNSUPPORTED(cudnnTransformFilter, folding)
+UNSUPPORTED(cudnnTransformTensorEx, folding)
+
+constexpr auto reordering = "TierDNN takes filters in their plain order; leave this call out";
+UNSUPPORTED(cudnnGetConvolutionReorderType, reordering)
+UNSUPPORTED(cudnnReorderFilterAndBias, reordering)
+UNSUPPORTED(cudnnSetConvolutionReorderType, reordering)
+
+constexpr auto callbacks = "TierDNN has no logging callback; set TIERDNN_TRACE";
+UNSUPPORTED(cudnnGetCallback, callbacks)
+UNSUPPORTED(cudnnSetCallback, callbacks)
+// [list]

@@ -1,0 +1,48 @@
+/// @file
+/// What TIERDNN_SUMMARY records for `tierdnn run`: how often each problem ran, a few of its times, and what went wrong.
+///
+/// A record is a line with tabs between its fields. The first two are the format's version and the record's kind:
+///   1  calls  COUNT  SECONDS or -  OPERATION  TIER  PLACE  RUNG  PROBLEM
+///   1  refused | differs | nan  MESSAGE
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+namespace tierdnn {
+
+/// One for the whole process, which any thread may use.
+class Summary {
+ public:
+  /// Null unless TIERDNN_SUMMARY names a file. Refuses one that cannot be written.
+  static Summary* get();
+
+  /// Counts a call, given as the fields from OPERATION on. Returns whether to time it. Timing waits for the GPU, so
+  /// only a problem's 1st, 2nd, 4th, 8th... calls are timed, and a long run goes at its usual speed.
+  bool count(const std::string& call);
+  /// Writes the calls that have been counted since the last record, with the time of one of them.
+  void write(const std::string& call, std::optional<double> seconds);
+  void note(std::string_view kind, std::string_view message);
+  /// Writes every count that is still held back.
+  void flush();
+
+ private:
+  struct Counts {
+    std::uint64_t all = 0, unwritten = 0;
+  };
+
+  explicit Summary(std::FILE* file) : file_(file) {}
+  static Summary* open();
+  void write_locked(const std::string& call, Counts& counts, std::optional<double> seconds);
+
+  std::FILE* file_;
+  std::mutex mutex_;
+  std::unordered_map<std::string, Counts> calls_;
+};
+
+}  // namespace tierdnn
