@@ -1,0 +1,94 @@
+"""`tierdnn run`, on a program that is linked against another libcudnn.so.9 and finds it by its own path."""
+
+import json
+import os
+import signal
+import subprocess
+import unittest
+
+from programs import BUILD, SOURCE, output_of, scratch_folder
+
+CC, TIERDNN = os.environ["CC"], BUILD / "bin/tierdnn"
+DECOY = "".join(
+    f"int cudnn{name}(void) {{ return 4000; }}"
+    for name in ["Create", "CreateTensorDescriptor", "CreateOpTensorDescriptor", "SetTensor4dDescriptor"]
+    + ["SetOpTensorDescriptor", "OpTensor", "CreateCTCLossDescriptor"]
+)
+
+
+def run(*arguments, **variables):
+    line = [TIERDNN, "run", *map(str, arguments)]
+    return subprocess.run(line, capture_output=True, text=True, env=os.environ | variables, check=False)
+
+
+class RunTest(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.folder = folder = cls.enterClassContext(scratch_folder())
+        cls.user = folder / "user"
+        naming = "-Wl,-soname,libcudnn.so.9,--default-symver"
+        output_of(CC, "-x", "c", "-", "-shared", naming, "-o", folder / "libcudnn.so.9", input=DECOY)
+        linking = [folder / "libcudnn.so.9", f"-Wl,--disable-new-dtags,-rpath,{folder}"]
+        output_of(CC, SOURCE / "tests/dropin/user.c", "-I", SOURCE / "api/include", "-o", cls.user, *linking)
+
+    def test_the_program_runs_on_tierdnn_and_keeps_its_output(self):
+        self.assertEqual(subprocess.run([self.user, "1", "9"], check=False).returncode, 10)
+        result = run("--tier", 1, "--trace", "--", self.user, 3, 9)
+        self.assertEqual((result.returncode, result.stdout), (0, "3\n"))
+        self.assertEqual(result.stderr.count("| tier 1 emulated | naive |"), 3)
+        self.assertRegex(result.stderr, r"\n +3 .* 100.0% +1 +emulated +naive +binary\n")
+        self.assertIn("Emulated times say nothing", result.stderr)
+
+    def test_every_call_of_every_process_is_counted_once(self):
+        result = run("--tier", 0, "--json", "--", "sh", "-c", '"$0" 1000 9 fork; "$0" 11 4', self.user)
+        report = json.loads(result.stdout)
+        self.assertEqual([(row["calls"], row["rung"]) for row in report["rungs"]], [(1011, "reference")])
+        output_of(TIERDNN, "compare", report["problems"][0]["problem"])
+
+    def test_verifying(self):
+        clean = run("--tier", 1, "--verify", "--", self.user, 2, 9)
+        self.assertEqual(clean.returncode, 0)
+        self.assertIn("Verified: no call differs", clean.stderr)
+        faulty = run("--tier", 1, "--verify", "--", self.user, 2, -9)
+        self.assertEqual(faulty.returncode, 1)
+        self.assertRegex(faulty.stderr, r"1 +nan +binary .* is the first NaN")
+
+    def test_an_unsupported_call_is_listed_with_advice_and_the_status_is_the_programs(self):
+        result = run("--", self.user, 1, 9, "ctc")
+        self.assertEqual(result.returncode, 12)
+        self.assertIn("cudnnCreateCTCLossDescriptor: TierDNN has no CTC loss; use", result.stderr)
+
+    def test_a_crash_still_ends_with_the_table(self):
+        result = run("--", self.user, 4, 9, "abort")
+        self.assertEqual(result.returncode, 128 + signal.SIGABRT)
+        self.assertRegex(result.stderr, r"(?s)binary.*ended by a signal")
+
+    def test_a_request_to_stop_reaches_the_program(self):
+        line = [TIERDNN, "run", "--", "sh", "-c", "echo; exec sleep 30"]
+        with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+            process.stdout.readline()
+            process.terminate()
+            self.assertEqual(process.wait(), 128 + signal.SIGTERM)
+
+    def test_the_arguments_and_the_environment(self):
+        result = run("--", "sh", "-c", 'echo "$TORCH_CUDNN_V8_API_DISABLED" "$@"', "sh", "--tier", "[a,b]", "", "$x y")
+        self.assertEqual(result.stdout, "1 --tier [a,b]  $x y\n")
+        self.assertIn("TierDNN ran no operation", result.stderr)
+
+    def test_bad_arguments(self):
+        for arguments, words in [(["--", "/no/such"], "/no/such cannot be started"), ([], "PROGRAM"), (["--tier", 3, "--", "true"], "--tier")]:
+            result = run(*arguments)
+            self.assertEqual(result.returncode, 2)
+            self.assertIn(words, result.stderr)
+
+    @unittest.skipUnless(os.environ.get("CUDA_INCLUDE"), "NVTX comes with the CUDA toolkit")
+    def test_calls_are_nvtx_ranges(self):
+        profiler = self.folder / "profiler.so"
+        source = SOURCE / "tests/dropin/profiler.c"
+        output_of(CC, source, "-shared", "-fPIC", "-I", os.environ["CUDA_INCLUDE"], "-o", profiler)
+        result = run("--tier", 1, "--", self.user, 2, 9, NVTX_INJECTION64_PATH=str(profiler))
+        self.assertEqual(result.stdout, "(binary (naive ))(binary (naive ))3\n")
+
+
+if __name__ == "__main__":
+    unittest.main()
