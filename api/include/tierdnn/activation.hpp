@@ -20,9 +20,9 @@ enum class Function {
 
 /// An activation's options.
 struct Activation {
-  Function function = Function::identity;
-  double coefficient = 1;     ///< Clipped ReLU's ceiling, ELU's depth or swish's slope.
-  bool propagate_nan = true;  ///< Otherwise the ReLUs turn NaN into 0.
+  Function function = Function::identity;  ///< The function.
+  double coefficient = 1;                  ///< Clipped ReLU's ceiling, ELU's depth or swish's slope.
+  bool propagate_nan = true;               ///< Otherwise the ReLUs turn NaN into 0.
 };
 
 /// Owns a `cudnnActivationDescriptor_t`.
@@ -30,7 +30,7 @@ class ActivationDescriptor
     : public Owner<cudnnActivationDescriptor_t, cudnnCreateActivationDescriptor, cudnnDestroyActivationDescriptor> {
  public:
   using Owner::Owner;
-  ActivationDescriptor() = default;
+  /// Creates the descriptor, and sets it.
   explicit ActivationDescriptor(const Activation& options) {
     check(cudnnSetActivationDescriptor(get(), cudnnActivationMode_t(options.function),
                                        detail::nan_option(options.propagate_nan), options.coefficient));
@@ -38,6 +38,7 @@ class ActivationDescriptor
   }
 };
 
+/// Prints what the library holds, or "unset".
 inline std::ostream& operator<<(std::ostream& out, const ActivationDescriptor& desc) {
   cudnnActivationMode_t mode{};
   cudnnNanPropagation_t nan{};
@@ -56,6 +57,7 @@ inline void activation(const Handle& handle, const Input& x, const Output& y, co
                                TensorDescriptor(y), y.writable()));
 }
 
+/// The same, returning y.
 template <TensorLike X>
 TensorFor<X> activation(const Handle& handle, const X& x, const Activation& options) {
   auto y = detail::result_for(handle, x);
@@ -72,6 +74,7 @@ inline void activation_backward(const Handle& handle, const Input& x, const Inpu
                                 TensorDescriptor(dx), dx.writable()));
 }
 
+/// The same, returning dx.
 template <TensorLike X>
 TensorFor<X> activation_backward(const Handle& handle, const X& x, const Input& y, const Input& dy,
                                  const Activation& options) {

@@ -35,11 +35,11 @@ enum class Operator {
 
 /// The options of `c = op(a_scale * a, b_scale * b) + beta * c`.
 struct Elementwise {
-  Operator op = Operator::add;
-  double a_scale = 1;
-  double b_scale = 1;
-  double beta = 0;
-  bool propagate_nan = true;  ///< Otherwise min and max ignore NaN.
+  Operator op = Operator::add;  ///< The operator.
+  double a_scale = 1;           ///< The factor on a.
+  double b_scale = 1;           ///< The factor on b.
+  double beta = 0;              ///< The factor on c's old value.
+  bool propagate_nan = true;    ///< Otherwise min and max ignore NaN.
 };
 
 /// Owns a `cudnnOpTensorDescriptor_t`.
@@ -47,13 +47,14 @@ class ElementwiseDescriptor
     : public Owner<cudnnOpTensorDescriptor_t, cudnnCreateOpTensorDescriptor, cudnnDestroyOpTensorDescriptor> {
  public:
   using Owner::Owner;
-  ElementwiseDescriptor() = default;
+  /// Creates the descriptor, and sets it.
   explicit ElementwiseDescriptor(const Elementwise& options, cudnnDataType_t compute_type = CUDNN_DATA_FLOAT) {
     check(cudnnSetOpTensorDescriptor(get(), cudnnOpTensorOp_t(options.op), compute_type,
                                      detail::nan_option(options.propagate_nan)));
   }
 };
 
+/// Prints what the library holds, or "unset".
 inline std::ostream& operator<<(std::ostream& out, const ElementwiseDescriptor& desc) {
   cudnnOpTensorOp_t op{};
   cudnnDataType_t type{};
@@ -95,7 +96,7 @@ enum class Reducer {
 
 /// A reduction's options.
 struct Reduction {
-  Reducer op = Reducer::sum;
+  Reducer op = Reducer::sum;  ///< The reduction.
   bool propagate_nan = true;  ///< Otherwise min and max ignore NaN.
   Output indices = {};        ///< Where each winner was: contiguous int32 of y's shape.
 };
@@ -105,7 +106,7 @@ class ReductionDescriptor : public Owner<cudnnReduceTensorDescriptor_t, cudnnCre
                                          cudnnDestroyReduceTensorDescriptor> {
  public:
   using Owner::Owner;
-  ReductionDescriptor() = default;
+  /// Creates the descriptor, and sets it.
   explicit ReductionDescriptor(const Reduction& options, cudnnDataType_t compute_type = CUDNN_DATA_FLOAT) {
     check(cudnnSetReduceTensorDescriptor(
         get(), cudnnReduceTensorOp_t(options.op), compute_type, detail::nan_option(options.propagate_nan),
@@ -113,6 +114,7 @@ class ReductionDescriptor : public Owner<cudnnReduceTensorDescriptor_t, cudnnCre
   }
 };
 
+/// Prints what the library holds, or "unset".
 inline std::ostream& operator<<(std::ostream& out, const ReductionDescriptor& desc) {
   cudnnReduceTensorOp_t op{};
   cudnnDataType_t type{};

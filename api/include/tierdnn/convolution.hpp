@@ -9,10 +9,10 @@ inline namespace v0 {
 
 /// A convolution's options. Filters are K x C / groups x the window's sizes.
 struct Convolution {
-  PerAxis pad = 0;
-  PerAxis stride = 1;
-  PerAxis dilation = 1;
-  int groups = 1;
+  PerAxis pad = 0;             ///< Zeros on each side of the input.
+  PerAxis stride = 1;          ///< From one window to the next.
+  PerAxis dilation = 1;        ///< From one tap to the next.
+  int groups = 1;              ///< Independent convolutions that the channels split into.
   bool flip = false;           ///< A true convolution, in place of the cross-correlation that networks use.
   bool allow_tf32 = false;     ///< Lets tensor cores multiply floats, of which they keep 10 bits of fraction.
   bool deterministic = false;  ///< Passes over any algorithm that may not repeat its bits.
@@ -24,7 +24,7 @@ class ConvolutionDescriptor
     : public Owner<cudnnConvolutionDescriptor_t, cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor> {
  public:
   using Owner::Owner;
-  ConvolutionDescriptor() = default;
+  /// Creates the descriptor, and sets it.
   explicit ConvolutionDescriptor(const Convolution& options, int spatial_axes = 2,
                                  cudnnDataType_t compute_type = CUDNN_DATA_FLOAT) {
     const Shape pad = options.pad.for_axes(spatial_axes, "pad");
@@ -37,6 +37,7 @@ class ConvolutionDescriptor
   }
 };
 
+/// Prints what the library holds, or "unset".
 inline std::ostream& operator<<(std::ostream& out, const ConvolutionDescriptor& desc) {
   cudnnConvolutionMode_t mode{};
   cudnnDataType_t type{};
@@ -63,7 +64,8 @@ struct ConvolutionCall {
   static ConvolutionDescriptor descriptor_for(cudnnDataType_t x_type, cudnnDataType_t w_type, const Shape& x,
                                               Convolution options) {
     options.allow_tf32 |= x_type != CUDNN_DATA_FLOAT;
-    return ConvolutionDescriptor(options, x.rank() - 2, w_type == CUDNN_DATA_INT8 ? CUDNN_DATA_INT32 : wide_type(x_type));
+    return ConvolutionDescriptor(options, x.rank() - 2,
+                                 w_type == CUDNN_DATA_INT8 ? CUDNN_DATA_INT32 : wide_type(x_type));
   }
 
   /// The first that the options allow, of those that `list(capacity, count, results)` gives.
@@ -112,6 +114,7 @@ inline void convolution(const Handle& handle, const Input& x, const Input& w, co
                                 handle.workspace(best.memory), best.memory, s.beta, call.y, y.writable()));
 }
 
+/// The same, returning y.
 template <TensorLike X>
 TensorFor<X> convolution(const Handle& handle, const X& x, const Input& w, const Convolution& options = {}) {
   auto y = detail::result_for(handle, x, convolution_shape(x.shape(), w.shape, options));
@@ -121,11 +124,11 @@ TensorFor<X> convolution(const Handle& handle, const X& x, const Input& w, const
 
 /// What a fused convolution does to its sums: `y = activation(alpha * sum + residual_scale * residual + bias)`.
 struct Epilogue {
-  Input bias = {};      ///< 1 x K x 1 ... It must be given.
-  Input residual = {};  ///< Has y's shape, and may be y.
-  double residual_scale = 1;
-  double alpha = 1;
-  Activation activation = {};
+  Input bias = {};             ///< 1 x K x 1 ... It must be given.
+  Input residual = {};         ///< Has y's shape, and may be y.
+  double residual_scale = 1;   ///< The factor on the residual.
+  double alpha = 1;            ///< The factor on the sum.
+  Activation activation = {};  ///< Applied last.
 };
 
 /// A convolution and its epilogue in one pass.
@@ -141,6 +144,7 @@ inline void fused_convolution(const Handle& handle, const Input& x, const Input&
                                               ActivationDescriptor(epilogue.activation), call.y, y.writable()));
 }
 
+/// The same, returning y.
 template <TensorLike X>
 TensorFor<X> fused_convolution(const Handle& handle, const X& x, const Input& w, const Epilogue& epilogue,
                                const Convolution& options = {}) {
@@ -174,8 +178,9 @@ inline void convolution_backward_filter(const Handle& handle, const Input& x, co
 }
 
 /// Both gradients. Either may be `{}`.
-inline void convolution_backward(const Handle& handle, const Input& x, const Input& w, const Input& dy, const Output& dx,
-                                 const Output& dw, const Convolution& options = {}, Blend blend = {}) {
+inline void convolution_backward(const Handle& handle, const Input& x, const Input& w, const Input& dy,
+                                 const Output& dx, const Output& dw, const Convolution& options = {},
+                                 Blend blend = {}) {
   if (dx) detail::require_shape(dx, "dx", x.shape);
   if (dw) detail::require_shape(dw, "dw", w.shape);
   if (dw) convolution_backward_filter(handle, x, dy, dw, options, blend);
@@ -185,9 +190,11 @@ inline void convolution_backward(const Handle& handle, const Input& x, const Inp
 /// What convolution_backward() returns.
 template <class T>
 struct ConvolutionGradients {
-  Tensor<T> dx, dw;
+  Tensor<T> dx;  ///< The gradient for x.
+  Tensor<T> dw;  ///< The gradient for w.
 };
 
+/// The same, returning both.
 template <TensorLike X, TensorLike W>
 ConvolutionGradients<typename X::value_type> convolution_backward(const Handle& handle, const X& x, const W& w,
                                                                   const Input& dy, const Convolution& options = {}) {
@@ -203,6 +210,7 @@ inline void convolution_backward_bias(const Handle& handle, const Input& dy, con
                                      db.writable()));
 }
 
+/// The same, returning db.
 template <TensorLike Y>
 TensorFor<Y> convolution_backward_bias(const Handle& handle, const Y& dy) {
   auto db = detail::result_for(handle, dy, per_channel(dy.shape()));
@@ -226,6 +234,7 @@ inline void im2col(const Handle& handle, const Input& x, const Shape& w, const O
                     detail::ConvolutionCall::descriptor_for(x.type, x.type, x.shape, options), columns.writable()));
 }
 
+/// The same, returning the matrix.
 template <TensorLike X>
 TensorFor<X> im2col(const Handle& handle, const X& x, const Shape& w, const Convolution& options = {}) {
   TensorFor<X> columns(handle, im2col_shape(x.shape(), w, options), Storage{.zeroed = false});

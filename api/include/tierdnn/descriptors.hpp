@@ -15,7 +15,7 @@ class TensorDescriptor
     : public Owner<cudnnTensorDescriptor_t, cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor> {
  public:
   using Owner::Owner;
-  TensorDescriptor() = default;
+  /// Describes a contiguous tensor.
   TensorDescriptor(cudnnDataType_t type, const Shape& shape, Layout layout = Layout::nchw) { set(type, shape, layout); }
 
   /// Describes a View or a Tensor. For none, it stays unset.
@@ -34,6 +34,7 @@ class TensorDescriptor
     check(cudnnSetTensorNdDescriptor(get(), x.type, x.shape.rank(), x.shape.data(), strides.data()));
   }
 
+  /// The sizes that it was set with.
   Shape shape() const {
     cudnnDataType_t type{};
     int rank = 0;
@@ -60,7 +61,7 @@ class FilterDescriptor
     : public Owner<cudnnFilterDescriptor_t, cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor> {
  public:
   using Owner::Owner;
-  FilterDescriptor() = default;
+  /// Describes contiguous filters.
   FilterDescriptor(cudnnDataType_t type, const Shape& shape, Layout layout = Layout::nchw) {
     check(cudnnSetFilterNdDescriptor(get(), type, cudnnTensorFormat_t(layout), shape.rank(), shape.data()));
   }
@@ -75,14 +76,17 @@ class FilterDescriptor
   }
 };
 
+/// Prints what the library holds, or "unset".
 inline std::ostream& operator<<(std::ostream& out, const TensorDescriptor& desc) {
   cudnnDataType_t type{};
   int rank = 0;
   detail::AxesBuffer shape, strides;
-  if (cudnnGetTensorNdDescriptor(desc, CUDNN_DIM_MAX, &type, &rank, shape.data(), strides.data())) return out << "unset";
+  if (cudnnGetTensorNdDescriptor(desc, CUDNN_DIM_MAX, &type, &rank, shape.data(), strides.data()))
+    return out << "unset";
   return out << to_string(type) << ' ' << shape.first(rank) << ", strides " << to_string(strides.first(rank), ',');
 }
 
+/// Prints what the library holds, or "unset".
 inline std::ostream& operator<<(std::ostream& out, const FilterDescriptor& desc) {
   cudnnDataType_t type{};
   cudnnTensorFormat_t format{};

@@ -10,6 +10,7 @@ inline namespace v0 {
 /// Owns a `cudnnDropoutDescriptor_t` and its states: a rate, and a series of masks that the seed decides.
 class Dropout : public Owner<cudnnDropoutDescriptor_t, cudnnCreateDropoutDescriptor, cudnnDestroyDropoutDescriptor> {
  public:
+  /// Starts at the first mask of the seed's series.
   Dropout(const Handle& handle, float rate, unsigned long long seed = 0) : states_(handle, states_bytes(handle)) {
     check(cudnnSetDropoutDescriptor(get(), handle, rate, states_.data(), states_.bytes(), seed));
   }
@@ -33,6 +34,7 @@ class Dropout : public Owner<cudnnDropoutDescriptor_t, cudnnCreateDropoutDescrip
   Memory states_;
 };
 
+/// Prints the rate.
 inline std::ostream& operator<<(std::ostream& out, const Dropout& masks) {
   return masks.get() ? out << "dropout of " << masks.rate() : out << "unset";
 }
@@ -43,9 +45,11 @@ inline void dropout(const Handle& handle, const Input& x, const Output& y, Dropo
   std::size_t bytes = 0;
   check(cudnnDropoutGetReserveSpaceSize(x_desc, &bytes));
   mask.grow(handle, bytes);
-  check(cudnnDropoutForward(handle, masks, x_desc, x.data, TensorDescriptor(y), y.writable(), mask.data(), mask.bytes()));
+  check(
+      cudnnDropoutForward(handle, masks, x_desc, x.data, TensorDescriptor(y), y.writable(), mask.data(), mask.bytes()));
 }
 
+/// The same, returning y.
 template <TensorLike X>
 TensorFor<X> dropout(const Handle& handle, const X& x, Dropout& masks, Reserve& mask) {
   auto y = detail::result_for(handle, x);
@@ -60,6 +64,7 @@ inline void dropout_backward(const Handle& handle, const Input& dy, const Output
                              mask.data(), mask.bytes()));
 }
 
+/// The same, returning dx.
 template <TensorLike Y>
 TensorFor<Y> dropout_backward(const Handle& handle, const Y& dy, const Dropout& masks, const Reserve& mask) {
   auto dx = detail::result_for(handle, dy);

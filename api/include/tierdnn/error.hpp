@@ -15,7 +15,9 @@ inline namespace v0 {
 /// A call that did not succeed. `what()` names the argument, what it held and what was expected.
 class Error : public std::runtime_error {
  public:
+  /// The reason becomes `what()`.
   Error(cudnnStatus_t status, const std::string& reason) : std::runtime_error(reason), status_(status) {}
+  /// What the C interface returned.
   cudnnStatus_t status() const noexcept { return status_; }
 
  private:

@@ -22,18 +22,22 @@ class Handle {
  public:
   /// Takes its tier and its device from the environment.
   Handle() : Handle(adopt, Raw().release()) {}
+  /// The same, on the given tier.
   explicit Handle(int tier) : Handle() { set_tier(tier); }
   /// Takes `raw` over, and destroys it in the end.
   Handle(Adopt, cudnnHandle_t raw) : Handle(Raw(adopt, raw), raw) {}
   /// Uses `raw`, which must outlive this handle, its shares and its tensors.
   Handle(Borrow, cudnnHandle_t raw) : Handle(Raw(adopt, nullptr), raw) {}
+  /// Leaves the other handle empty.
   Handle(Handle&&) noexcept = default;
+  /// Gives up this share first.
   Handle& operator=(Handle&&) noexcept = default;
 
   /// The same handle under a second owner. The last owner destroys it.
   Handle share() const { return *this; }
   /// The raw handle, or null once this one has been moved from.
   cudnnHandle_t get() const noexcept { return state_ ? state_->raw : nullptr; }
+  /// The same, for passing to a C function.
   operator cudnnHandle_t() const noexcept { return get(); }
   /// Makes the caller the raw handle's owner. Shares and tensors borrow it from then on.
   [[nodiscard]] cudnnHandle_t release() noexcept {
@@ -42,25 +46,31 @@ class Handle {
     return last.get();
   }
 
+  /// 0, 1 or 2.
   int tier() const {
     int tier = 0;
     check(tierdnnGetTier(get(), &tier));
     return tier;
   }
+  /// The tier may change between any two calls.
   void set_tier(int tier) const { check(tierdnnSetTier(get(), tier)); }
 
   /// Where tiers 1 and 2 run.
   tierdnnDevice_t device() const { return device_and_name().first; }
+  /// Such as "NVIDIA H100" or "CPU emulator".
   std::string device_name() const { return device_and_name().second; }
+  /// Throws if the device cannot be used.
   void set_device(tierdnnDevice_t device) const { check(tierdnnSetDevice(get(), device)); }
   /// Whether tiers 1 and 2 run on a GPU.
   bool uses_gpu() const { return device() == TIERDNN_DEVICE_GPU; }
 
+  /// Null is the default stream.
   cudaStream_t stream() const {
     cudaStream_t stream = nullptr;
     check(cudnnGetStream(get(), &stream));
     return stream;
   }
+  /// Orders later calls on `stream`.
   void set_stream(cudaStream_t stream) const { check(cudnnSetStream(get(), stream)); }
   /// Waits for all of the handle's calls.
   void synchronize() const { check(tierdnnSynchronize(get())); }
@@ -153,6 +163,7 @@ class Handle {
   std::shared_ptr<State> state_;
 };
 
+/// Prints the tier, and where it runs.
 inline std::ostream& operator<<(std::ostream& out, const Handle& handle) {
   if (handle.get() == nullptr) return out << "no handle";
   return out << "tier " << handle.tier() << " on " << (handle.tier() == 0 ? "the CPU" : handle.device_name());
@@ -161,6 +172,7 @@ inline std::ostream& operator<<(std::ostream& out, const Handle& handle) {
 /// Puts a handle on another tier for as long as it lives.
 class ScopedTier {
  public:
+  /// Switches now, and back when it is destroyed.
   [[nodiscard]] ScopedTier(const Handle& handle, int tier) : handle_(handle.share()), before_(handle.tier()) {
     handle_.set_tier(tier);
   }
@@ -183,6 +195,7 @@ enum class Place {
 /// Bytes on the host or on a GPU, which start uninitialised. It keeps its handle alive.
 class Memory {
  public:
+  /// Allocates. With 0 bytes the data is null.
   Memory(const Handle& handle, std::size_t bytes, Place place = Place::by_tier)
       : data_(nullptr, {handle.share()}), bytes_(bytes) {
     if (place == Place::gpu && !handle.uses_gpu()) {
@@ -196,9 +209,13 @@ class Memory {
     data_.reset(memory);
   }
 
+  /// Aligned to 256 bytes.
   void* data() const noexcept { return data_.get(); }
+  /// The size that was asked for.
   std::size_t bytes() const noexcept { return data_ ? bytes_ : 0; }
+  /// Otherwise it is on the host.
   bool on_gpu() const noexcept { return on_gpu_; }
+  /// The memory's share of its handle.
   const Handle& handle() const noexcept { return data_.get_deleter().handle; }
 
   /// Copies `bytes()` bytes in, after the handle's earlier calls.
@@ -217,10 +234,13 @@ class Memory {
   bool on_gpu_ = false;
 };
 
-/// What a forward pass leaves for its backward pass. It grows by itself, and can serve one pair of passes after another.
+/// What a forward pass leaves for its backward pass. It grows by itself, and can serve one pair of passes after
+/// another.
 class Reserve {
  public:
+  /// Null until a pass has needed it.
   void* data() const noexcept { return memory_ ? memory_->data() : nullptr; }
+  /// The most that any pass has needed.
   std::size_t bytes() const noexcept { return memory_ ? memory_->bytes() : 0; }
   /// Growing loses the contents.
   void grow(const Handle& handle, std::size_t least_bytes) {

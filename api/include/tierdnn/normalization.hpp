@@ -10,26 +10,29 @@ inline namespace v0 {
 /// Batch normalisation's options. Parameters and statistics are contiguous, of the Wide type and batch_norm_shape().
 struct BatchNorm {
   bool per_activation = false;  ///< Statistics for each cell of each channel, and not for each channel.
-  double epsilon = 1e-5;
-  double momentum = 0.1;       ///< How far the running statistics move towards the batch's.
-  Activation activation = {};  ///< Follows the normalisation, in training.
+  double epsilon = 1e-5;        ///< Added to the variance.
+  double momentum = 0.1;        ///< How far the running statistics move towards the batch's.
+  Activation activation = {};   ///< Follows the normalisation, in training.
 };
 
 /// What a training pass takes besides x and the parameters. All are optional, and the statistics come in pairs.
 struct BatchNormExtras {
-  Output running_mean = {}, running_variance = {};
-  Output saved_mean = {}, saved_inverse_std = {};  ///< These spare the backward pass from computing them again.
-  Input residual = {};                             ///< Added before the activation.
-  Reserve* reserve = nullptr;                      ///< Needed if the activation is clipped ReLU, ELU or swish.
+  Output running_mean = {};       ///< Moves towards the mean.
+  Output running_variance = {};   ///< Moves towards the unbiased variance.
+  Output saved_mean = {};         ///< The batch's mean, which spares the backward pass from computing it.
+  Output saved_inverse_std = {};  ///< Its `1 / sqrt(variance + epsilon)`.
+  Input residual = {};            ///< Added before the activation.
+  Reserve* reserve = nullptr;     ///< Needed if the activation is clipped ReLU, ELU or swish.
 };
 
 /// The same for the backward pass.
 struct BatchNormBackwardExtras {
-  Input saved_mean = {}, saved_inverse_std = {};
-  Input y = {};  ///< Needed if there is an activation.
-  Output dresidual = {};
-  const Reserve* reserve = nullptr;
-  Blend parameter_blend = {};  ///< For dscale and dbias.
+  Input saved_mean = {};             ///< From the forward pass.
+  Input saved_inverse_std = {};      ///< Likewise.
+  Input y = {};                      ///< Needed if there is an activation.
+  Output dresidual = {};             ///< The gradient for the residual, if there was one.
+  const Reserve* reserve = nullptr;  ///< The forward pass's.
+  Blend parameter_blend = {};        ///< For dscale and dbias.
 };
 
 /// The shape of the parameters and statistics that go with x.
@@ -75,6 +78,7 @@ inline void batch_norm_inference(const Handle& handle, const Input& x, const Inp
                                                 variance.data, options.epsilon));
 }
 
+/// The same, returning y.
 template <TensorLike X>
 TensorFor<X> batch_norm_inference(const Handle& handle, const X& x, const Input& scale, const Input& bias,
                                   const Input& mean, const Input& variance, const BatchNorm& options = {}) {
@@ -103,6 +107,7 @@ inline void batch_norm(const Handle& handle, const Input& x, const Input& scale,
       reserve ? reserve->data() : nullptr, reserve ? reserve->bytes() : 0));
 }
 
+/// The same, returning y.
 template <TensorLike X>
 TensorFor<X> batch_norm(const Handle& handle, const X& x, const Input& scale, const Input& bias,
                         const BatchNorm& options = {}, const BatchNormExtras& extras = {}) {
@@ -133,10 +138,12 @@ inline void batch_norm_backward(const Handle& handle, const Input& x, const Inpu
 /// What batch_norm_backward() returns.
 template <class T>
 struct BatchNormGradients {
-  Tensor<T> dx;
-  Tensor<Wide<T>> dscale, dbias;
+  Tensor<T> dx;            ///< The gradient for x.
+  Tensor<Wide<T>> dscale;  ///< The gradient for the scale.
+  Tensor<Wide<T>> dbias;   ///< The gradient for the bias.
 };
 
+/// The same, returning all three.
 template <TensorLike X>
 BatchNormGradients<typename X::value_type> batch_norm_backward(const Handle& handle, const X& x, const Input& scale,
                                                                const Input& dy, const BatchNorm& options = {},
@@ -149,22 +156,23 @@ BatchNormGradients<typename X::value_type> batch_norm_backward(const Handle& han
 
 /// The options of `x * (k + a * mean square)^-b`, where the mean is over a window.
 struct LocalNorm {
-  unsigned window = 5;
-  double a = 1e-4;
-  double b = 0.75;
-  double k = 2;
+  unsigned window = 5;  ///< Its length along each of its axes.
+  double a = 1e-4;      ///< The weight of the squares.
+  double b = 0.75;      ///< The exponent.
+  double k = 2;         ///< Keeps the divisor from 0.
 };
 
 /// Owns a `cudnnLRNDescriptor_t`.
 class LocalNormDescriptor : public Owner<cudnnLRNDescriptor_t, cudnnCreateLRNDescriptor, cudnnDestroyLRNDescriptor> {
  public:
   using Owner::Owner;
-  LocalNormDescriptor() = default;
+  /// Creates the descriptor, and sets it.
   explicit LocalNormDescriptor(const LocalNorm& options) {
     check(cudnnSetLRNDescriptor(get(), options.window, options.a, options.b, options.k));
   }
 };
 
+/// Prints what the library holds, or "unset".
 inline std::ostream& operator<<(std::ostream& out, const LocalNormDescriptor& desc) {
   LocalNorm norm;
   if (cudnnGetLRNDescriptor(desc, &norm.window, &norm.a, &norm.b, &norm.k)) return out << "unset";
@@ -179,6 +187,7 @@ inline void lrn(const Handle& handle, const Input& x, const Output& y, const Loc
                                     TensorDescriptor(x), x.data, s.beta, TensorDescriptor(y), y.writable()));
 }
 
+/// The same, returning y.
 template <TensorLike X>
 TensorFor<X> lrn(const Handle& handle, const X& x, const LocalNorm& options = {}) {
   auto y = detail::result_for(handle, x);
@@ -196,6 +205,7 @@ inline void lrn_backward(const Handle& handle, const Input& x, const Input& dy, 
                                      TensorDescriptor(dx), dx.writable()));
 }
 
+/// The same, returning dx.
 template <TensorLike X>
 TensorFor<X> lrn_backward(const Handle& handle, const X& x, const Input& dy, const LocalNorm& options = {}) {
   auto dx = detail::result_for(handle, x);
@@ -208,11 +218,12 @@ inline void divisive_norm(const Handle& handle, const Input& x, const Input& mea
                           const LocalNorm& options = {}, Blend blend = {}) {
   detail::require_like(means, "means", x, "x");
   const detail::Scalars s(blend, y);
-  check(cudnnDivisiveNormalizationForward(handle, LocalNormDescriptor(options), CUDNN_DIVNORM_PRECOMPUTED_MEANS, s.alpha,
-                                          TensorDescriptor(x), x.data, means.data, nullptr, nullptr, s.beta,
+  check(cudnnDivisiveNormalizationForward(handle, LocalNormDescriptor(options), CUDNN_DIVNORM_PRECOMPUTED_MEANS,
+                                          s.alpha, TensorDescriptor(x), x.data, means.data, nullptr, nullptr, s.beta,
                                           TensorDescriptor(y), y.writable()));
 }
 
+/// The same, returning y.
 template <TensorLike X>
 TensorFor<X> divisive_norm(const Handle& handle, const X& x, const Input& means, const LocalNorm& options = {}) {
   auto y = detail::result_for(handle, x);

@@ -25,15 +25,20 @@ class Owner {
  public:
   /// Creates an object, for the C interface to set.
   Owner() { check(create(&raw_)); }
+  /// Takes `raw` over, and destroys it in the end.
   Owner(Adopt, Raw raw) noexcept : raw_(raw) {}
+  /// Leaves the other owner empty.
   Owner(Owner&& other) noexcept : raw_(other.release()) {}
+  /// Destroys the present object first.
   Owner& operator=(Owner&& other) noexcept {
     destroy(std::exchange(raw_, other.release()));
     return *this;
   }
   ~Owner() { destroy(raw_); }
 
+  /// The raw object, or null once it has been released or moved.
   Raw get() const noexcept { return raw_; }
+  /// The same, for passing to a C function.
   operator Raw() const noexcept { return raw_; }
   /// Makes the caller the owner.
   [[nodiscard]] Raw release() noexcept { return std::exchange(raw_, nullptr); }

@@ -16,11 +16,11 @@ enum class PoolingMode {
 
 /// Pooling's options.
 struct Pooling {
-  PoolingMode mode = PoolingMode::max;
-  PerAxis window = 2;
-  PerAxis pad = 0;
-  PerAxis stride = {};        ///< The window, unless given.
-  bool propagate_nan = true;  ///< Otherwise a maximum ignores NaN.
+  PoolingMode mode = PoolingMode::max;  ///< What a window becomes.
+  PerAxis window = 2;                   ///< Its size.
+  PerAxis pad = 0;                      ///< Cells on each side of the input.
+  PerAxis stride = {};                  ///< The window, unless given.
+  bool propagate_nan = true;            ///< Otherwise a maximum ignores NaN.
 };
 
 /// Owns a `cudnnPoolingDescriptor_t`.
@@ -28,16 +28,17 @@ class PoolingDescriptor
     : public Owner<cudnnPoolingDescriptor_t, cudnnCreatePoolingDescriptor, cudnnDestroyPoolingDescriptor> {
  public:
   using Owner::Owner;
-  PoolingDescriptor() = default;
+  /// Creates the descriptor, and sets it.
   explicit PoolingDescriptor(const Pooling& options, int spatial_axes = 2) {
     const Shape window = options.window.for_axes(spatial_axes, "window");
     const Shape stride = options.stride.empty() ? window : options.stride.for_axes(spatial_axes, "stride");
-    check(cudnnSetPoolingNdDescriptor(get(), cudnnPoolingMode_t(options.mode), detail::nan_option(options.propagate_nan),
-                                      spatial_axes, window.data(), options.pad.for_axes(spatial_axes, "pad").data(),
-                                      stride.data()));
+    check(cudnnSetPoolingNdDescriptor(get(), cudnnPoolingMode_t(options.mode),
+                                      detail::nan_option(options.propagate_nan), spatial_axes, window.data(),
+                                      options.pad.for_axes(spatial_axes, "pad").data(), stride.data()));
   }
 };
 
+/// Prints what the library holds, or "unset".
 inline std::ostream& operator<<(std::ostream& out, const PoolingDescriptor& desc) {
   cudnnPoolingMode_t mode{};
   cudnnNanPropagation_t nan{};
@@ -62,10 +63,11 @@ inline Shape pooling_shape(const Shape& x, const Pooling& options = {}) {
 inline void pooling(const Handle& handle, const Input& x, const Output& y, const Pooling& options = {},
                     Blend blend = {}) {
   const detail::Scalars s(blend, y);
-  check(cudnnPoolingForward(handle, PoolingDescriptor(options, x.shape.rank() - 2), s.alpha, TensorDescriptor(x), x.data,
-                            s.beta, TensorDescriptor(y), y.writable()));
+  check(cudnnPoolingForward(handle, PoolingDescriptor(options, x.shape.rank() - 2), s.alpha, TensorDescriptor(x),
+                            x.data, s.beta, TensorDescriptor(y), y.writable()));
 }
 
+/// The same, returning y.
 template <TensorLike X>
 TensorFor<X> pooling(const Handle& handle, const X& x, const Pooling& options = {}) {
   auto y = detail::result_for(handle, x, pooling_shape(x.shape(), options));
@@ -82,6 +84,7 @@ inline void pooling_backward(const Handle& handle, const Input& x, const Input& 
                              dx.writable()));
 }
 
+/// The same, returning dx.
 template <TensorLike X>
 TensorFor<X> pooling_backward(const Handle& handle, const X& x, const Input& dy, const Pooling& options = {}) {
   auto dx = detail::result_for(handle, x);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <limits>
+
 #include "dropout.hpp"
 
 namespace tierdnn {
@@ -21,38 +22,39 @@ enum class RecurrentBias {
 
 /// A network's options. Sequences are contiguous, steps x batch x size, and states are pseudo-layers x batch x size.
 struct Recurrent {
-  RecurrentCell cell = RecurrentCell::lstm;
-  int inputs = 0;      ///< The size of x's vectors.
-  int hidden = 0;      ///< The size of a gate.
-  int projection = 0;  ///< The size to which an LSTM projects its output, or 0 for none.
-  int layers = 1;
-  bool bidirectional = false;
-  RecurrentBias bias = RecurrentBias::both;
-  bool skip_input = false;                                ///< The first layer's gates take x as it is.
-  bool batch_first = false;                               ///< Sequences are batch x steps x size.
+  RecurrentCell cell = RecurrentCell::lstm;  ///< The kind of cell.
+  int inputs = 0;                            ///< The size of x's vectors.
+  int hidden = 0;                            ///< The size of a gate.
+  int projection = 0;                        ///< The size to which an LSTM projects its output, or 0 for none.
+  int layers = 1;                            ///< Each reads the output of the one below.
+  bool bidirectional = false;                ///< Each layer also reads backwards, and the two outputs lie side by side.
+  RecurrentBias bias = RecurrentBias::both;  ///< Which products have a bias.
+  bool skip_input = false;                   ///< The first layer's gates take x as it is.
+  bool batch_first = false;                  ///< Sequences are batch x steps x size.
   double clip = std::numeric_limits<double>::infinity();  ///< The largest magnitude of an LSTM's cell state.
   bool propagate_nan = true;                              ///< Otherwise clipping turns NaN into a bound.
-  bool allow_tf32 = false;
-  Dropout* dropout = nullptr;  ///< Acts between layers, in training.
+  bool allow_tf32 = false;                                ///< Lets tensor cores multiply floats.
+  Dropout* dropout = nullptr;                             ///< Acts between layers, in training.
 };
 
 /// Owns a `cudnnRNNDescriptor_t`.
 class RecurrentDescriptor : public Owner<cudnnRNNDescriptor_t, cudnnCreateRNNDescriptor, cudnnDestroyRNNDescriptor> {
  public:
   using Owner::Owner;
-  RecurrentDescriptor() = default;
+  /// Creates the descriptor, and sets it.
   explicit RecurrentDescriptor(const Recurrent& net, cudnnDataType_t type = CUDNN_DATA_FLOAT) {
-    check(cudnnSetRNNDescriptor_v8(
-        get(), CUDNN_RNN_ALGO_STANDARD, cudnnRNNMode_t(net.cell), cudnnRNNBiasMode_t(net.bias),
-        net.bidirectional ? CUDNN_BIDIRECTIONAL : CUDNN_UNIDIRECTIONAL,
-        net.skip_input ? CUDNN_SKIP_INPUT : CUDNN_LINEAR_INPUT, type, detail::wide_type(type),
-        net.allow_tf32 || type != CUDNN_DATA_FLOAT ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH, net.inputs, net.hidden,
-        net.projection != 0 ? net.projection : net.hidden, net.layers, net.dropout ? net.dropout->get() : nullptr,
-        CUDNN_RNN_PADDED_IO_ENABLED));
+    check(
+        cudnnSetRNNDescriptor_v8(get(), CUDNN_RNN_ALGO_STANDARD, cudnnRNNMode_t(net.cell), cudnnRNNBiasMode_t(net.bias),
+                                 net.bidirectional ? CUDNN_BIDIRECTIONAL : CUDNN_UNIDIRECTIONAL,
+                                 net.skip_input ? CUDNN_SKIP_INPUT : CUDNN_LINEAR_INPUT, type, detail::wide_type(type),
+                                 net.allow_tf32 || type != CUDNN_DATA_FLOAT ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH,
+                                 net.inputs, net.hidden, net.projection != 0 ? net.projection : net.hidden, net.layers,
+                                 net.dropout ? net.dropout->get() : nullptr, CUDNN_RNN_PADDED_IO_ENABLED));
     if (net.clip == std::numeric_limits<double>::infinity()) return;
     check(cudnnRNNSetClip_v8(get(), CUDNN_RNN_CLIP_MINMAX, detail::nan_option(net.propagate_nan), -net.clip, net.clip));
   }
 
+  /// The size of all matrices and biases.
   std::size_t weight_bytes(const Handle& handle) const {
     std::size_t bytes = 0;
     check(cudnnGetRNNWeightSpaceSize(handle, get(), &bytes));
@@ -60,6 +62,7 @@ class RecurrentDescriptor : public Owner<cudnnRNNDescriptor_t, cudnnCreateRNNDes
   }
 };
 
+/// Prints what the library holds, or "unset".
 inline std::ostream& operator<<(std::ostream& out, const RecurrentDescriptor& desc) {
   cudnnRNNMode_t cell{};
   cudnnDirectionMode_t direction{};
@@ -77,7 +80,6 @@ class SequenceDescriptor
     : public Owner<cudnnRNNDataDescriptor_t, cudnnCreateRNNDataDescriptor, cudnnDestroyRNNDataDescriptor> {
  public:
   using Owner::Owner;
-  SequenceDescriptor() = default;
   /// Describes a contiguous tensor of rank 3. Without `lengths`, every sequence has all the steps.
   explicit SequenceDescriptor(const Input& x, bool batch_first = false, std::span<const int> lengths = {}) {
     const int steps = x.shape[batch_first ? 1 : 0], batch = x.shape[batch_first ? 0 : 1];
@@ -85,18 +87,22 @@ class SequenceDescriptor
     const std::vector<int> full(std::max(batch, 0), steps);
     if (lengths.empty()) lengths = full;
     if (lengths.size() != full.size()) {
-      detail::refuse("there are " + std::to_string(lengths.size()) + " lengths for a batch of " + std::to_string(batch));
+      detail::refuse("there are " + std::to_string(lengths.size()) + " lengths for a batch of " +
+                     std::to_string(batch));
     }
     check(cudnnSetRNNDataDescriptor(
-        get(), x.type, batch_first ? CUDNN_RNN_DATA_LAYOUT_BATCH_MAJOR_UNPACKED : CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_UNPACKED,
-        steps, batch, x.shape[2], lengths.data(), nullptr));
+        get(), x.type,
+        batch_first ? CUDNN_RNN_DATA_LAYOUT_BATCH_MAJOR_UNPACKED : CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_UNPACKED, steps,
+        batch, x.shape[2], lengths.data(), nullptr));
   }
 };
 
+/// Prints what the library holds, or "unset".
 inline std::ostream& operator<<(std::ostream& out, const SequenceDescriptor& desc) {
   cudnnDataType_t type{};
   int steps = 0, batch = 0, size = 0;
-  if (cudnnGetRNNDataDescriptor(desc, &type, nullptr, &steps, &batch, &size, 0, nullptr, nullptr)) return out << "unset";
+  if (cudnnGetRNNDataDescriptor(desc, &type, nullptr, &steps, &batch, &size, 0, nullptr, nullptr))
+    return out << "unset";
   return out << to_string(type) << ", steps " << steps << ", batch " << batch << ", size " << size;
 }
 
@@ -128,7 +134,8 @@ inline TensorDescriptor describe_state(const Input& first, const Input& second) 
 /// One product's parameters, inside the weights. What the network lacks has null data.
 template <class T>
 struct GateWeights {
-  View<T> matrix, bias;
+  View<T> matrix;  ///< Rows by columns.
+  View<T> bias;    ///< One for each row.
 };
 
 /// Finds them. `product` counts the gates' input products, then their recurrent products, then a projection.
@@ -147,8 +154,10 @@ GateWeights<T> gate_weights(const Handle& handle, const View<T>& w, const Recurr
 
 /// What a forward pass takes besides x, w and y. An absent first state is 0. Only an LSTM has c.
 struct RecurrentExtras {
-  Input hx = {}, cx = {};
-  Output hy = {}, cy = {};
+  Input hx = {};                      ///< The first h.
+  Input cx = {};                      ///< The first c.
+  Output hy = {};                     ///< The last h.
+  Output cy = {};                     ///< The last c.
   std::span<const int> lengths = {};  ///< One for each sequence. Past its end, y is 0.
   Reserve* reserve = nullptr;         ///< Makes this a training pass, and keeps what the backward pass needs.
 };
@@ -164,12 +173,13 @@ inline void recurrent(const Handle& handle, const Input& x, const Input& w, cons
   std::size_t bytes = 0, reserve_bytes = 0;
   check(cudnnGetRNNTempSpaceSizes(handle, rnn, mode, x_desc, &bytes, &reserve_bytes));
   if (reserve) reserve->grow(handle, reserve_bytes);
-  check(cudnnRNNForward(handle, rnn, mode, nullptr, x_desc, x.data, y_desc, y.writable(), detail::describe_state(hx, hy),
-                        hx.data, hy.writable(), detail::describe_state(cx, cy), cx.data, cy.writable(),
-                        rnn.weight_bytes(handle), w.data, bytes, handle.workspace(bytes), reserve_bytes,
+  check(cudnnRNNForward(handle, rnn, mode, nullptr, x_desc, x.data, y_desc, y.writable(),
+                        detail::describe_state(hx, hy), hx.data, hy.writable(), detail::describe_state(cx, cy), cx.data,
+                        cy.writable(), rnn.weight_bytes(handle), w.data, bytes, handle.workspace(bytes), reserve_bytes,
                         reserve ? reserve->data() : nullptr));
 }
 
+/// The same, returning y.
 template <TensorLike X>
 TensorFor<X> recurrent(const Handle& handle, const X& x, const Input& w, const Recurrent& net,
                        const RecurrentExtras& extras = {}) {
@@ -182,15 +192,18 @@ TensorFor<X> recurrent(const Handle& handle, const X& x, const Input& w, const R
 
 /// The same for the backward pass. An absent gradient for a last state is 0.
 struct RecurrentBackwardExtras {
-  Input dhy = {}, dcy = {};
-  Output dhx = {}, dcx = {};
+  Input dhy = {};                     ///< The gradient for the last h.
+  Input dcy = {};                     ///< The gradient for the last c.
+  Output dhx = {};                    ///< The gradient for the first h.
+  Output dcx = {};                    ///< The gradient for the first c.
   std::span<const int> lengths = {};  ///< As in the forward pass.
-  bool add_to_dw = false;
+  bool add_to_dw = false;             ///< Otherwise dw is overwritten.
 };
 
 /// The gradients for x and, unless dw is `{}`, for the weights. `reserve` is the forward pass's.
-inline void recurrent_backward(const Handle& handle, const Input& w, const Input& dy, const Output& dx, const Output& dw,
-                               const Recurrent& net, Reserve& reserve, const RecurrentBackwardExtras& extras = {}) {
+inline void recurrent_backward(const Handle& handle, const Input& w, const Input& dy, const Output& dx,
+                               const Output& dw, const Recurrent& net, Reserve& reserve,
+                               const RecurrentBackwardExtras& extras = {}) {
   const auto& [dhy, dcy, dhx, dcx, lengths, add_to_dw] = extras;
   detail::require_weights(handle, net, w, "w", dx.type);
   detail::require_weights(handle, net, dw, "dw", dx.type);
@@ -198,15 +211,14 @@ inline void recurrent_backward(const Handle& handle, const Input& w, const Input
   const SequenceDescriptor x_desc(dx, net.batch_first, lengths), y_desc(dy, net.batch_first, lengths);
   std::size_t bytes = 0;
   check(cudnnGetRNNTempSpaceSizes(handle, rnn, CUDNN_FWD_MODE_TRAINING, x_desc, &bytes, nullptr));
-  check(cudnnRNNBackwardData_v8(handle, rnn, nullptr, y_desc, nullptr, dy.data, x_desc, dx.writable(),
-                                detail::describe_state(dhy, dhx), nullptr, dhy.data, dhx.writable(),
-                                detail::describe_state(dcy, dcx), nullptr, dcy.data, dcx.writable(),
-                                rnn.weight_bytes(handle), w.data, bytes, handle.workspace(bytes), reserve.bytes(),
-                                reserve.data()));
+  check(cudnnRNNBackwardData_v8(
+      handle, rnn, nullptr, y_desc, nullptr, dy.data, x_desc, dx.writable(), detail::describe_state(dhy, dhx), nullptr,
+      dhy.data, dhx.writable(), detail::describe_state(dcy, dcx), nullptr, dcy.data, dcx.writable(),
+      rnn.weight_bytes(handle), w.data, bytes, handle.workspace(bytes), reserve.bytes(), reserve.data()));
   if (!dw) return;
-  check(cudnnRNNBackwardWeights_v8(handle, rnn, add_to_dw ? CUDNN_WGRAD_MODE_ADD : CUDNN_WGRAD_MODE_SET, nullptr, x_desc,
-                                   nullptr, nullptr, nullptr, y_desc, nullptr, rnn.weight_bytes(handle), dw.writable(),
-                                   bytes, handle.workspace(bytes), reserve.bytes(), reserve.data()));
+  check(cudnnRNNBackwardWeights_v8(handle, rnn, add_to_dw ? CUDNN_WGRAD_MODE_ADD : CUDNN_WGRAD_MODE_SET, nullptr,
+                                   x_desc, nullptr, nullptr, nullptr, y_desc, nullptr, rnn.weight_bytes(handle),
+                                   dw.writable(), bytes, handle.workspace(bytes), reserve.bytes(), reserve.data()));
 }
 
 }  // namespace v0

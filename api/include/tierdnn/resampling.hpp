@@ -12,7 +12,6 @@ class SamplerDescriptor : public Owner<cudnnSpatialTransformerDescriptor_t, cudn
                                        cudnnDestroySpatialTransformerDescriptor> {
  public:
   using Owner::Owner;
-  SamplerDescriptor() = default;
   /// For a sampled output of this type and shape.
   SamplerDescriptor(cudnnDataType_t type, const Shape& y) {
     check(cudnnSetSpatialTransformerNdDescriptor(get(), CUDNN_SAMPLER_BILINEAR, type, y.rank(), y.data()));
@@ -62,6 +61,7 @@ inline void affine_grid(const Handle& handle, const Input& theta, const Output& 
   check(cudnnSpatialTfGridGeneratorForward(handle, detail::describe_grid(theta, grid), theta.data, grid.writable()));
 }
 
+/// The same, returning a grid of the given size.
 template <TensorLike X>
 TensorFor<X> affine_grid(const Handle& handle, const X& theta, int height, int width) {
   TensorFor<X> grid(handle, {theta.shape()[0], height, width, 2}, Storage{.zeroed = false});
@@ -71,7 +71,8 @@ TensorFor<X> affine_grid(const Handle& handle, const X& theta, int height, int w
 
 /// The gradient for theta.
 inline void affine_grid_backward(const Handle& handle, const Input& dgrid, const Output& dtheta) {
-  check(cudnnSpatialTfGridGeneratorBackward(handle, detail::describe_grid(dtheta, dgrid), dgrid.data, dtheta.writable()));
+  check(
+      cudnnSpatialTfGridGeneratorBackward(handle, detail::describe_grid(dtheta, dgrid), dgrid.data, dtheta.writable()));
 }
 
 /// Interpolates x at each point of the grid. Outside the image, x is 0.
@@ -82,6 +83,7 @@ inline void sample(const Handle& handle, const Input& x, const Input& grid, cons
                                      grid.data, s.beta, TensorDescriptor(y), y.writable()));
 }
 
+/// The same, returning y.
 template <TensorLike X>
 TensorFor<X> sample(const Handle& handle, const X& x, const Input& grid) {
   auto y = detail::result_for(handle, x, {x.shape()[0], x.shape()[1], grid.shape[1], grid.shape[2]});
@@ -102,9 +104,9 @@ inline void sample_backward(const Handle& handle, const Input& x, const Input& g
   detail::require_grid_for(dy, dgrid, "dgrid");
   const ScopedTier scope(handle, std::min(handle.tier(), options.deterministic ? 1 : 2));
   const detail::Scalars s(blend, dx), g(options.grid_blend, dx);
-  check(cudnnSpatialTfSamplerBackward(handle, SamplerDescriptor(dy.type, dy.shape), s.alpha, TensorDescriptor(x), x.data,
-                                      s.beta, TensorDescriptor(dx), dx.writable(), g.alpha, TensorDescriptor(dy),
-                                      dy.data, grid.data, g.beta, dgrid.writable()));
+  check(cudnnSpatialTfSamplerBackward(handle, SamplerDescriptor(dy.type, dy.shape), s.alpha, TensorDescriptor(x),
+                                      x.data, s.beta, TensorDescriptor(dx), dx.writable(), g.alpha,
+                                      TensorDescriptor(dy), dy.data, grid.data, g.beta, dgrid.writable()));
 }
 
 /// The modes of `tierdnnResizeMode_t`.
@@ -116,6 +118,7 @@ inline void resize(const Handle& handle, const Input& x, const Output& y, Interp
   detail::move_cells(tierdnnResizeForward, handle, x, y, blend, tierdnnResizeMode_t(mode));
 }
 
+/// The same, returning images of the given size.
 template <TensorLike X>
 TensorFor<X> resize(const Handle& handle, const X& x, int height, int width,
                     Interpolation mode = Interpolation::bilinear) {
@@ -136,6 +139,7 @@ inline void space_to_batch(const Handle& handle, const Input& x, const Output& y
   detail::move_cells_by(tierdnnSpaceToBatchForward, handle, x, y, stride, blend);
 }
 
+/// The same, returning windows of the given size.
 template <TensorLike X>
 TensorFor<X> space_to_batch(const Handle& handle, const X& x, const PerAxis& window, const PerAxis& stride) {
   const Shape size = window.for_axes(2, "window"), steps = stride.for_axes(2, "stride");

@@ -24,20 +24,29 @@ template <class Number>
 class Axes {
  public:
   Axes() = default;
+  /// Throws if there are more than eight.
   Axes(std::initializer_list<Number> numbers) : Axes(std::span<const Number>(numbers.begin(), numbers.size())) {}
+  /// The same, from an array.
   explicit Axes(std::span<const Number> numbers) {
     for (const Number number : numbers) push_back(number);
   }
 
+  /// The number of axes.
   int rank() const noexcept { return rank_; }
+  /// The numbers, as the C interface takes them.
   const Number* data() const noexcept { return numbers_.data(); }
+  /// The first number.
   const Number* begin() const noexcept { return data(); }
+  /// Past the last number.
   const Number* end() const noexcept { return data() + rank_; }
   /// Throws if there is no such axis.
   Number operator[](int axis) const { return numbers_[checked(axis)]; }
+  /// The same, for changing it.
   Number& operator[](int axis) { return numbers_[checked(axis)]; }
+  /// Whether both have the same rank and numbers.
   bool operator==(const Axes&) const = default;
 
+  /// Adds a last axis.
   void push_back(Number number) {
     if (rank_ == CUDNN_DIM_MAX) detail::refuse("a tensor has at most 8 axes");
     numbers_[rank_++] = number;
@@ -66,6 +75,7 @@ std::string to_string(const Axes<Number>& axes, char separator = 'x') {
   return text.erase(0, 1);
 }
 
+/// Prints to_string().
 template <class Number>
 std::ostream& operator<<(std::ostream& out, const Axes<Number>& axes) {
   return out << to_string(axes);
@@ -119,9 +129,12 @@ inline bool is_contiguous(const Shape& shape, const Strides& strides, Layout lay
 class PerAxis {
  public:
   PerAxis() = default;
+  /// One value for all axes.
   PerAxis(int all) : values_{all} {}
+  /// One for each.
   PerAxis(std::initializer_list<int> each) : values_(each) {}
 
+  /// Whether no value was given.
   bool empty() const noexcept { return values_.rank() == 0; }
   /// Exactly `axes` values. Otherwise it throws, and calls the option `name`.
   Shape for_axes(int axes, const char* name) const {
@@ -141,12 +154,12 @@ class PerAxis {
 
 /// The bits of a half, for programs without CUDA's `__half`. `convert` makes and reads them.
 struct Half {
-  std::uint16_t bits;
+  std::uint16_t bits;  ///< Sign, 5 of exponent and 10 of fraction.
 };
 
 /// The bits of a bfloat16, for programs without CUDA's `__nv_bfloat16`.
 struct BFloat16 {
-  std::uint16_t bits;
+  std::uint16_t bits;  ///< Sign, 8 of exponent and 7 of fraction.
 };
 
 /// @cond

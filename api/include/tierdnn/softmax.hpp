@@ -15,8 +15,8 @@ enum class SoftmaxOver { instance = CUDNN_SOFTMAX_MODE_INSTANCE, channels = CUDN
 
 /// Softmax's options.
 struct Softmax {
-  SoftmaxKind kind = SoftmaxKind::accurate;
-  SoftmaxOver over = SoftmaxOver::channels;
+  SoftmaxKind kind = SoftmaxKind::accurate;  ///< What is computed.
+  SoftmaxOver over = SoftmaxOver::channels;  ///< Which elements sum to 1.
 };
 
 /// `y = exp(x) / sum(exp(x))`. y may be x.
@@ -27,6 +27,7 @@ inline void softmax(const Handle& handle, const Input& x, const Output& y, const
                             TensorDescriptor(x), x.data, s.beta, TensorDescriptor(y), y.writable()));
 }
 
+/// The same, returning y.
 template <TensorLike X>
 TensorFor<X> softmax(const Handle& handle, const X& x, const Softmax& options = {}) {
   auto y = detail::result_for(handle, x);
@@ -43,6 +44,7 @@ inline void softmax_backward(const Handle& handle, const Input& y, const Input& 
                              dx.writable()));
 }
 
+/// The same, returning dx.
 template <TensorLike Y>
 TensorFor<Y> softmax_backward(const Handle& handle, const Y& y, const Input& dy, const Softmax& options = {}) {
   auto dx = detail::result_for(handle, y);

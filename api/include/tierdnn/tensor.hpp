@@ -18,17 +18,19 @@ inline void copy(const Handle& handle, const Input& x, const Output& y, Blend bl
 
 /// How a Tensor is stored.
 struct Storage {
-  Layout layout = Layout::nchw;
-  Place place = Place::by_tier;
-  bool zeroed = true;  ///< Otherwise the elements start uninitialised.
+  Layout layout = Layout::nchw;  ///< The order of the elements in memory.
+  Place place = Place::by_tier;  ///< The side of the bus.
+  bool zeroed = true;            ///< Otherwise the elements start uninitialised.
 };
 
 /// Owns contiguous elements on the host or on a GPU, and keeps its handle alive. It moves; `convert` makes a copy.
 template <class T>
 class Tensor {
  public:
+  /// The type of an element.
   using value_type = T;
 
+  /// All zeros, unless the storage says otherwise.
   Tensor(const Handle& handle, const Shape& shape, Storage storage = {})
       : memory_(handle, (TensorDescriptor(data_type_of<T>, shape).bytes() + 3) / 4 * 4, storage.place),
         shape_(shape),
@@ -40,20 +42,30 @@ class Tensor {
       : Tensor(handle, shape, Storage{storage.layout, storage.place, false}) {
     write(values);
   }
+  /// The same, from a list in braces.
   Tensor(const Handle& handle, const Shape& shape, std::initializer_list<T> values, Storage storage = {})
       : Tensor(handle, shape, std::span<const T>(values.begin(), values.size()), storage) {}
 
+  /// The first element, which may be on a GPU.
   T* data() noexcept { return static_cast<T*>(memory_.data()); }
+  /// The same, for reading.
   const T* data() const noexcept { return static_cast<const T*>(memory_.data()); }
+  /// The sizes.
   const Shape& shape() const noexcept { return shape_; }
+  /// In elements.
   const Strides& strides() const noexcept { return strides_; }
   /// The number of elements.
   std::size_t size() const { return count_of(shape_); }
+  /// Whether the elements lie in this order.
   bool is_contiguous(Layout layout = Layout::nchw) const { return view().is_contiguous(layout); }
+  /// Otherwise it is on the host.
   bool on_gpu() const noexcept { return memory_.on_gpu(); }
+  /// The tensor's share of its handle.
   const Handle& handle() const noexcept { return memory_.handle(); }
 
+  /// A view of all of it.
   View<T> view() { return {data(), shape_, strides_}; }
+  /// The same, for reading.
   View<const T> view() const { return {data(), shape_, strides_}; }
 
   /// The elements in row-major order, after the handle's earlier calls.

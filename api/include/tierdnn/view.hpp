@@ -14,8 +14,10 @@ inline namespace v0 {
 template <class T>
 class View {
  public:
+  /// The type of an element.
   using value_type = std::remove_const_t<T>;
 
+  /// Contiguous elements.
   View(T* data, const Shape& shape, Layout layout = Layout::nchw) : View(data, shape, packed_strides(shape, layout)) {}
   /// An input's stride may be 0, which repeats it along that axis.
   View(T* data, const Shape& shape, const Strides& strides) : data_(data), shape_(shape), strides_(strides) {
@@ -23,10 +25,14 @@ class View {
       detail::refuse("the shape is " + to_string(shape) + ", but the strides are " + to_string(strides, ','));
     }
   }
+  /// Any view can be read.
   operator View<const T>() const { return {data_, shape_, strides_}; }
 
+  /// The first element.
   T* data() const noexcept { return data_; }
+  /// The sizes.
   const Shape& shape() const noexcept { return shape_; }
+  /// In elements.
   const Strides& strides() const noexcept { return strides_; }
   /// The number of elements.
   std::size_t size() const { return count_of(shape_); }
@@ -92,6 +98,7 @@ concept TensorLike = requires(const X& x) {
 /// How a primitive takes a tensor that it reads. Any View or Tensor converts to it, and `{}` means none.
 struct Input {
   Input() = default;
+  /// Takes x's pointer, and copies no element.
   template <TensorLike X>
   Input(const X& x)
       : data(x.data()), type(data_type_of<typename X::value_type>), shape(x.shape()), strides(x.strides()) {}
@@ -99,26 +106,28 @@ struct Input {
   /// Whether there is a tensor.
   explicit operator bool() const noexcept { return shape.rank() > 0; }
 
-  const void* data = nullptr;
-  cudnnDataType_t type = CUDNN_DATA_FLOAT;
-  Shape shape;
-  Strides strides;
+  const void* data = nullptr;               ///< The first element.
+  cudnnDataType_t type = CUDNN_DATA_FLOAT;  ///< The type of an element.
+  Shape shape;                              ///< Of rank 0 if there is no tensor.
+  Strides strides;                          ///< In elements.
 };
 
 /// The same for a tensor that it writes. Only those whose elements are not const convert to it.
 struct Output : Input {
   Output() = default;
+  /// Takes x's pointer.
   template <class X>
     requires TensorLike<std::remove_cvref_t<X>> && std::convertible_to<decltype(std::declval<X&>().data()), void*>
   Output(X&& x) : Input(x) {}
 
+  /// The first element, for writing.
   void* writable() const noexcept { return const_cast<void*>(data); }
 };
 
 /// A result is stored as `alpha * value + beta * old`. With beta 0 the old value is not read.
 struct Blend {
-  double alpha = 1;
-  double beta = 0;
+  double alpha = 1;  ///< The factor on the result.
+  double beta = 0;   ///< The factor on the old value.
 };
 
 }  // namespace v0
