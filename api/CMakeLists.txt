@@ -2,14 +2,25 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${PROJECT_SOURCE_DIR}/tier0_cpu_reference/*.cpp)
 add_library(tierdnn SHARED ${sources})
 add_library(TierDNN::tierdnn ALIAS tierdnn)
-target_include_directories(tierdnn INTERFACE include)
+target_include_directories(tierdnn INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include/TierDNN>)
+target_compile_features(tierdnn INTERFACE cxx_std_20)
 target_link_libraries(tierdnn PRIVATE tierdnn_settings fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(tierdnn PRIVATE -fno-semantic-interposition)
 target_precompile_headers(tierdnn PRIVATE <algorithm> <functional> <vector> <fmt/format.h>)
 tierdnn_export_only(tierdnn ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+tierdnn_sanitize(tierdnn)
+
+# NVIDIA's names for it, in a folder that nothing searches by itself. A program linked by them then asks for ours.
+file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tierdnn)
+foreach(name libcudnn.so libcudnn.so.9 libtierdnn.so)
+  file(CREATE_LINK ../libtierdnn.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tierdnn/${name} SYMBOLIC)
+endforeach()
 
 set(cudart_version 0)
 if(TIERDNN_CUDA)
   math(EXPR cudart_version "1000 * ${CUDAToolkit_VERSION_MAJOR} + 10 * ${CUDAToolkit_VERSION_MINOR}")
+  # NVTX is headers alone.
+  list(TRANSFORM CUDAToolkit_INCLUDE_DIRS PREPEND -idirafter OUTPUT_VARIABLE toolkit_headers)
+  set_source_files_properties(runtime/trace.cpp PROPERTIES COMPILE_OPTIONS "-DTIERDNN_NVTX;${toolkit_headers}")
 endif()
 target_compile_definitions(tierdnn PRIVATE TIERDNN_VERSION="${PROJECT_VERSION}" TIERDNN_CUDART_VERSION=${cudart_version})

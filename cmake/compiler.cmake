@@ -22,3 +22,16 @@ function(tierdnn_export_only target map)
   target_link_options(${target} PRIVATE LINKER:--version-script=${map} LINKER:-Bsymbolic)
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${map})
 endfunction()
+
+# Instruments a target and all that links it. The modules are left alone: sanitizers cannot follow the emulator's fibers.
+set(TIERDNN_SANITIZE "" CACHE STRING "address (with UBSan and libFuzzer, for clang), thread, or nothing")
+function(tierdnn_sanitize target)
+  if(TIERDNN_SANITIZE STREQUAL address)
+    # A C caller may pass any int as an enumeration, and the library has to read it in order to refuse it.
+    set(options -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=enum -fno-sanitize-recover=all)
+  elseif(TIERDNN_SANITIZE)
+    set(options -fsanitize=${TIERDNN_SANITIZE})
+  endif()
+  target_compile_options(${target} PUBLIC ${options})
+  target_link_options(${target} PUBLIC ${options})
+endfunction()

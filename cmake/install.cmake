@@ -1,5 +1,6 @@
 # What `cmake --install` and CPack deliver. Nothing with one of NVIDIA's names lands on a default search path.
 include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/TierDNN)
 set(generated ${PROJECT_BINARY_DIR}/package)

@@ -30,10 +30,10 @@ void check_failure(const std::function<void()>& call, const std::string& words, 
   try {
     call();
     FAIL_CHECK("accepted, but expected: ", words);
-  } catch (const Failure& failure) {
+  } catch (const Error& failure) {
     const std::string message = failure.what();
     INFO("the error is '", message, "', expected: ", words);
-    CHECK(failure.status == expected);
+    CHECK(failure.status() == expected);
     CHECK(message.find(words) != std::string::npos);
   }
 }

@@ -30,19 +30,19 @@ class Variable {
   std::optional<std::string> before_;
 };
 
-struct OnTier : Handle {
-  explicit OnTier(int tier) { check(tierdnnSetTier(*this, tier)); }
-};
+/// `OnTier handle(1)` is a handle on that tier.
+using OnTier = Handle;
 
-struct TensorDescriptor : Owned<cudnnTensorStruct> {
-  TensorDescriptor() : Owned(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor) {}
-  explicit TensorDescriptor(const Dims& dims, cudnnDataType_t type = CUDNN_DATA_FLOAT) : TensorDescriptor() {
+/// `OWNED(Pooling)` is a new pooling descriptor.
+#define OWNED(Kind) \
+  tierdnn::Owner<cudnn##Kind##Descriptor_t, cudnnCreate##Kind##Descriptor, cudnnDestroy##Kind##Descriptor>()
+
+struct TensorDescriptor : decltype(OWNED(Tensor)) {
+  TensorDescriptor() = default;
+  explicit TensorDescriptor(const Dims& dims, cudnnDataType_t type = CUDNN_DATA_FLOAT) {
     check(cudnnSetTensorNdDescriptorEx(*this, CUDNN_TENSOR_NCHW, type, static_cast<int>(dims.size()), dims.data()));
   }
 };
-
-/// `OWNED(Pooling)` is a new pooling descriptor.
-#define OWNED(Kind) Owned(cudnnCreate##Kind##Descriptor, cudnnDestroy##Kind##Descriptor)
 
 /// Every line that `{a|b}` choices in the pattern stand for.
 std::vector<std::string> expand(const std::string& pattern);

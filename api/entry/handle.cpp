@@ -30,3 +30,20 @@ cudnnStatus_t cudnnGetProperty(libraryPropertyType type, int* value) {
     *value = std::array{CUDNN_MAJOR, CUDNN_MINOR, CUDNN_PATCHLEVEL}[type];
   });
 }
+
+size_t cudnnGetMaxDeviceVersion() { return 1210; }
+
+cudnnStatus_t cudnnGraphVersionCheck() { return CUDNN_STATUS_SUCCESS; }
+cudnnStatus_t cudnnOpsVersionCheck() { return CUDNN_STATUS_SUCCESS; }
+cudnnStatus_t cudnnCnnVersionCheck() { return CUDNN_STATUS_SUCCESS; }
+cudnnStatus_t cudnnAdvVersionCheck() { return CUDNN_STATUS_SUCCESS; }
+
+cudnnStatus_t cudnnQueryRuntimeError(cudnnHandle_t handle, cudnnStatus_t* found, cudnnErrQueryMode_t mode,
+                                     cudnnRuntimeTag_t* /*tag*/) {
+  const cudnnStatus_t status = entry([&] {
+    REQUIRE_NON_NULL(handle, found);
+    require_enumerator(mode, CUDNN_ERRQUERY_BLOCKING, "mode");
+    *found = CUDNN_STATUS_SUCCESS;
+  });
+  return status == CUDNN_STATUS_SUCCESS && mode == CUDNN_ERRQUERY_BLOCKING ? tierdnnSynchronize(handle) : status;
+}

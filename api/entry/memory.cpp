@@ -9,6 +9,7 @@ cudnnStatus_t tierdnnMalloc(cudnnHandle_t handle, void** memory, size_t bytes) {
   return entry([&] {
     REQUIRE_NON_NULL(memory);
     require(bytes <= PTRDIFF_MAX, "bytes is {}, which no memory holds", bytes);
+    handle_of(handle).forbid_capture("allocating");
     *memory = handle_of(handle).device().allocate(bytes);
   });
 }

@@ -17,7 +17,9 @@ cudnnStatus_t unsupported(const char* function, const char* advice) {
   cudnnStatus_t function##_stand_in() { return unsupported(#function, advice); }
 
 // [list]
-constexpr auto graph_api = "TierDNN has only the classic API, not the graph API. For PyTorch, set TORCH_CUDNN_V8_API_DISABLED=1, and for its attention call torch.backends.cuda.enable_cudnn_sdp(False)";
+constexpr auto graph_api =
+    "TierDNN has only the classic API, not the graph API. For PyTorch, set TORCH_CUDNN_V8_API_DISABLED=1, and for its "
+    "attention call torch.backends.cuda.enable_cudnn_sdp(False)";
 UNSUPPORTED(cudnnBackendCreateDescriptor, graph_api)
 UNSUPPORTED(cudnnBackendDestroyDescriptor, graph_api)
 UNSUPPORTED(cudnnBackendExecute, graph_api)
@@ -28,7 +30,8 @@ UNSUPPORTED(cudnnBackendPopulateCudaGraph, graph_api)
 UNSUPPORTED(cudnnBackendSetAttribute, graph_api)
 UNSUPPORTED(cudnnBackendUpdateCudaGraph, graph_api)
 
-constexpr auto fused_plans = "TierDNN has no fused plans; use cudnnConvolutionBiasActivationForward or batch normalisation's Ex calls";
+constexpr auto fused_plans =
+    "TierDNN has no fused plans; use cudnnConvolutionBiasActivationForward or batch normalisation's Ex calls";
 UNSUPPORTED(cudnnCreateFusedOpsConstParamPack, fused_plans)
 UNSUPPORTED(cudnnCreateFusedOpsPlan, fused_plans)
 UNSUPPORTED(cudnnCreateFusedOpsVariantParamPack, fused_plans)
@@ -57,7 +60,8 @@ UNSUPPORTED(cudnnMultiHeadAttnForward, attention)
 UNSUPPORTED(cudnnSetAttnDescriptor, attention)
 UNSUPPORTED(cudnnSetSeqDataDescriptor, attention)
 
-constexpr auto ctc_loss = "TierDNN has no CTC loss; use your framework's own. PyTorch does so for targets of type int64";
+constexpr auto ctc_loss =
+    "TierDNN has no CTC loss; use your framework's own. PyTorch does so for targets of type int64";
 UNSUPPORTED(cudnnCTCLoss, ctc_loss)
 UNSUPPORTED(cudnnCTCLoss_v8, ctc_loss)
 UNSUPPORTED(cudnnCreateCTCLossDescriptor, ctc_loss)
@@ -73,7 +77,8 @@ UNSUPPORTED(cudnnSetCTCLossDescriptorEx, ctc_loss)
 UNSUPPORTED(cudnnSetCTCLossDescriptor_v8, ctc_loss)
 UNSUPPORTED(cudnnSetCTCLossDescriptor_v9, ctc_loss)
 
-constexpr auto folding = "TierDNN has no folding; convolve with the stride as it is, and change layouts with cudnnTransformTensor";
+constexpr auto folding =
+    "TierDNN has no folding; convolve with the stride as it is, and change layouts with cudnnTransformTensor";
 UNSUPPORTED(cudnnCreateTensorTransformDescriptor, folding)
 UNSUPPORTED(cudnnDestroyTensorTransformDescriptor, folding)
 UNSUPPORTED(cudnnGetFoldedConvBackwardDataDescriptors, folding)

@@ -29,6 +29,7 @@
 #include "cudnn/dropout.h"
 #include "cudnn/handle.h"
 #include "cudnn/local_norm.h"
+#include "cudnn/normalization.h"
 #include "cudnn/pooling.h"
 #include "cudnn/recurrent.h"
 #include "cudnn/recurrent_v7.h"
@@ -38,5 +39,6 @@
 #include "cudnn/status.h"
 #include "cudnn/tensor.h"
 #include "cudnn/tensor_operations.h"
+#include "cudnn/unsupported.h"
 
 #endif

@@ -8,6 +8,7 @@
 #include "api/runtime/errors.hpp"
 #include "api/runtime/staging.hpp"
 #include "api/runtime/trace.hpp"
+#include "api/runtime/verify/verify.hpp"
 
 namespace tierdnn {
 namespace {
@@ -97,11 +98,8 @@ void dispatch(cudnnHandle_t raw_handle, const Call& call) {
 
   Staging staging(handle, call.operands, {workspace.data, choice.workspace_bytes});
   const auto run = [&] { handle.run(*choice.rung, call, {staging.workspace(), choice.workspace_bytes}); };
-  if (handle.trace()) {
-    run_and_trace(handle, call, choice, run);
-  } else {
-    run();
-  }
+  const auto run_traced = [&] { run_and_trace(handle, call, choice, run); };
+  handle.verifies() ? run_and_verify(handle, call, *choice.rung, run_traced) : run_traced();
   staging.write_back();
   handle.last_choice = std::move(choice);
 }

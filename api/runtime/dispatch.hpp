@@ -21,7 +21,7 @@ Choice choose(Handle& handle, const Call& call, std::size_t workspace_limit);
 /// Refuses pointers that no tier could use. Returns the aligned part of the workspace.
 Workspace check_memory(const Call& call);
 
-/// Checks the memory, chooses, stages, runs and traces.
+/// Checks the memory, chooses, stages, runs, traces and verifies.
 void dispatch(cudnnHandle_t handle, const Call& call);
 
 }  // namespace tierdnn

@@ -7,6 +7,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "api/runtime/summary.hpp"
+
 fmt::format_context::iterator fmt::formatter<tierdnn::Shape>::format(const tierdnn::Shape& shape,
                                                                      format_context& context) {
   return fmt::format_to(context.out(), "{}", tierdnn::to_string(shape));
@@ -42,6 +44,7 @@ void require_non_null(std::string_view names, std::initializer_list<const void*>
 cudnnStatus_t record_failure(const char* function) noexcept {
   const auto record = [&](cudnnStatus_t status, const char* reason) {
     std::snprintf(last_error.data(), last_error.size(), "%s: %s", function, reason);
+    Summary::note("refused", last_error.data());
     return status;
   };
   try {

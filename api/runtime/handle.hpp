@@ -64,11 +64,13 @@ class Handle {
 
   /// Null unless tracing is on.
   std::FILE* trace() const { return trace_.get(); }
+  bool verifies() const { return verifies_; }
 
   simt::Stream stream = nullptr;
   Choice last_choice;
   std::deque<RegisteredRung> registered;          ///< The newest first.
   std::optional<simt::checked::Profile> profile;  ///< While one is being taken.
+  bool has_reported_nan = false;
 
  private:
   void read_environment();
@@ -84,6 +86,7 @@ class Handle {
   std::string forced_rung_;
   std::int64_t step_limit_ = simt::checked::default_step_limit;
   std::shared_ptr<std::FILE> trace_;
+  bool verifies_ = false;
 };
 
 /// Refuses null.

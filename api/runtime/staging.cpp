@@ -47,29 +47,37 @@ void copy_now(Handle& handle, void* to, const void* from, std::size_t bytes) {
   device.synchronize(handle.stream);
 }
 
+std::vector<Overlap> overlaps_among(std::vector<Operand> operands) {
+  const auto begin_of = [](const Operand& operand) { return static_cast<std::byte*>(operand.tensor->data); };
+  std::ranges::sort(operands, {}, begin_of);
+  std::vector<Overlap> overlaps;
+  for (const Operand& operand : operands) {
+    std::byte* begin = begin_of(operand);
+    if (begin == nullptr) continue;
+    if (overlaps.empty() || begin >= overlaps.back().begin + overlaps.back().bytes) overlaps.push_back({begin, 0, {}});
+    Overlap& last = overlaps.back();
+    last.bytes = std::max<std::size_t>(last.bytes, begin - last.begin + operand.tensor->span_bytes());
+    last.operands.push_back(operand);
+  }
+  return overlaps;
+}
+
 Staging::Staging(Handle& handle, const std::vector<Operand>& operands, Workspace workspace)
     : handle_(handle), workspace_(workspace.data) {
   if (handle.gpu() == nullptr) return;
 
+  std::vector<Operand> to_move;
   for (const Operand& operand : operands) {
-    auto* data = static_cast<std::byte*>(operand.tensor->data);
-    if (data != nullptr && misplaced(data)) moved_.push_back({operand, data});
+    if (operand.tensor->data != nullptr && misplaced(operand.tensor->data)) to_move.push_back(operand);
   }
   const bool moves_workspace = workspace.bytes > 0 && misplaced(workspace.data);
   const bool on_gpu = handle.device().facts().is_gpu;
-  if (on_gpu && moved_.empty() && !moves_workspace) return;
+  if (on_gpu && to_move.empty() && !moves_workspace) return;
   handle.forbid_capture(on_gpu ? "a call with a host pointer" : "a call that runs on the CPU");
 
   if (moves_workspace) workspace_ = copies_.emplace_back(allocate(handle.device(), workspace.bytes)).get();
 
-  std::ranges::sort(moved_, {}, &Moved::home);
-  for (auto first = moved_.begin(), last = first; first != moved_.end(); first = last) {
-    std::byte* end = first->home + 1;
-    for (; last != moved_.end() && last->home < end; ++last) {
-      end = std::max(end, last->home + last->operand.tensor->span_bytes());
-    }
-    move_together(first, last, end - first->home);
-  }
+  for (const Overlap& overlap : overlaps_among(to_move)) move_together(overlap);
   if (!on_gpu) handle.gpu()->synchronize(handle.stream);  // The CPU takes its turn in the stream's order.
 }
 
@@ -77,12 +85,15 @@ bool Staging::misplaced(const void* memory) const {
   return handle_.gpu()->owns(memory) != handle_.device().facts().is_gpu;
 }
 
-void Staging::move_together(std::vector<Moved>::iterator first, std::vector<Moved>::iterator last, std::size_t bytes) {
+void Staging::move_together(const Overlap& overlap) {
   // The copy keeps the original's alignment, on which the choice of rung may have relied.
-  const std::size_t offset = reinterpret_cast<std::uintptr_t>(first->home) % simt::allocation_alignment;
-  std::byte* copy = copies_.emplace_back(allocate(handle_.device(), offset + bytes)).get() + offset;
-  handle_.gpu()->copy(handle_.stream, copy, first->home, {bytes});
-  for (auto moved = first; moved != last; ++moved) moved->operand.tensor->data = copy + (moved->home - first->home);
+  const std::size_t offset = reinterpret_cast<std::uintptr_t>(overlap.begin) % simt::allocation_alignment;
+  std::byte* copy = copies_.emplace_back(allocate(handle_.device(), offset + overlap.bytes)).get() + offset;
+  handle_.gpu()->copy(handle_.stream, copy, overlap.begin, {overlap.bytes});
+  for (const Operand& operand : overlap.operands) {
+    moved_.push_back({operand, static_cast<std::byte*>(operand.tensor->data)});
+    operand.tensor->data = copy + (moved_.back().home - overlap.begin);
+  }
 }
 
 void Staging::write_back() {

@@ -15,6 +15,16 @@ inline simt::Device& most_capable(Handle& handle) { return handle.gpu() ? *handl
 /// Copies between any two places after the stream's earlier work, and waits for it.
 void copy_now(Handle& handle, void* to, const void* from, std::size_t bytes);
 
+/// A stretch of memory, and the operands that lie in it. A copy must keep them together, or it would undo aliasing.
+struct Overlap {
+  std::byte* begin;
+  std::size_t bytes;
+  std::vector<Operand> operands;
+};
+
+/// Leaves out operands without data.
+std::vector<Overlap> overlaps_among(std::vector<Operand> operands);
+
 class Staging {
  public:
   /// Points each misplaced operand at a copy where the tier computes. Operands that overlap share one copy.
@@ -32,7 +42,7 @@ class Staging {
   };
 
   bool misplaced(const void* memory) const;
-  void move_together(std::vector<Moved>::iterator first, std::vector<Moved>::iterator last, std::size_t bytes);
+  void move_together(const Overlap& overlap);
 
   Handle& handle_;
   std::vector<Moved> moved_;

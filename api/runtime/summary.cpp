@@ -70,10 +70,14 @@ void Summary::write_locked(const std::string& call, Counts& counts, std::optiona
   counts.unwritten = 0;
 }
 
-void Summary::note(std::string_view kind, std::string_view message) {
+void Summary::note(std::string_view kind, std::string_view message) noexcept try {
+  const Summary* summary = get();
+  if (summary == nullptr) return;
   std::string one_field(message);
   std::ranges::replace_if(one_field, [](char c) { return c == '\n' || c == '\t'; }, ' ');
-  write_line(file_, fmt::format("{}\t{}\t{}", format_version, kind, one_field));
+  write_line(summary->file_, fmt::format("{}\t{}\t{}", format_version, kind, one_field));
+} catch (const std::exception&) {
+  return;  // The caller has the failure that matters.
 }
 
 }  // namespace tierdnn

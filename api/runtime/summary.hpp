@@ -27,7 +27,8 @@ class Summary {
   bool count(const std::string& call);
   /// Writes the calls that have been counted since the last record, with the time of one of them.
   void write(const std::string& call, std::optional<double> seconds);
-  void note(std::string_view kind, std::string_view message);
+  /// Records what went wrong, if there is a summary and the memory to do it.
+  static void note(std::string_view kind, std::string_view message) noexcept;
   /// Writes every count that is still held back.
   void flush();
 

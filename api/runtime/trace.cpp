@@ -32,8 +32,9 @@ const char* place_of(Handle& handle) {
 
 std::string trace_line(Handle& handle, const Call& call, const Choice& choice, const std::string& problem,
                        std::optional<double> seconds) {
-  std::string line = fmt::format("{} | tier {} {} | {} | {}", problem, handle.tier(), place_of(handle),
-                                 choice.rung->about.name, seconds ? fmt::format("{:.1f} us", 1e6 * *seconds) : "captured");
+  std::string line =
+      fmt::format("{} | tier {} {} | {} | {}", problem, handle.tier(), place_of(handle), choice.rung->about.name,
+                  seconds ? fmt::format("{:.1f} us", 1e6 * *seconds) : "captured");
   if (handle.tier() == 2 && call.algorithm && call.algorithm != choice.rung->about.algorithm) {
     line += fmt::format(" | in place of algorithm {}", *call.algorithm);
   }
@@ -51,8 +52,8 @@ void run_and_trace(Handle& handle, const Call& call, const Choice& choice, const
   if (summary == nullptr && handle.trace() == nullptr) return run();
 
   const std::string problem = ProblemLine::of(call);
-  const std::string summarised =
-      fmt::format("{}\t{}\t{}\t{}\t{}", call.operation, handle.tier(), place_of(handle), choice.rung->about.name, problem);
+  const std::string summarised = fmt::format("{}\t{}\t{}\t{}\t{}", call.operation, handle.tier(), place_of(handle),
+                                             choice.rung->about.name, problem);
   const bool sampled = summary && summary->count(summarised);
 
   std::optional<double> seconds;

@@ -34,8 +34,8 @@ struct Layer {
 
   OnTier handle{2};
   TensorDescriptor x_desc{{1, 1, 3, 3}}, y_desc{{1, 1, 2, 2}};
-  Owned<cudnnFilterStruct> w_desc = OWNED(Filter);
-  Owned<cudnnConvolutionStruct> conv = OWNED(Convolution);
+  decltype(OWNED(Filter)) w_desc;
+  decltype(OWNED(Convolution)) conv;
   std::vector<float> x{1, 2, 3, 4, 5, 6, 7, 8, 9}, w{1, 0, 2, -1}, y{0, 0, 0, 0};
 };
 

@@ -79,9 +79,9 @@ struct Lstm {
   }
 
   const OnTier handle;
-  const Owned<cudnnRNNStruct> rnn = OWNED(RNN);
-  const Owned<cudnnRNNDataStruct> x_data = OWNED(RNNData), y_data = OWNED(RNNData);
-  const Owned<cudnnDropoutStruct> dropout = OWNED(Dropout);
+  const decltype(OWNED(RNN)) rnn;
+  const decltype(OWNED(RNNData)) x_data, y_data;
+  const decltype(OWNED(Dropout)) dropout;
   const TensorDescriptor state{{sweeps, batch, hidden}};
   std::size_t weight_bytes = 0, work_bytes = 0, reserve_bytes = 0;
   std::vector<char> dropout_states, work, reserve;
@@ -115,7 +115,7 @@ struct OldLstm : Lstm {
   }
 
   const Steps xs{inputs, live_at_step}, ys{2 * hidden, live_at_step};
-  const Owned<cudnnFilterStruct> filter = OWNED(Filter);
+  const decltype(OWNED(Filter)) filter;
 };
 
 }  // namespace

@@ -20,7 +20,8 @@ std::string printed(const Object& object) {
 
 static_assert(data_type_of<const double> == CUDNN_DATA_DOUBLE && data_type_of<BFloat16> == CUDNN_DATA_BFLOAT16);
 static_assert(std::is_convertible_v<Tensor<float>&, Output> && std::is_convertible_v<const View<float>&, Output>);
-static_assert(!std::is_convertible_v<const Tensor<float>&, Output> && !std::is_convertible_v<View<const float>, Output>);
+static_assert(!std::is_convertible_v<const Tensor<float>&, Output> &&
+              !std::is_convertible_v<View<const float>, Output>);
 static_assert(!std::is_copy_constructible_v<Tensor<float>> && std::is_nothrow_move_assignable_v<Tensor<float>>);
 
 }  // namespace

@@ -40,14 +40,17 @@ TEST_CASE_FIXTURE(OnTier2, "convolution") {
   expect(dw, {11, 14, 20, 23});
   expect(convolution_backward_bias(handle, dy), {3});
   expect(fused_convolution(handle, x, w, {.bias = bias, .activation = {Function::relu}}), {0, 0, 3, 5});
-  expect(fused_convolution(handle, x, w, {.bias = bias, .residual = dy, .residual_scale = 3, .alpha = 2}), {4, 5, 13, 23});
+  expect(fused_convolution(handle, x, w, {.bias = bias, .residual = dy, .residual_scale = 3, .alpha = 2}),
+         {4, 5, 13, 23});
   expect(im2col(handle, x, {1, 1, 3, 2}), {1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9});
 
-  expect(convert<float>(handle, convolution(handle, convert<double>(handle, x), convert<double>(handle, w))), {4, 6, 10, 12});
+  expect(convert<float>(handle, convolution(handle, convert<double>(handle, x), convert<double>(handle, w))),
+         {4, 6, 10, 12});
   convolution(handle, convert<std::int8_t>(handle, x), convert<std::int8_t>(handle, w), y);
   expect(y, {4, 6, 10, 12});
 
-  CHECK_THROWS_WITH(convolution(handle, x, w, {.pad = {1, 2, 3}}), "pad has 3 values, but the tensor has 2 spatial axes");
+  CHECK_THROWS_WITH(convolution(handle, x, w, {.pad = {1, 2, 3}}),
+                    "pad has 3 values, but the tensor has 2 spatial axes");
   CHECK_THROWS_WITH(convolution(handle, x, w, y, {.pad = 1}), Contains("yDesc is 1x1x2x2"));
   CHECK_THROWS_WITH(convolution(handle, x, w.view().transpose(2, 3)), Contains("must be contiguous"));
   CHECK_THROWS_WITH(im2col(handle, x, w.shape(), y), Contains("must be float 4x4"));
@@ -70,7 +73,9 @@ TEST_CASE_FIXTURE(OnTier2, "the scalar activations are the library's") {
   compare(Function::sigmoid, sigmoid, sigmoid_derivative);
   compare(Function::relu, relu, relu_derivative);
   compare(Function::tanh, scalar::tanh, tanh_derivative);
-  compare(Function::clipped_relu, [](float v) { return clipped_relu(v, 1.5); }, [](float v) { return clipped_relu_derivative(v, 1.5); });
+  compare(
+      Function::clipped_relu, [](float v) { return clipped_relu(v, 1.5); },
+      [](float v) { return clipped_relu_derivative(v, 1.5); });
   compare(Function::elu, [](float v) { return elu(v, 1.5); }, [](float v) { return elu_derivative(v, 1.5); });
   compare(Function::swish, [](float v) { return swish(v, 1.5); }, [](float v) { return swish_derivative(v, 1.5); });
 
@@ -87,7 +92,8 @@ TEST_CASE_FIXTURE(OnTier2, "pooling and softmax") {
   const Tensor<float> y = softmax(handle, make({1, 2}, {0, std::log(3.0F)}));
   expect(y, {0.25, 0.75});
   expect(softmax_backward(handle, y, make({1, 2}, {16, 0})), {3, -3});
-  expect(softmax(handle, make({1, 1, 2}, {5, 5}), {SoftmaxKind::log, SoftmaxOver::instance}), Floats(2, std::log(0.5F)));
+  expect(softmax(handle, make({1, 1, 2}, {5, 5}), {SoftmaxKind::log, SoftmaxOver::instance}),
+         Floats(2, std::log(0.5F)));
 }
 
 TEST_CASE_FIXTURE(OnTier2, "arithmetic and reductions") {

@@ -98,22 +98,26 @@ struct Descriptors {
       case 19: {
         const Value steps = in.next(), size = in.next();
         const std::vector<int> lengths = in.array(rank);
-        return cudnnSetRNNDataDescriptor(sequences, first, second, steps, std::min<int>(rank, 300), size, lengths.data(),
-                                         nullptr);
+        return cudnnSetRNNDataDescriptor(sequences, first, second, steps, std::min<int>(rank, 300), size,
+                                         lengths.data(), nullptr);
       }
       case 20: return cudnnGetConvolutionNdForwardOutputDim(conv, x, w, rank, out.data());
       case 21: return cudnnGetConvolutionForwardWorkspaceSize(handle, x, w, conv, y, first, &bytes);
       case 22: return cudnnGetPoolingNdForwardOutputDim(pool, x, rank, out.data());
       case 23: return cudnnDeriveBNTensorDescriptor(y, x, first);
-      case 24: return cudnnGetBatchNormalizationTrainingExReserveSpaceSize(handle, first, second, activation, x, &bytes);
+      case 24:
+        return cudnnGetBatchNormalizationTrainingExReserveSpaceSize(handle, first, second, activation, x, &bytes);
       case 25: return cudnnGetReductionIndicesSize(handle, reduction, x, y, &bytes);
       case 26: return cudnnDropoutGetReserveSpaceSize(x, &bytes);
       case 27: return cudnnGetRNNTempSpaceSizes(handle, rnn, first, sequences, &bytes, &bytes);
       case 28: return cudnnGetRNNWeightSpaceSize(handle, rnn, &bytes);
       case 29: return tierdnnDeriveSpreadDescriptor(x, x, y, first, second);
       case 30: return tierdnnGetSpreadOutputDim(x, first, second, &out[0], &out[1], &out[2], &out[3]);
-      case 31: return tierdnnGetBatchToSpaceOutputDim(x, rank, in.next(), first, second, &out[0], &out[1], &out[2], &out[3]);
-      case 32: return tierdnnGetSpaceToBatchOutputDim(x, rank, in.next(), first, second, &out[0], &out[1], &out[2], &out[3], &out[4], &out[5]);
+      case 31:
+        return tierdnnGetBatchToSpaceOutputDim(x, rank, in.next(), first, second, &out[0], &out[1], &out[2], &out[3]);
+      case 32:
+        return tierdnnGetSpaceToBatchOutputDim(x, rank, in.next(), first, second, &out[0], &out[1], &out[2], &out[3],
+                                               &out[4], &out[5]);
       default: return cudnnGetTensorSizeInBytes(tensor, &bytes);
     }
   }

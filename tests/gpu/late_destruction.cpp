@@ -1,5 +1,6 @@
 /// @file
-/// Programs destroy their handles after the CUDA runtime has gone, or after they have reset the GPU. This one does both.
+/// Programs destroy their handles after the CUDA runtime has gone, or after they have reset the GPU. This one does
+/// both.
 #include <cstdlib>
 #include <optional>
 

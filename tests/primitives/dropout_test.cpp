@@ -18,7 +18,7 @@ struct Dropper {
     return y;
   }
 
-  Owned<cudnnDropoutStruct> desc = OWNED(Dropout);
+  decltype(OWNED(Dropout)) desc;
   TensorDescriptor row{{length}};
   std::array<std::uint64_t, 2> states{};
   std::array<std::byte, 512> reserve{};
@@ -29,7 +29,8 @@ struct Dropper {
 TEST_SUITE("primitives") {
   TEST_CASE("dropout: the chapter's worked example") {
     // [example]
-    check_example("dropout x=8 rate=0.75 seed=0", {{"x", {1, 2, 3, 4, 5, 6, 7, 8}}}, {{"y", {4, 0, 12, 16, 0, 0, 28, 0}}});
+    check_example("dropout x=8 rate=0.75 seed=0", {{"x", {1, 2, 3, 4, 5, 6, 7, 8}}},
+                  {{"y", {4, 0, 12, 16, 0, 0, 28, 0}}});
     // [example]
   }
 

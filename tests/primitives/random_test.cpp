@@ -105,6 +105,7 @@ TEST_SUITE("random") {
         }
       }
     }
-    for (const tierdnnRung_t& rung : handle.rungs()) CHECK_MESSAGE(operations.contains(rung.operation), std::string(rung.operation));
+    for (const tierdnnRung_t& rung : handle.rungs())
+      CHECK_MESSAGE(operations.contains(rung.operation), std::string(rung.operation));
   }
 }

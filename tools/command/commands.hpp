@@ -2,7 +2,10 @@
 /// The subcommands of `tierdnn`.
 #pragma once
 
+#include <optional>
+
 #include "tools/command/report.hpp"
+#include "tools/common/handle.hpp"
 #include "tools/train/training.hpp"
 
 namespace tierdnn::tools {
@@ -20,6 +23,14 @@ struct ProfileOptions {
 };
 
 Report profile_command(const ProfileOptions& options);
+
+struct RunOptions {
+  std::vector<std::string> program;  ///< With its arguments.
+  std::optional<int> tier;
+  bool verify = false, trace = false;
+};
+
+Report run_command(const RunOptions& options, bool json);
 
 struct TrainOptions {
   std::string data;        ///< Empty for the subset that ships with TierDNN.

@@ -38,11 +38,11 @@ void add_problem(Report& report, const Handle& handle, const std::string& proble
     if (!outcome.fault.empty()) row.back() = "DIFFERS: " + outcome.fault;
   };
 
-  add_row(0.0, "reference", handle.place_of(0), comparison.reference());
+  add_row(0.0, "reference", place_of(handle, 0), comparison.reference());
   for (const tierdnnRung_t& rung : comparison.rungs()) {
     const Outcome outcome = comparison.run(rung);
     report.failed |= !outcome.fault.empty();
-    add_row(1.0 * rung.tier, rung.name, handle.place_of(rung.tier), outcome);
+    add_row(1.0 * rung.tier, rung.name, place_of(handle, rung.tier), outcome);
   }
   if (nvidia) add_row({}, "NVIDIA cuDNN", "GPU", comparison.run(*nvidia));
 }

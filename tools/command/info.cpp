@@ -14,7 +14,7 @@ std::string try_device(tierdnnDevice_t device) {
     check(tierdnnSetDevice(handle, device));
     check(tierdnnSetTier(handle, 1));
     return handle.device_name();
-  } catch (const Failure& failure) {
+  } catch (const Error& failure) {
     const std::string message = failure.what();
     return message.substr(message.find(": ") + 2);  // The function's name would only distract.
   }

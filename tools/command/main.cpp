@@ -48,6 +48,23 @@ void add_train_options(CLI::App& command, TrainOptions& options) {
   command.add_flag("--solution", options.model_answers, "Take those labs' model answers")->needs(use);
 }
 
+void add_run_options(CLI::App& command, RunOptions& options) {
+  command.footer(
+      "The program and its arguments come last, after two dashes:\n  tierdnn run --tier 1 -- python train.py");
+  command.add_option("--tier", options.tier, "The tier (default: the library's)")->check(CLI::Range(0, 2));
+  command.add_flag("--verify", options.verify, "Repeat each call on tier 0, and report differences and the first NaN");
+  command.add_flag("--trace", options.trace, "Print a line for each call");
+}
+
+/// Removes what follows `run ... --` from the arguments, so that the program gets it untouched.
+std::vector<std::string> take_program(int& argc, char** argv) {
+  if (argc < 2 || argv[1] != std::string_view("run")) return {};
+  char** const end = argv + argc;
+  char** const dashes = std::find(argv, end, std::string_view("--"));
+  argc = static_cast<int>(dashes - argv);
+  return {std::min(dashes + 1, end), end};
+}
+
 int run(int argc, char** argv) {
   if (argc > 1 && argv[1] == std::string("lab")) exec_lab_checker(argv);
   CLI::App app("TierDNN: every deep-learning primitive as a definition, as plain CUDA and as optimised CUDA.",
@@ -85,6 +102,10 @@ int run(int argc, char** argv) {
   add_train_options(
       *add_command("train", "Train a small convolutional network", [&] { return train_command(training); }), training);
   app.add_subcommand("lab", "List, check and grade the labs");
+  RunOptions running{take_program(argc, argv)};
+  add_run_options(*add_command("run", "Start a cuDNN program on TierDNN, and list its calls",
+                               [&] { return run_command(running, json); }),
+                  running);
 
   try {
     app.parse(argc, argv);
@@ -97,6 +118,7 @@ int run(int argc, char** argv) {
   }
   const Report report = chosen();
   json ? report.print_json() : report.print_text();
+  if (report.program_status != 0) return report.program_status;
   return report.failed ? 1 : 0;
 }
 

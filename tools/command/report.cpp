@@ -45,11 +45,11 @@ std::string text_of(const Cell& cell, Unit unit) {
 
 /// Numbers align right and text left. A column without a heading or without any entry is left out.
 void print(const Table& table) {
-  std::vector<std::string> lines(1 + table.rows.size());
+  std::vector<std::string> lines(1 + std::min(table.rows.size(), table.rows_in_text));
   for (std::size_t i = 0; i < table.columns.size(); ++i) {
     const Column& column = table.columns[i];
     std::vector<std::string> cells{column.heading};
-    for (const auto& row : table.rows) cells.push_back(text_of(row[i], column.unit));
+    for (std::size_t row = 1; row < lines.size(); ++row) cells.push_back(text_of(table.rows[row - 1][i], column.unit));
     if (column.heading.empty() || std::all_of(cells.begin() + 1, cells.end(), std::mem_fn(&std::string::empty)))
       continue;
 
@@ -61,6 +61,7 @@ void print(const Table& table) {
   }
   if (!table.title.empty()) fmt::print("{}\n", table.title);
   for (const std::string& line : lines) fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+  if (table.rows.size() > table.rows_in_text) fmt::print("and {} more\n", table.rows.size() - table.rows_in_text);
 }
 
 nlohmann::ordered_json json_of(const Cell& cell, Unit unit) {

@@ -2,6 +2,7 @@
 /// A command's results, which print as aligned text or as JSON.
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <string>
 #include <utility>
@@ -26,6 +27,7 @@ struct Table {
   std::string title;  ///< Text only.
   std::vector<Column> columns;
   std::vector<std::vector<Cell>> rows;
+  std::size_t rows_in_text = SIZE_MAX;  ///< JSON has them all.
 };
 
 struct Report {
@@ -38,6 +40,7 @@ struct Report {
   std::deque<Table> tables;
   std::vector<std::string> notes;
   bool failed = false;
+  int program_status = 0;  ///< Of a program that the command ran. Unless it is 0, it becomes the command's.
 
   void print_text() const;
   void print_json() const;

@@ -71,7 +71,7 @@ void pass_on(int signal, siginfo_t* origin, void* /*context*/) {
 
 /// Returns the status as `waitpid` gives it.
 int run_to_its_end(std::vector<std::string> program, bool output_to_stderr) {
-  struct sigaction forward {};
+  struct sigaction forward{};
   forward.sa_sigaction = pass_on;
   forward.sa_flags = SA_SIGINFO | SA_RESTART;
   for (const int signal : {SIGINT, SIGQUIT, SIGTERM}) sigaction(signal, &forward, nullptr);
@@ -96,6 +96,7 @@ int run_to_its_end(std::vector<std::string> program, bool output_to_stderr) {
 }  // namespace
 
 Report run_command(const RunOptions& options, bool json) {
+  if (options.program.empty()) reject("run needs a program: tierdnn run [OPTIONS] -- PROGRAM...");
   const TemporaryFile summary;
   stand_in_for_cudnn();
   setenv("TIERDNN_SUMMARY", summary.path().c_str(), 1);

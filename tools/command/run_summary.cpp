@@ -68,15 +68,18 @@ Table table_by(int fields, Table table, Records& records) {
   for (const auto& [call, usage] : groups) by_cost.emplace(usage.seconds, call);
 
   const bool whole_problem = fields == field_count;
-  table.columns = {{"calls", "calls", Unit::count}, {"seconds", "time", Unit::seconds},
-                   {"share", "share", Unit::percent}, {"tier", whole_problem ? "" : "tier", Unit::count},
-                   {"runs_on", "runs on"},           {"rung", "rung"},
+  table.columns = {{"calls", "calls", Unit::count},
+                   {"seconds", "time", Unit::seconds},
+                   {"share", "share", Unit::percent},
+                   {"tier", whole_problem ? "" : "tier", Unit::count},
+                   {"runs_on", "runs on"},
+                   {"rung", "rung"},
                    whole_problem ? Column{"problem", "problem"} : Column{"operation", "operation"}};
   for (const auto& [seconds, call] : by_cost) {
     const std::string runs_on = call[place] == "cpu" ? "CPU" : call[place] == "gpu" ? "GPU" : call[place];
     table.rows.push_back({groups[call].calls, seconds > 0 ? Cell(seconds) : Cell(),
-                          seconds > 0 ? Cell(seconds / total) : Cell(), std::strtod(call[tier].c_str(), nullptr), runs_on,
-                          call[rung], call[whole_problem ? problem : operation]});
+                          seconds > 0 ? Cell(seconds / total) : Cell(), std::strtod(call[tier].c_str(), nullptr),
+                          runs_on, call[rung], call[whole_problem ? problem : operation]});
   }
   return table;
 }
@@ -91,7 +94,8 @@ Report summarise_run(const std::string& path, bool verified) {
         "TierDNN ran no operation. A program that links cuDNN statically, or finds no GPU, may not call it.");
   } else {
     report.tables.push_back(table_by(problem, {"rungs", "TierDNN's calls"}, records));
-    Table& problems = report.tables.emplace_back(table_by(field_count, {"problems", "The costliest problems"}, records));
+    Table& problems =
+        report.tables.emplace_back(table_by(field_count, {"problems", "The costliest problems"}, records));
     problems.rows_in_text = 5;
     report.notes.emplace_back("Times are estimated from each problem's 1st, 2nd, 4th, 8th... call.");
     if (std::ranges::any_of(records.calls, [](const auto& entry) { return entry.first[place] == "emulated"; })) {
@@ -99,7 +103,8 @@ Report summarise_run(const std::string& path, bool verified) {
     }
   }
 
-  Table findings{"findings", "What went wrong", {{"count", "count", Unit::count}, {"kind", "kind"}, {"message", "message"}}};
+  Table findings{
+      "findings", "What went wrong", {{"count", "count", Unit::count}, {"kind", "kind"}, {"message", "message"}}};
   findings.rows_in_text = 20;
   for (const auto& [finding, count] : records.findings) {
     findings.rows.push_back({count, finding[0], finding[1]});

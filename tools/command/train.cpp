@@ -78,16 +78,16 @@ Report train_command(const TrainOptions& options) {
                  {"gradient_difference", "first gradients differ from tier 0 by", Unit::scientific}}};
   std::vector<float> reference_gradients;
   for (const int tier : tiers) {
-    check(tierdnnSetTier(handle, tier));
+    handle.set_tier(tier);
     const Training result = train(handle, data, options.schedule, [&](const Progress& progress) {
       show_progress(tier, options.schedule.epochs, progress);
     });
     if (tier == 0) reference_gradients = result.first_gradients;
     const bool comparable = tier > 0 && tiers.contains(0);
     summary.rows.push_back(
-        {1.0 * tier, handle.place_of(tier), result.last_epoch.mean_loss(), result.test.accuracy(), result.seconds,
+        {1.0 * tier, place_of(handle, tier), result.last_epoch.mean_loss(), result.test.accuracy(), result.seconds,
          comparable ? Cell(largest_difference(result.first_gradients, reference_gradients)) : Cell()});
-    if (options.time_layers) report.tables.push_back(layer_table(tier, handle.place_of(tier), result.layers));
+    if (options.time_layers) report.tables.push_back(layer_table(tier, place_of(handle, tier), result.layers));
   }
   report.tables.push_back(summary);
   labs.add_notes(report.notes);

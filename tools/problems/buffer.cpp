@@ -97,8 +97,7 @@ Dims strides_of(const Dims& dims, const std::string& layout) {
   return strides;
 }
 
-ScratchBuffer::ScratchBuffer(cudnnHandle_t handle, std::size_t bytes)
-    : handle_(handle), memory_(handle, bytes + 2 * fence_bytes) {
+ScratchBuffer::ScratchBuffer(const Handle& handle, std::size_t bytes) : memory_(handle, bytes + 2 * fence_bytes) {
   memory_.upload(std::vector(memory_.bytes(), fence_byte).data());
 }
 
@@ -107,12 +106,12 @@ void* ScratchBuffer::data() const { return static_cast<std::byte*>(memory_.data(
 void ScratchBuffer::check_fences() const {
   for (const std::size_t offset : {std::size_t{0}, memory_.bytes() - fence_bytes}) {
     std::vector<std::byte> fence(fence_bytes);
-    check(tierdnnMemcpy(handle_, fence.data(), static_cast<std::byte*>(memory_.data()) + offset, fence_bytes));
+    check(tierdnnMemcpy(memory_.handle(), fence.data(), static_cast<std::byte*>(memory_.data()) + offset, fence_bytes));
     if (fence != std::vector(fence_bytes, fence_byte)) throw std::runtime_error("it wrote outside its workspace");
   }
 }
 
-Buffer::Buffer(cudnnHandle_t handle, std::string name, Arrangement arrangement, const Values& values, bool written)
+Buffer::Buffer(const Handle& handle, std::string name, Arrangement arrangement, const Values& values, bool written)
     : name_(std::move(name)),
       arrangement_(std::move(arrangement)),
       written_(written),

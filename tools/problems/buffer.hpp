@@ -45,19 +45,18 @@ Dims strides_of(const Dims& dims, const std::string& layout);
 /// A workspace or a reserve: bytes that start as NaN, whose contents are the library's business.
 class ScratchBuffer {
  public:
-  ScratchBuffer(cudnnHandle_t handle, std::size_t bytes);
+  ScratchBuffer(const Handle& handle, std::size_t bytes);
   void* data() const;
   /// Throws if the bytes on either side have changed.
   void check_fences() const;
 
  private:
-  cudnnHandle_t handle_;
   Memory memory_;
 };
 
 class Buffer {
  public:
-  Buffer(cudnnHandle_t handle, std::string name, Arrangement arrangement, const Values& values, bool written);
+  Buffer(const Handle& handle, std::string name, Arrangement arrangement, const Values& values, bool written);
 
   const std::string& name() const { return name_; }
   const Arrangement& arrangement() const { return arrangement_; }

@@ -44,8 +44,8 @@ Outcome Comparison::run(const Library& other) const {
   try {
     const Trial trial(problem_, handle_, other);
     return judge(trial, trial.run());
-  } catch (const Failure& refusal) {
-    return {.declined = cudnnGetErrorString(refusal.status)};
+  } catch (const Error& refusal) {
+    return {.declined = cudnnGetErrorString(refusal.status())};
   }
 }
 

@@ -19,13 +19,15 @@ std::optional<Library> Library::nvidia() {
 
 void* Library::symbol(const char* name) const {
   void* address = dlsym(object_, name);
-  if (address == nullptr) throw Failure(CUDNN_STATUS_NOT_SUPPORTED, std::string("it has no ") + name);
+  if (address == nullptr) throw Error(CUDNN_STATUS_NOT_SUPPORTED, std::string("it has no ") + name);
   return address;
 }
 
 void Library::check(cudnnStatus_t status) const {
-  if (status != CUDNN_STATUS_SUCCESS)
-    tools::check(status, find<decltype(cudnnGetLastErrorString)>("cudnnGetLastErrorString"));
+  if (status == CUDNN_STATUS_SUCCESS) return;
+  std::array<char, 4096> reason{};
+  find<decltype(cudnnGetLastErrorString)>("cudnnGetLastErrorString")(reason.data(), reason.size());
+  throw Error(status, reason[0] != '\0' ? reason.data() : cudnnGetErrorString(status));
 }
 
 }  // namespace tierdnn::tools

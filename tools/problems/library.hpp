@@ -23,7 +23,7 @@ class Library {
   Function* find(const char* name) const {
     return reinterpret_cast<Function*>(symbol(name));
   }
-  /// Throws a Failure unless the status is success.
+  /// Throws a Error unless the status is success.
   void check(cudnnStatus_t status) const;
 
  private:

@@ -2,43 +2,45 @@
 
 #include <algorithm>
 
+#include <tierdnn/arithmetic.hpp>
+
 #include "tools/common/bad_input.hpp"
 
 namespace tierdnn::tools {
 
-Network::Network(cudnnHandle_t handle, const std::string& model, const Dataset& data, int batch, std::mt19937& random)
+Network::Network(const Handle& handle, const std::string& model, const Dataset& data, int batch, std::mt19937& random)
     : images_(handle, {batch, 1, data.train.height, data.train.width}) {
   if (model == "cnn" && std::min(data.train.height, data.train.width) < 16) {
     reject("the images are {}x{}, but the network needs at least 16x16", data.train.height, data.train.width);
   }
-  const auto last = [&]() -> const Variable& { return layers_.empty() ? images_ : layers_.back()->output(); };
+  const auto last = [&]() -> Variable& { return layers_.empty() ? images_ : layers_.back()->output(); };
   const auto add_dense = [&](int outputs) {
-    const auto [N, C, H, W] = last().value.sizes;
-    layers_.push_back(convolution(handle, last(), outputs, H, W, false, random));
+    const Shape& input = last().value.shape();
+    layers_.push_back(convolution_layer(last(), outputs, input[2], input[3], false, random));
   };
 
   if (model == "lstm") {
-    layers_.push_back(lstm(handle, last(), 32, random));
+    layers_.push_back(lstm_layer(last(), 32, random));
   } else {
     for (const int filters : {8, 16}) {
-      layers_.push_back(convolution(handle, last(), filters, 5, 5, layers_.empty(), random));
-      layers_.push_back(max_pool_2x2(handle, last()));
-      layers_.push_back(relu(handle, last()));  // After pooling it gives the same, on a quarter of the cells.
+      layers_.push_back(convolution_layer(last(), filters, 5, 5, layers_.empty(), random));
+      layers_.push_back(max_pool_2x2_layer(last()));
+      layers_.push_back(relu_layer(last()));  // After pooling it gives the same, on a quarter of the cells.
     }
     add_dense(64);
-    layers_.push_back(relu(handle, last()));
+    layers_.push_back(relu_layer(last()));
   }
   add_dense(data.classes);
-  layers_.push_back(log_softmax(handle, last()));
+  layers_.push_back(log_softmax_layer(last()));
 
   for (const auto& layer : layers_) {
-    for (const Variable* variable : layer->parameters()) parameters_.emplace_back(handle, variable);
+    for (Variable* variable : layer->parameters()) parameters_.push_back({variable, {handle, variable->value.shape()}});
   }
 }
 
-Score Network::forward(const Examples& examples, std::span<const int> chosen) const {
+Score Network::forward(const Examples& examples, std::span<const int> chosen) {
   const std::size_t cells = static_cast<std::size_t>(examples.height) * examples.width;
-  std::vector<float> pixels(images_.value.count());
+  std::vector<float> pixels(images_.value.size());
   for (std::size_t n = 0; n < chosen.size(); ++n) {
     const std::span image = std::span(examples.pixels).subspan(chosen[n] * cells, cells);
     std::ranges::transform(image, &pixels[n * cells], [](float grey) { return grey / 127.5F - 1; });
@@ -47,8 +49,8 @@ Score Network::forward(const Examples& examples, std::span<const int> chosen) co
   for (const auto& layer : layers_) layer->forward();
 
   // The loss is the mean of -log p(label), so its gradient is -1 / N at each label and 0 elsewhere.
-  const Variable& output = layers_.back()->output();
-  const std::size_t classes = output.value.sizes[1];
+  Variable& output = layers_.back()->output();
+  const std::size_t classes = output.value.shape()[1];
   const std::vector<float> log_p = output.value.read();
   std::vector<float> gradient(log_p.size());
   Score score;
@@ -62,15 +64,15 @@ Score Network::forward(const Examples& examples, std::span<const int> chosen) co
   return score;
 }
 
-void Network::backward() const {
+void Network::backward() {
   for (auto layer = layers_.rbegin(); layer != layers_.rend(); ++layer) (*layer)->backward();
 }
 
-void Network::update(float learning_rate) const {
+void Network::update(float learning_rate) {
   constexpr float momentum = 0.9F;
-  for (const auto& [variable, velocity] : parameters_) {
-    velocity.add(1, variable->gradient, momentum);
-    variable->value.add(-learning_rate, velocity, 1);
+  for (auto& [variable, velocity] : parameters_) {
+    add(velocity.handle(), variable->gradient, velocity, {.alpha = 1, .beta = momentum});
+    add(velocity.handle(), velocity, variable->value, {.alpha = -learning_rate, .beta = 1});
   }
 }
 

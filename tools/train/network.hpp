@@ -2,7 +2,6 @@
 /// A small classifier with its loss and its optimiser: "cnn" in the manner of LeNet, or "lstm", which reads row by row.
 #pragma once
 
-#include <deque>
 #include <span>
 
 #include "tools/train/dataset.hpp"
@@ -26,13 +25,14 @@ struct Score {
 
 class Network {
  public:
-  Network(cudnnHandle_t handle, const std::string& model, const Dataset& data, int batch, std::mt19937& random);
+  Network(const Handle& handle, const std::string& model, const Dataset& data, int batch, std::mt19937& random);
+  Network(Network&&) = delete;  // The first layer points to the images.
 
   /// Classifies the chosen examples, at most a batch of them, and leaves the loss's gradient at the last layer.
-  Score forward(const Examples& examples, std::span<const int> chosen) const;
-  void backward() const;
+  Score forward(const Examples& examples, std::span<const int> chosen);
+  void backward();
   /// One step of gradient descent with momentum.
-  void update(float learning_rate) const;
+  void update(float learning_rate);
 
   /// Every parameter's gradient, end to end.
   std::vector<float> gradients() const;
@@ -40,15 +40,13 @@ class Network {
 
  private:
   struct Parameter {
-    Parameter(cudnnHandle_t handle, const Variable* variable)
-        : variable(variable), velocity(handle, variable->value.sizes) {}
-    const Variable* variable;
-    Tensor velocity;
+    Variable* variable;
+    Tensor<float> velocity;
   };
 
   Variable images_;
   std::vector<std::unique_ptr<Layer>> layers_;
-  std::deque<Parameter> parameters_;
+  std::vector<Parameter> parameters_;
 };
 
 }  // namespace tierdnn::tools

@@ -23,7 +23,7 @@ std::span<const int> batch_of(const std::vector<int>& order, std::size_t step, s
 
 int batches_in(const Examples& examples, int batch) { return (examples.count() + batch - 1) / batch; }
 
-Score evaluate(const Network& network, const Examples& examples, int batch) {
+Score evaluate(Network& network, const Examples& examples, int batch) {
   const std::vector<int> order = every_index(examples);
   Score score;
   for (int step = 0; step < batches_in(examples, batch); ++step)
@@ -35,7 +35,7 @@ Score evaluate(const Network& network, const Examples& examples, int batch) {
 std::vector<LayerTime> time_layers(const Handle& handle, const Network& network) {
   std::vector<LayerTime> times;
   for (const auto& layer : network.layers()) {
-    times.push_back({layer->name(), layer->output().value.sizes, handle.time([&] { layer->forward(); }),
+    times.push_back({layer->name(), layer->output().value.shape(), handle.time([&] { layer->forward(); }),
                      handle.time([&] { layer->backward(); })});
   }
   return times;
@@ -48,7 +48,7 @@ Training train(const Handle& handle, const Dataset& data, const Schedule& schedu
   const int batch = std::min(schedule.batch, data.train.count());
   const int steps = batches_in(data.train, batch);
   std::mt19937 random(schedule.seed);
-  const Network network(handle, schedule.model, data, batch, random);
+  Network network(handle, schedule.model, data, batch, random);
   std::vector<int> order = every_index(data.train);
 
   Training result{};
@@ -69,7 +69,7 @@ Training train(const Handle& handle, const Dataset& data, const Schedule& schedu
       report({epoch + 1, step + 1, steps, result.last_epoch});
     }
   }
-  check(tierdnnSynchronize(handle));
+  handle.synchronize();
   result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 
   result.test = evaluate(network, data.test, batch);

@@ -23,7 +23,7 @@ struct Progress {
 
 struct LayerTime {
   std::string name;
-  Sizes output;
+  Shape output;
   double forward_seconds, backward_seconds;  ///< For one batch.
 };
 

@@ -46,6 +46,32 @@ size_t cudnnGetCudartVersion(void);
 /** Gives one part of cudnnGetVersion(). */
 cudnnStatus_t cudnnGetProperty(libraryPropertyType type, int* value);
 
+/** Returns the newest compute capability that cuDNN 9.19 knows, 12.1, as 1210. TierDNN has no such limit. */
+size_t cudnnGetMaxDeviceVersion(void);
+
+/** Succeeds: cuDNN's four libraries are one here, so their versions cannot differ. */
+cudnnStatus_t cudnnGraphVersionCheck(void);
+/** The same. */
+cudnnStatus_t cudnnOpsVersionCheck(void);
+/** The same. */
+cudnnStatus_t cudnnCnnVersionCheck(void);
+/** The same. */
+cudnnStatus_t cudnnAdvVersionCheck(void);
+
+/** Whether cudnnQueryRuntimeError() waits. */
+typedef enum {
+  CUDNN_ERRQUERY_RAWCODE = 0,     /**< It does not. */
+  CUDNN_ERRQUERY_NONBLOCKING = 1, /**< It does not. */
+  CUDNN_ERRQUERY_BLOCKING = 2     /**< It waits for the handle's calls. */
+} cudnnErrQueryMode_t;
+
+/** Not used. */
+typedef struct cudnnRuntimeTag_t cudnnRuntimeTag_t;
+
+/** Gives success. It asks whether persistent batch normalisation has overflowed, which TierDNN's does not report. */
+cudnnStatus_t cudnnQueryRuntimeError(cudnnHandle_t handle, cudnnStatus_t* found, cudnnErrQueryMode_t mode,
+                                     cudnnRuntimeTag_t* tag);
+
 #ifdef __cplusplus
 }
 #endif

@@ -91,7 +91,8 @@ class Verification {
              std::max(relative_step(tensor.type) * std::abs(expected[i]), smallest_step(tensor.type));
     };
     const auto differs = [&](std::size_t i) {
-      if (!is_finite(got[i]) || !is_finite(expected[i])) return got[i] != expected[i] && !(is_nan(got[i]) && is_nan(expected[i]));
+      if (!is_finite(got[i]) || !is_finite(expected[i]))
+        return got[i] != expected[i] && !(is_nan(got[i]) && is_nan(expected[i]));
       return std::abs(got[i] - expected[i]) > allowance(i);
     };
 
@@ -158,7 +159,7 @@ void run_and_verify(Handle& handle, const Call& call, const AnyRung& rung, const
     const std::string line =
         fmt::format("{} | tier {} | {} | {}", ProblemLine::of(call), handle.tier(), rung.about.name, finding);
     write_line(stderr, "TierDNN verify: " + line);
-    if (Summary* summary = Summary::get()) summary->note(kind, line);
+    Summary::note(kind, line);
   };
   if (const std::string found = handle.tier() > 0 ? verification.difference() : ""; !found.empty()) {
     report("differs", found);

@@ -74,7 +74,7 @@ std::vector<std::function<void()>> ways_to(Trial& t, const std::string& pass, co
       if (i == 0 || found[i].status == CUDNN_STATUS_SUCCESS) algorithms.push_back(found[i].algo);
     }
   }
-  if (algorithms.empty()) throw Failure(CUDNN_STATUS_NOT_SUPPORTED, "it has no algorithm for this");
+  if (algorithms.empty()) throw Error(CUDNN_STATUS_NOT_SUPPORTED, "it has no algorithm for this");
 
   std::vector<std::function<void()>> ways;
   for (const Algorithm algorithm : algorithms) {

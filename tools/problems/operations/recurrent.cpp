@@ -261,7 +261,7 @@ Work rnn(Trial& t) {
       const std::function<void()> way = way_through(Network(t, sizes, algorithm, training));
       way();
       work.ways.push_back(way);
-    } catch (const Failure&) {
+    } catch (const Error&) {
       continue;
     }
   }

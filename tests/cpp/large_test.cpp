@@ -47,8 +47,10 @@ TEST_CASE("a tensor of more than 2^31 elements is right at both ends") {
     const std::vector<std::pair<std::string, Step>> steps{
         {"add", [&](Input in, Output out) { add(handle, in, out, {2, 0}); }},
         {"activation", [&](Input in, Output out) { activation(handle, in, out, {Function::relu}); }},
-        {"pooling", [&](Input in, Output out) { pooling(handle, in, out, {.window = {1, 3}, .pad = {0, 1}, .stride = 1}); }},
-        {"batch norm", [&](Input in, Output out) { batch_norm_inference(handle, in, ones, ones, ones, ones, out, {.epsilon = 3}); }},
+        {"pooling",
+         [&](Input in, Output out) { pooling(handle, in, out, {.window = {1, 3}, .pad = {0, 1}, .stride = 1}); }},
+        {"batch norm",
+         [&](Input in, Output out) { batch_norm_inference(handle, in, ones, ones, ones, ones, out, {.epsilon = 3}); }},
         {"convolution", [&](Input in, Output out) { convolution(handle, in, w, out, options); }},
         {"its gradient", [&](Input in, Output out) { convolution_backward_data(handle, w, in, out, options); }}};
 

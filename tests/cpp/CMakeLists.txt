@@ -1,0 +1,20 @@
+# These use nothing but the public C++ interface.
+add_executable(cpp_tests limits_test.cpp objects_test.cpp primitives_test.cpp threads_test.cpp)
+target_link_libraries(cpp_tests PRIVATE TierDNN::tierdnn doctest::doctest test_main Threads::Threads)
+target_compile_options(cpp_tests PRIVATE -O0)
+if(TIERDNN_CUDA)
+  target_sources(cpp_tests PRIVATE large_test.cpp)
+  target_compile_definitions(cpp_tests PRIVATE WITH_CUDA_STREAMS)
+  target_link_libraries(cpp_tests PRIVATE CUDA::cudart_static)
+  tierdnn_add_test(large gpu $<TARGET_FILE:cpp_tests> --source-file=*large_test.cpp)
+  set_tests_properties(gpu.large PROPERTIES RUN_SERIAL ON) # It watches the GPU's free memory.
+endif()
+
+tierdnn_add_test(leaks emulator $<TARGET_FILE:cpp_tests> "--test-case=ten thousand*")
+foreach(device ${devices})
+  tierdnn_add_test(cpp ${device} $<TARGET_FILE:cpp_tests> --source-file=*objects_test.cpp,*primitives_test.cpp)
+  tierdnn_add_test(overflow ${device} $<TARGET_FILE:cpp_tests> "--test-case=sizes that overflow*")
+  tierdnn_add_test(out_of_memory ${device} $<TARGET_FILE:cpp_tests> "--test-case=running out of memory*")
+  tierdnn_add_test(threads ${device} $<TARGET_FILE:cpp_tests> "--test-case=eight threads*on all tiers")
+  tierdnn_add_test(threads.tier0 ${device} $<TARGET_FILE:cpp_tests> "--test-case=eight threads*on tier 0")
+endforeach()
