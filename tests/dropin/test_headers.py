@@ -66,7 +66,7 @@ class HeaderTest(unittest.TestCase):
             self.assertEqual(fields, theirs.structs[name])
             expressions.append(f"sizeof({name})")
             expressions += [f"offsetof({name}, {field})" for field in fields]
-            expressions += [f"typeid({name}::{field}).name()" for field in fields]
+            expressions += [f"typeid(decltype({name}::{field})).name()" for field in fields]
         self.assertGreater(len(expressions), 450)
         self.assertEqual(ours.evaluate(expressions), theirs.evaluate(expressions))
 
