@@ -56,8 +56,8 @@ class HeaderTest(unittest.TestCase):
 
     def test_values_layouts_and_signatures_are_the_same(self):
         ours, theirs = self.ours, self.theirs
-        shared = ours.functions & theirs.functions | ours.types & theirs.types
-        expressions = [f"typeid({name}).name()" for name in shared]
+        expressions = [f"typeid({name}).name()" for name in ours.functions & theirs.functions]
+        expressions += [f"typeid({name}*).name()" for name in ours.types & theirs.types]
         expressions += ours.macros & theirs.macros
         for name in ours.enums.keys() & theirs.enums.keys():
             self.assertEqual(ours.enums[name], theirs.enums[name])

@@ -62,11 +62,15 @@ class TemporaryFile {
   std::string path_;
 };
 
-volatile std::sig_atomic_t running_program = 0;
+volatile std::sig_atomic_t running_program = 0, early_signal = 0;
 
 /// A terminal signals the program itself, so only what another process sends us is passed on. We stay for the table.
 void pass_on(int signal, siginfo_t* origin, void* /*context*/) {
-  if (origin->si_code == SI_USER && running_program != 0) kill(running_program, signal);
+  if (running_program == 0) {
+ early_signal = signal;
+ } else if (origin->si_code == SI_USER) {
+ kill(running_program, signal);
+ }
 }
 
 /// Returns the status as `waitpid` gives it.
@@ -87,6 +91,7 @@ int run_to_its_end(std::vector<std::string> program, bool output_to_stderr) {
   if (error != 0) reject("{} cannot be started: {}", program[0], std::strerror(error));
 
   running_program = process;
+  if (early_signal != 0) kill(process, early_signal);
   int status = 0;
   if (waitpid(process, &status, 0) < 0) throw std::system_error(errno, std::generic_category(), "waiting");
   running_program = 0;
