@@ -6,7 +6,7 @@ cd "$(dirname "$0")"
 usage="usage: ./run.sh COMMAND
   demo           train one network on all three tiers
   lab [...]      show where you stand in the labs, or run any other 'tierdnn lab' command
-  test [--full]  run every test; --full adds the slow ones, and repeats them all with clang
+  test [--full]  run every test; --full adds the slow ones, clang, the sanitizers and the fuzzers
   docs           build the book into build/docs/html
   lint           check formatting, and run the linters"
 
@@ -60,6 +60,13 @@ build_and_test() {
   ctest --test-dir "$2" --parallel "$(nproc)" --output-on-failure
 }
 
+# Builds some targets of a preset, and runs the tests that match a pattern.
+sanitize() {
+  configure "$1"
+  cmake --build "build/$1" --target "${@:3}"
+  ctest --test-dir "build/$1" --parallel "$(nproc)" --output-on-failure -R "^emulator\.$2"
+}
+
 # Builds the command, the GPU's module if there is a GPU, and any further targets.
 build_command() {
   need_build_tools
@@ -87,11 +94,16 @@ lab() {
 run_tests() {
   need_build_tools
   need_python_packages tests/requirements.txt
+  need pkg-config
   [ "${1:-}" != --full ] || export TIERDNN_FULL=1
   build_and_test default build ${CI:+-DTIERDNN_WERROR=ON}
   if [ "${1:-}" = --full ]; then
-    need clang-19
+    need clang-19 libclang-rt-19-dev
     build_and_test clang build/clang
+    # AddressSanitizer ends a program that runs out of memory.
+    sanitize address '(api|primitives|cross_tier|random|cpp|overflow|leaks|threads|fuzz)' \
+      library_tests cpp_tests fuzz_descriptors fuzz_idx fuzz_problem_line tierdnn_emulator
+    sanitize thread 'threads.tier0' cpp_tests
   fi
 }
 

@@ -42,9 +42,12 @@ class Cublas : public Blas {
   Cublas(const Cublas&) = delete;
   Cublas& operator=(const Cublas&) = delete;
 
-  /// Programs destroy handles from static destructors, when the CUDA runtime may have gone.
+  /// Programs destroy handles from static destructors, when the CUDA runtime may have gone, or after a reset of the
+  /// GPU. Either has taken the workspace away, and all that cuBLAS held with it.
   ~Cublas() override {
-    if (int device = 0; cudaGetDevice(&device) == cudaSuccess) cublasDestroy(handle_);
+    cudaPointerAttributes workspace{};
+    cudaPointerGetAttributes(&workspace, workspace_.get());
+    if (workspace.type == cudaMemoryTypeDevice) cublasDestroy(handle_);
   }
 
   void gemm(Stream stream, const Gemm& product) override {

@@ -1,5 +1,7 @@
 /// @file
-/// TIERDNN_VERIFY. The faults that it has to find here are real ones of float arithmetic.
+/// TIERDNN_VERIFY, on real faults of float arithmetic and on a planted one.
+#include <tierdnn/rungs.h>
+
 #include "tests/captured.hpp"
 #include "tests/support.hpp"
 
@@ -18,6 +20,13 @@ class Verifying {
     return errors_printed_by([&] { results = trial.run(); }).c_str();
   }
 
+  /// A convolution that adds the terms up, in float on tier 1.
+  doctest::String report_on_sum(const Values& terms) {
+    return report_on("conv_forward k=1 r=1 x=1," + std::to_string(terms.size()) + ",1",
+                     {{"x", terms}, {"w", Values(terms.size(), 1)}});
+  }
+
+  const Handle& handle() const { return handle_; }
   Results results;
 
  private:
@@ -37,25 +46,36 @@ Values large_then_ones(std::size_t ones) {
 TEST_SUITE("api") {
   TEST_CASE("verifying reports a difference beyond rounding, and leaves the result alone") {
     Verifying tier1(1);
-    CHECK(tier1.report_on("reduce x=101 to=1 op=add", {{"a", large_then_ones(100)}}) == "");
-    CHECK(tier1.report_on("reduce x=40001 to=1 op=add", {{"a", large_then_ones(40000)}}) ==
-          Contains("| tier 1 | naive | c[0] is 16777216, but 16817216 on tier 0"));
-    CHECK(tier1.results.at("c") == Values{0x1p24});
-    CHECK(tier1.report_on("reduce x=3 to=1 op=add", {{"a", {3e38, 3e38, -3e38}}}) == Contains("c[0] is inf, but 3"));
+    CHECK(tier1.report_on_sum(large_then_ones(100)) == "");
+    CHECK(tier1.report_on_sum(large_then_ones(40000)) ==
+          Contains("| tier 1 | naive | y[0,0,0] is 16777216, but 16817216 on tier 0"));
+    CHECK(tier1.results.at("y") == Values{0x1p24});
+    CHECK(tier1.report_on_sum({3e38, 3e38, -3e38}) == Contains("y[0,0,0] is inf, but 3"));
   }
 
   TEST_CASE("verifying allows for terms that cancel") {
     Verifying tier1(1);
-    CHECK(tier1.report_on("reduce x=3 to=1 op=add", {{"a", {1e8, 1, -1e8}}}) == "");
-    CHECK(tier1.results.at("c") == Values{0});
+    CHECK(tier1.report_on_sum({1e8, 1, -1e8}) == "");
+    CHECK(tier1.results.at("y") == Values{0});
   }
 
   TEST_CASE("verifying repeats in-place and accumulating calls from their old values") {
+    const Variable on_the_host("TIERDNN_DEVICE", "emulator");
     Verifying tier1(1);
-    const std::string problem = "add x=2 a=2 alpha=2 beta=-1 in_place=1";
-    CHECK(tier1.report_on(problem) == "");
-    CHECK(tier1.report_on("binary x=1 op=mul alpha=1e30 alpha2=1e-30 beta=1 in_place=1", {{"a", {1e30}}, {"b", {1}}}) ==
-          Contains("c[0] is inf, but 2"));
+    for (const char* problem : {"add x=2 a=2 alpha=2 beta=1", "add x=2 a=2 alpha=2 beta=1 in_place=1"}) {
+      CHECK(tier1.report_on(problem) == "");
+    }
+    const tierdnnRung_t rung{"add", "forgetful", 1, "doubles a, and forgets beta"};
+    const auto run = [](const tierdnnCall_t* call, void*) -> const char* {
+      auto *c = static_cast<float*>(call->operands[0].data), *a = static_cast<float*>(call->operands[1].data);
+      std::transform(a, a + 2, c, [](float value) { return 2 * value; });
+      return nullptr;
+    };
+    check(tierdnnRegisterRung(tier1.handle(), &rung, nullptr, run, nullptr));
+    CHECK(tier1.report_on("add x=2 a=2 alpha=2") == "");
+    CHECK(tier1.report_on("add x=2 a=2 alpha=2 beta=1", {{"a", {1, 1}}, {"c", {0, 0.001}}}) ==
+          Contains("c[1] is 2, but 2.00099993"));
+    CHECK(tier1.report_on("add x=2 a=2 alpha=2 beta=1 in_place=1", {{"a", {0, 5}}}) == Contains("c[1] is 10, but 15"));
   }
 
   TEST_CASE("verifying reports the first NaN that comes from finite inputs") {

@@ -10,7 +10,7 @@ if(TIERDNN_CUDA)
   set_tests_properties(gpu.large PROPERTIES RUN_SERIAL ON) # It watches the GPU's free memory.
 endif()
 
-tierdnn_add_test(leaks emulator $<TARGET_FILE:cpp_tests> "--test-case=ten thousand*")
+tierdnn_add_test(leaks emulator $<TARGET_FILE:cpp_tests> "--test-case=ten thousand*,memory is freed*")
 foreach(device ${devices})
   tierdnn_add_test(cpp ${device} $<TARGET_FILE:cpp_tests> --source-file=*objects_test.cpp,*primitives_test.cpp)
   tierdnn_add_test(overflow ${device} $<TARGET_FILE:cpp_tests> "--test-case=sizes that overflow*")

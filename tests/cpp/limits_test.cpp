@@ -61,10 +61,19 @@ TEST_CASE("running out of memory gives a status, and the handle still works") {
   }
 }
 
+TEST_CASE("memory is freed once") {
+  const Handle handle(0);
+  void* memory = nullptr;
+  check(tierdnnMalloc(handle, &memory, 4));
+  CHECK(tierdnnFree(handle, memory) == CUDNN_STATUS_SUCCESS);
+  CHECK(tierdnnFree(handle, memory) == CUDNN_STATUS_BAD_PARAM);
+}
+
 TEST_CASE("ten thousand cycles of creating and destroying leak nothing") {
   const auto bytes_in_use = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
   constexpr std::size_t cycles = 10000;
-  for (int cycle = 0; cycle < 100; ++cycle) create_and_destroy_everything();  // Loads a module, and fills malloc's caches.
+  for (int cycle = 0; cycle < 100; ++cycle)
+    create_and_destroy_everything();  // Loads a module, and fills malloc's caches.
   const std::size_t before = bytes_in_use();
   for (std::size_t cycle = 0; cycle < cycles; ++cycle) create_and_destroy_everything();
   CHECK(bytes_in_use() < before + cycles);  // The smallest allocation takes 32 bytes.

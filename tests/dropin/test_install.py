@@ -57,7 +57,7 @@ class InstallTest(unittest.TestCase):
         self.assertIn("tier 2: float 1x1x2x2", output_of(build / "convolution"))
 
 
-@unittest.skipUnless(os.environ.get("FULL"), "it takes minutes; ./run.sh test --full runs it")
+@unittest.skipUnless(os.environ.get("TIERDNN_FULL"), "it takes minutes; ./run.sh test --full runs it")
 class PackageTest(unittest.TestCase):
     def test_cpack_makes_a_deb_and_a_tarball(self):
         with scratch_folder() as folder:

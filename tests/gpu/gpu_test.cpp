@@ -1,5 +1,7 @@
 /// @file
 /// What only a GPU can show: staging, streams and graphs.
+#include <bit>
+
 #include <cuda_runtime_api.h>
 
 #include "tests/support.hpp"
@@ -8,6 +10,8 @@
 using namespace tierdnn::tests;
 
 namespace {
+
+using Graph = std::shared_ptr<CUgraph_st>;
 
 class Stream {
  public:
@@ -21,18 +25,21 @@ class Stream {
 
   operator cudaStream_t() const { return stream_; }
 
-  /// Records `calls` as a graph, which runs nothing, and then runs the graph.
-  void capture_and_replay(const std::function<void()>& calls, int replays = 1) const {
+  /// Records `calls` as a graph, which runs nothing.
+  Graph capture(const std::function<void()>& calls) const {
     cudaGraph_t graph{};
-    cudaGraphExec_t ready{};
     REQUIRE(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeGlobal) == cudaSuccess);
-    calls();
+    CHECK_NOTHROW(calls());
     REQUIRE(cudaStreamEndCapture(stream_, &graph) == cudaSuccess);
-    REQUIRE(cudaGraphInstantiate(&ready, graph, 0) == cudaSuccess);
-    for (int i = 0; i < replays; ++i) REQUIRE(cudaGraphLaunch(ready, stream_) == cudaSuccess);
+    return {graph, cudaGraphDestroy};
+  }
+
+  void replay(const Graph& graph) const {
+    cudaGraphExec_t ready{};
+    REQUIRE(cudaGraphInstantiate(&ready, graph.get(), 0) == cudaSuccess);
+    REQUIRE(cudaGraphLaunch(ready, stream_) == cudaSuccess);
     REQUIRE(cudaStreamSynchronize(stream_) == cudaSuccess);
     cudaGraphExecDestroy(ready);
-    cudaGraphDestroy(graph);
   }
 
  private:
@@ -84,33 +91,34 @@ TEST_CASE("tier 0 waits for what the stream has queued") {
   CHECK(kept == stream);
 }
 
-TEST_CASE("a graph can capture a handle's first call, on every rung") {
-  const std::string problem = "conv_forward x=2,8,9,9 k=8 r=3,3 data=whole";
-  const OnTier reference(0);
-  const Values expected = Trial(problem, reference).run().at("y");
-  for (const tierdnnRung_t& rung : reference.rungs()) {
-    if (rung.tier == 0 || rung.operation != std::string("conv_forward")) continue;
-    const OnTier handle(rung.tier);
-    check(tierdnnSetRung(handle, rung.name));
-    const Stream stream(handle);
-    Trial trial(problem, handle);
-    stream.capture_and_replay(trial.work().ways[0]);
-    CHECK(trial.buffer("y").read() == expected);
-  }
-}
+// Work that strays from the stream, be it only a memset, runs before the graph does and is missing from it.
+TEST_CASE("a graph captures all the work of a handle's first call, on every rung") {
+  const OnTier plain(0);
+  std::map<std::string, int> times_seen;
+  for (const std::string& problem : problem_table()) {
+    const std::string operation = Trial(problem, plain).work().operation;
+    for (const tierdnnRung_t& rung : plain.rungs()) {
+      const std::string decliners = problem.substr(std::min(problem.find('|'), problem.size())) + ' ';
+      if (rung.tier == 0 || rung.operation != operation) continue;
+      if (decliners.find(' ' + std::string(rung.name) + ' ') != std::string::npos) continue;
+      if (!std::has_single_bit(static_cast<unsigned>(++times_seen[operation + rung.name]))) continue;
+      INFO(problem, " on ", std::string(rung.name));
 
-TEST_CASE("each replay of a graph draws a new dropout mask") {
-  const std::string problem = "dropout x=2,8,9,9 rate=0.5";
-  const OnTier reference(0);
-  const Trial series(problem, reference);
-  series.run();
-  const Values second = series.run().at("y");
-  for (const int tier : {1, 2}) {
-    const OnTier handle(tier);
-    const Stream stream(handle);
-    Trial trial(problem, handle);
-    stream.capture_and_replay(trial.work().ways[0], 2);
-    CHECK(trial.buffer("y").read() == second);
+      const OnTier handle(rung.tier);
+      handle.set_rung(rung.name);
+      const Stream stream(handle);
+      Trial trial(problem, handle), untouched(problem, handle);
+      const Graph graph = stream.capture(trial.work().ways[0]);
+      REQUIRE(cudaDeviceSynchronize() == cudaSuccess);
+      const Results expected = Trial(problem, handle).run();
+      for (const auto& [name, values] : expected) {
+        CHECK(difference(trial.buffer(name).read(), untouched.buffer(name).read()).error == 0);
+      }
+      stream.replay(graph);
+      for (const auto& [name, values] : expected) {
+        CHECK(difference(trial.buffer(name).read(), values).error <= trial.tolerance());
+      }
+    }
   }
 }
 
@@ -119,9 +127,11 @@ TEST_CASE("staging is refused during capture, and the capture survives") {
   const Stream stream(handle);
   const TensorDescriptor scalar({1});
   float one = 1, value = 5;
-  stream.capture_and_replay([&] {
+  stream.replay(stream.capture([&] {
+    void* memory = nullptr;
+    check_refused(tierdnnMalloc(handle, &memory, 1), "allocating cannot be captured", CUDNN_STATUS_NOT_SUPPORTED);
     check_refused(cudnnAddTensor(handle, &one, scalar, &one, &one, scalar, &value),
                   "a call with a host pointer cannot be captured", CUDNN_STATUS_NOT_SUPPORTED);
-  });
+  }));
   CHECK(value == 5);
 }
