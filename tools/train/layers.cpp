@@ -68,7 +68,6 @@ class LstmLayer : public Layer {
   std::string name() const override { return "LSTM"; }
   std::vector<Variable*> parameters() override { return {&w_}; }
 
-  // [passes]
   void forward() override {
     recurrent(handle, as_rows(x.value), w_.value, states_.value, net_, {.hy = as_state(y.value), .reserve = &reserve_});
   }
@@ -78,7 +77,6 @@ class LstmLayer : public Layer {
     recurrent_backward(handle, w_.value, states_.gradient, as_rows(x.gradient), w_.gradient, net_, reserve_,
                        {.dhy = as_state(y.gradient)});
   }
-  // [passes]
 
  private:
   View<float> as_rows(Tensor<float>& images) const { return images.view().reshape({batch_, steps_, net_.inputs}); }
