@@ -46,7 +46,9 @@ class InstallTest(unittest.TestCase):
 
     def test_a_cudnn_program_builds_with_lcudnn_and_runs(self):
         links = self.lib / "tierdnn"
-        program = self.compile(SOURCE / "tests/dropin/user.c", "-I", self.prefix / "include/TierDNN", "-L", links, "-lcudnn")
+        program = self.compile(
+            SOURCE / "tests/dropin/user.c", "-I", self.prefix / "include/TierDNN", "-L", links, "-lcudnn"
+        )
         self.assertEqual(output_of(program, 1, 9, env=os.environ | {"LD_LIBRARY_PATH": str(links)}), "3\n")
         self.assertEqual(output_of(self.prefix / "bin/tierdnn", "run", "--", program, 1, 9), "3\n")
 

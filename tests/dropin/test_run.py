@@ -76,7 +76,11 @@ class RunTest(unittest.TestCase):
         self.assertIn("TierDNN ran no operation", result.stderr)
 
     def test_bad_arguments(self):
-        for arguments, words in [(["--", "/no/such"], "/no/such cannot be started"), ([], "PROGRAM"), (["--tier", 3, "--", "true"], "--tier")]:
+        for arguments, words in [
+            (["--", "/no/such"], "/no/such cannot be started"),
+            ([], "PROGRAM"),
+            (["--tier", 3, "--", "true"], "--tier"),
+        ]:
             result = run(*arguments)
             self.assertEqual(result.returncode, 2)
             self.assertIn(words, result.stderr)
