@@ -58,7 +58,6 @@ struct Job {
 /// How many steps ahead a thread asks for its records. A load from DRAM would hold up the loads of h behind it.
 constexpr int lookahead = 2;
 
-// [forward]
 template <class T>
 __global__ void __launch_bounds__(most_threads, 1) forward_kernel(const Job<T> job) {
   const auto& cell = job.cell;
@@ -77,6 +76,7 @@ __global__ void __launch_bounds__(most_threads, 1) forward_kernel(const Job<T> j
     state[u] = cell.state_before(sweep, sweep.time(job.begin), own.n, own.j + u);
   }
 
+  // [forward]
   for (int s = job.begin; s < job.end; ++s) {
     const int t = sweep.time(s);
     Both<math::Gates<float>> Wx{};
@@ -106,8 +106,8 @@ __global__ void __launch_bounds__(most_threads, 1) forward_kernel(const Job<T> j
       h.prefetch(sweep.after(sweep.time(s + lookahead)));
     }
   }
+  // [forward]
 }
-// [forward]
 
 /// The same going back, with R transposed. Here the blocks exchange db.
 template <class T>
