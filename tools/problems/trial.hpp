@@ -94,7 +94,7 @@ class Trial {
 
   const Line line;
   const Library library;
-  cudnnHandle_t const handle;
+  cudnnContext* const handle;
   const cudnnDataType_t type;
   const cudnnDataType_t wide_type;  ///< Double for double, and otherwise float.
   const std::string layout;
