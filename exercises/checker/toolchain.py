@@ -80,7 +80,7 @@ def run_tool(command: Sequence[object], megabytes: int = COMPILER_MEGABYTES) -> 
 def require_own_work(lab: Lab, file: pathlib.Path, code: pathlib.Path, rule: pathlib.Path) -> None:
     """Refuses a file that takes the work from elsewhere in the project, or from a library."""
     names = re.findall(r"(?:\\.|[^\s\\])+", rule.read_text(errors="surrogateescape").split(": ", 1)[1])
-    allowed = [PROJECT / "simt", PROJECT / "api/include", build_folder().resolve()]
+    allowed = [PROJECT / "simt", PROJECT / "api/include", EXERCISES / "runner", build_folder().resolve()]
     for header in (pathlib.Path(re.sub(r"\\(.)", r"\1", name).replace("$$", "$")).resolve() for name in names):
         is_interface = header.suffix == ".cuh" and EXERCISES in header.parents and "solutions" not in header.parts
         if header != file and not is_interface and not any(folder in header.parents for folder in allowed):
@@ -117,7 +117,8 @@ def build_checked(course: Course, lab: Lab, file: pathlib.Path, work: pathlib.Pa
 def nvcc(*arguments: object) -> str:
     tools = settings()
     options = ["-std=c++20", "--expt-relaxed-constexpr", "-O3", "-arch=native", "-DTIERDNN_NO_CUDA_HEADERS"]
-    return run_tool([tools["nvcc"], *options, *tools["includes"], *arguments], 8 * COMPILER_MEGABYTES)
+    includes = [option if option.startswith("-I") else f"-Xcompiler={option}" for option in tools["includes"]]
+    return run_tool([tools["nvcc"], *options, *includes, *arguments], 8 * COMPILER_MEGABYTES)
 
 
 def build_for_gpu(lab: Lab, file: pathlib.Path, program: pathlib.Path) -> str:
