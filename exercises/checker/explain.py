@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from checker.calls import Array, Case, Line, Outcome, Output, unwritten
-from checker.measures import distance_between_lanes, waste
+from checker.measures import distance_between_lanes
 
 MAP_ROWS, MAP_COLUMNS = 10, 64
 PRINTED_LINES = 10
@@ -71,10 +71,10 @@ def explain_outcome(outcome: Outcome, wanted: Sequence[Array], file: pathlib.Pat
     return textwrap.indent("\n".join(lines), "  ")
 
 
-def explain_line(line: Line, file: pathlib.Path) -> str:
+def explain_line(line: Line, file: pathlib.Path, is_about_waste: bool) -> str:
     event = line.event.replace("_", " ")
     sentence = f"Most of it is here: {line.requests:.0f} {event} requests"
-    if waste(line) > 0:
+    if is_about_waste:
         unit = "sectors" if line.event.startswith("global") else "passes"
         sentence = (
             f"The worst line takes {line.transactions / line.requests:.3g} {unit} per {event} where "

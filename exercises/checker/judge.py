@@ -16,6 +16,7 @@ from checker.calls import Call, Case, Outcome, Task
 from checker.child import Child
 from checker.course import Course, Lab
 from checker.explain import describe_case, explain_line, explain_outcome
+from checker.measures import badness
 from checker.signs import name_mistake
 from checker.toolchain import BuildFailure
 from checker.verdict import Finding, Verdict
@@ -92,7 +93,7 @@ class Judge:
                 details = f"{task.function} is right, but over its budget with {describe_case(case)}:\n"
                 details += f"  {name} is {measure.of(outcome):.3g}, and may be {limit:g}. It is {measure.meaning}."
                 if line := measure.worst_line(outcome):
-                    details += "\n" + explain_line(line, self.file)
+                    details += "\n" + explain_line(line, self.file, measure.blame is badness)
                 mistake = name_mistake([outcome for _, outcome in over])
                 return Finding(task.function, "counted", "failed", summary, details, mistake, finite)
         return Finding(task.function, "counted", "passed", summary, measured=finite)

@@ -77,7 +77,7 @@ MEASURES = {
         "passes through the banks, over the fewest that would do", lambda o: worse_ratio(o, SHARED), SHARED, badness
     ),
     "traffic": Measure(
-        "global bytes loaded and stored, over the size of the tensors",
+        "the bytes of every global load and store in the source, over the size of the tensors",
         lambda o: sum(map(distinct_bytes, o.profile.of(*GLOBAL, "global_atomic"))) / o.call.tensor_bytes(),
         GLOBAL,
     ),

@@ -18,6 +18,11 @@ COMPILER_MEGABYTES = 2000
 LINES_SHOWN = 25
 # The library, NVIDIA's, the ways to reach them at run time, and memory beyond the lab's own.
 FORBIDDEN = re.compile(r"cudnn\w+|tierdnn\w+|cublas\w+|dlm?open|dlsym|simt::open_(device|blas)")
+# CUDA that a host compiler can only stumble over.
+ADVICE = {
+    "<<<": "Write kernel<<<grid, block>>>(a, b) as simt::launch(kernel, grid, block, 0, nullptr, a, b).",
+    "extern __shared__": "Write extern __shared__ float tile[] as float* tile = simt::dynamic_shared<float>().",
+}
 
 
 class BuildFailure(Exception):
@@ -74,7 +79,8 @@ def run_tool(command: Sequence[object], megabytes: int = COMPILER_MEGABYTES) -> 
         raise BadInput(text.strip())
     if missing := re.search(r"undefined reference to `(.*)'", text):
         raise BuildFailure(f"Nothing defines {missing[1]}. Its parameters must be exactly those of interface.cuh.")
-    raise BuildFailure("\n".join(text.replace(f"{PROJECT}/", "").splitlines()[:LINES_SHOWN]))
+    lines = text.replace(f"{PROJECT}/", "").splitlines()[:LINES_SHOWN]
+    raise BuildFailure("\n".join([*lines, *(advice for cue, advice in ADVICE.items() if cue in text)]))
 
 
 def require_own_work(lab: Lab, file: pathlib.Path, code: pathlib.Path, rule: pathlib.Path) -> None:

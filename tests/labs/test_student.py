@@ -66,6 +66,10 @@ class Student(CommandTest):
         self.assertIn("It calls cudnnAddTensor", self.failure_of(4, by_library))
         self.assertIn("must be in the one file", self.failure_of(4, f'#include "{COURSE.lab(4).solution}"\n'))
 
+    def test_cudas_launch_syntax_is_translated(self) -> None:
+        source = mutate(BIAS, LAUNCH + "+ add_bias_kernel<<<1, 256>>>(elements, run_length, C, bias, y);\n")
+        self.assertIn("as simt::launch(kernel, grid, block", self.failure_of(4, source))
+
     def test_one_thread_cannot_meet_a_budget(self) -> None:
         changes = "- if (i < elements)\n+ for (int i = 0; i < elements; ++i)\n- divide_up(elements, 256), 256\n+ 1, 1\n"
         self.assertIn("  idle_lanes is 0.969", self.failure_of(4, mutate(BIAS, changes)))

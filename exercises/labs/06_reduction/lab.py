@@ -24,7 +24,7 @@ def reduce(operation: str, random: Random, n: int, data: str = "normal") -> Call
     return Call([n, Input("x", x), Workspace("partials", 1024), result], lambda: [tier0.reduce(operation, x)], mistakes)
 
 
-CASES = [dict(n=n) for n in (1, 31, 257, 1024, 5003)] + [dict(n=n, data="negative") for n in (5, 777)]
+CASES = [dict(n=n) for n in (1, 31, 257, 1024, 5003, 300_001)] + [dict(n=n, data="negative") for n in (5, 777)]
 TASKS = [
     Task(f"reduce_{operation}", functools.partial(reduce, operation), CASES, [dict(n=16384)], dict(n=1 << 23))
     for operation in ("sum", "max")
