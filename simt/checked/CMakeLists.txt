@@ -26,8 +26,8 @@ set_source_files_properties(source.cpp PROPERTIES COMPILE_OPTIONS -idirafter${TI
 target_link_libraries(simt_checked PUBLIC simt_emulator PRIVATE fmt::fmt-header-only ${TIERDNN_BACKTRACE_LIBRARY})
 target_compile_definitions(simt_checked PUBLIC SIMT_CHECKED)
 target_compile_options(simt_checked INTERFACE ${instrumentation} PRIVATE $<$<CONFIG:Release>:-O2>)
-# Sorting gathers the shared variables, which nothing else matches in alignment, into one range.
-target_link_options(simt_checked INTERFACE LINKER:--sort-section=alignment,--wrap=memcpy,--wrap=memmove,--wrap=memset)
+target_link_options(simt_checked INTERFACE
+                    LINKER:-T,${CMAKE_CURRENT_SOURCE_DIR}/slots.ld,--wrap=memcpy,--wrap=memmove,--wrap=memset)
 
 # A report's line comes from the chain of stack frames, which passes through the emulator's matrix instructions.
 target_compile_options(simt_emulator PRIVATE -fno-omit-frame-pointer)

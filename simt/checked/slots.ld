@@ -1,0 +1,5 @@
+/* Sorting gathers the shared variables, which nothing else matches in alignment, into one range.
+   --sort-section would sort the code too, and take minutes. */
+SECTIONS {
+  .sorted_bss (NOLOAD) : { *(SORT_BY_ALIGNMENT(.bss.*)) }
+} INSERT BEFORE .bss;
