@@ -6,7 +6,8 @@ namespace tierdnn::tier2 {
 
 Rungs recurrent_rungs();
 Rungs convolution_rungs();
+Rungs memory_bound_rungs();
 
-Rungs rungs() { return join({convolution_rungs(), recurrent_rungs()}); }
+Rungs rungs() { return join({convolution_rungs(), memory_bound_rungs(), recurrent_rungs()}); }
 
 }  // namespace tierdnn::tier2

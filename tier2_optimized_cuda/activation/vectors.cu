@@ -1,0 +1,58 @@
+/// @file
+/// Activation, as functions for the map kernel. Its file makes the argument.
+#include "api/math/activation.cuh"
+#include "tier2_optimized_cuda/common/map.cuh"
+
+namespace tierdnn::tier2 {
+namespace {
+
+// [forward]
+struct Forward {
+  static constexpr int inputs = 1;
+  __device__ auto operator()(const auto& in) const {
+    return with_constant<CUDNN_ACTIVATION_RELU, CUDNN_ACTIVATION_TANH>(f.mode, [&](cudnnActivationMode_t mode) {
+      return each_lane([&](float x) { return math::activate({mode, f.propagate_nan, f.coef}, x); }, in[0]);
+    });
+  }
+
+  Activation f;
+};
+// [forward]
+
+struct Backward {
+  static constexpr int inputs = 3;
+  __device__ auto operator()(const auto& in) const {
+    return with_constant<CUDNN_ACTIVATION_RELU, CUDNN_ACTIVATION_TANH>(f.mode, [&](cudnnActivationMode_t mode) {
+      const Activation known{mode, f.propagate_nan, f.coef};
+      const auto gradient = [&](float x, float y, float dy) { return math::activation_gradient(known, x, y, dy); };
+      return each_lane(gradient, in[0], in[1], in[2]);
+    });
+  }
+
+  Activation f;
+};
+
+Verdict applies(const ActivationForward& p, const Context&) { return small_types_and_offsets({p.x, p.y}); }
+Verdict applies(const ActivationBackward& p, const Context&) { return small_types_and_offsets({p.x, p.y, p.dy, p.dx}); }
+
+void run(const ActivationForward& p, const Context& context) {
+  with_small_type(p.x.type, [&]<class T> { map<T>(Forward{p.f}, {p.x}, p.y, p.blend, context.stream); });
+}
+
+// [backward]
+void run(const ActivationBackward& p, const Context& context) {
+  const bool y_is_enough = p.f.mode == CUDNN_ACTIVATION_SIGMOID || p.f.mode == CUDNN_ACTIVATION_TANH;
+  const Tensor x = y_is_enough ? Tensor{} : p.x;
+  const Tensor y = y_is_enough || p.f.mode == CUDNN_ACTIVATION_ELU ? p.y : Tensor{};
+  with_small_type(p.x.type, [&]<class T> { map<T>(Backward{p.f}, {x, y, p.dy}, p.dx, p.blend, context.stream); });
+}
+// [backward]
+
+}  // namespace
+
+Rungs activation_rungs() {
+  return {Rung<ActivationForward>{.about = map_about, .applies = applies, .run = run},
+          Rung<ActivationBackward>{.about = map_about, .applies = applies, .run = run}};
+}
+
+}  // namespace tierdnn::tier2

@@ -1,0 +1,42 @@
+/// @file
+/// Seeing several tensors of one shape through as few axes as their strides allow. This part runs on the host.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "api/contract/rung.hpp"
+#include "api/contract/tensor.hpp"
+
+namespace tierdnn::tier2 {
+
+inline constexpr int max_tensors = 8;
+
+/// A number of elements for each of a kernel's tensors.
+using Offsets = std::array<int, max_tensors>;
+
+struct Axis {
+  int size;
+  Offsets strides;
+};
+
+/// Innermost first, and never empty.
+using Axes = std::vector<Axis>;
+
+/// The axes whose bits are set in `chosen`, in the order in which the first tensor lies in memory. Neighbours become
+/// one axis wherever they follow on in every tensor. A default Tensor stands for an absent one.
+Axes merged_axes(std::span<const Tensor> tensors, unsigned chosen = ~0U);
+
+int count_of(const Axes& axes);
+
+/// Whether `tensor`, which is number `k` in the axes, can be cut into aligned runs of `width` along the first axis.
+bool holds_vectors(const Tensor& tensor, int k, const Axes& axes, int width);
+
+/// A tensor without data whose "offset" of an element is its row-major number along the chosen axes, plus its
+/// number along the others.
+Tensor numbering(const Shape& shape, unsigned chosen = ~0U);
+
+/// Where the kernels for memory-bound primitives apply: to float, half and bfloat16, with offsets that fit in an int.
+Verdict small_types_and_offsets(std::initializer_list<Tensor> tensors);
+
+}  // namespace tierdnn::tier2

@@ -1,0 +1,65 @@
+/// @file
+/// Cutting a problem into parts, each with intermediate results few enough for the scratch memory.
+/// Those then stay in the L2 cache, and the operation needs no workspace.
+#pragma once
+
+#include <algorithm>
+
+#include "api/contract/rung.hpp"
+#include "api/contract/tensor.hpp"
+
+namespace tierdnn::tier2 {
+
+/// Some whole images, or some channels of one.
+struct Part {
+  Tensor operator()(Tensor tensor) const {
+    if (tensor.data == nullptr) return tensor;
+    const std::int64_t offset = n * tensor.strides[0] + c * tensor.strides[1];
+    tensor.data = static_cast<std::byte*>(tensor.data) + offset * size_of(tensor.type);
+    tensor.shape[0] = images;
+    tensor.shape[1] = channels;
+    return tensor;
+  }
+
+  int n, images, c, channels;
+};
+
+/// For a rung that needs `bytes` for the least part that it can take.
+inline Verdict fits_in_scratch(std::int64_t bytes) {
+  return static_cast<std::size_t>(bytes) <= Context::scratch_bytes
+             ? accept
+             : decline("a plane is too large for the scratch memory");
+}
+
+/// Calls `body(part)` for parts of about equal size. Channels go in bundles of `width`, and one needs `bundle_bytes`.
+template <class Body>
+void for_each_part(const Shape& shape, int width, std::int64_t bundle_bytes, const Body& body) {
+  const auto even_share = [](std::int64_t count, std::int64_t most) {
+    const std::int64_t parts = (count + most - 1) / most;
+    return static_cast<int>((count + parts - 1) / parts);
+  };
+  const std::int64_t room = Context::scratch_bytes / bundle_bytes, bundles = (shape[1] + width - 1) / width;
+  const int images = even_share(shape[0], std::max<std::int64_t>(room / bundles, 1));
+  const int channels = even_share(bundles, room) * width;
+  for (int n = 0; n < shape[0]; n += images) {
+    for (int c = 0; c < shape[1]; c += channels) {
+      body(Part{n, std::min(images, shape[0] - n), c, std::min(channels, shape[1] - c)});
+    }
+  }
+}
+
+/// Packed floats at `data`, with the shape of `like` and its channels in the same place.
+inline Tensor floats_like(const Tensor& like, void* data) {
+  Tensor floats{CUDNN_DATA_FLOAT, like.shape, {}, data};
+  const bool channels_last = like.strides[1] < like.strides[like.shape.rank - 1];
+  std::int64_t stride = channels_last ? like.shape[1] : 1;
+  floats.strides[1] = 1;
+  for (int axis = like.shape.rank - 1; axis >= 0; --axis) {
+    if (axis == 1 && channels_last) continue;
+    floats.strides[axis] = stride;
+    stride *= like.shape[axis];
+  }
+  return floats;
+}
+
+}  // namespace tierdnn::tier2

@@ -1,0 +1,109 @@
+/// @file
+/// Moving up to 16 bytes of neighbouring elements with one instruction.
+#pragma once
+
+#include <bit>
+#include <cstring>
+#include <tuple>
+
+#include "api/contract/blend.hpp"
+#include "api/contract/tensor.hpp"
+#include "simt/kernel.cuh"
+
+namespace tierdnn::tier2 {
+
+template <int Width>
+using Floats = std::array<float, Width>;
+
+template <class T>
+inline constexpr int full_width = 16 / sizeof(T);
+
+// [vector]
+/// Holds plain words until its values are wanted. Unpacking waits for the load, so a thread that unpacked at once
+/// would have only one load in flight.
+template <class T, int Width>
+struct Vector {
+  using Words = std::tuple_element_t<std::countr_zero(sizeof(T) * Width) - 1,
+                                     std::tuple<std::uint16_t, std::uint32_t, uint2, uint4>>;
+
+  __device__ static Vector load(const T* from) { return {*reinterpret_cast<const Words*>(from)}; }
+  __device__ void store(T* to) const { *reinterpret_cast<Words*>(to) = words; }
+
+  template <class Value>
+  __device__ static Vector pack(const std::array<Value, Width>& values) {
+    T lanes[Width];
+    for (int lane = 0; lane < Width; ++lane) lanes[lane] = static_cast<T>(values[lane]);
+    Vector vector;
+    memcpy(&vector.words, lanes, sizeof lanes);
+    return vector;
+  }
+
+  template <class Value = float>
+  __device__ std::array<Value, Width> unpack() const {
+    T lanes[Width];
+    memcpy(static_cast<void*>(lanes), &words, sizeof lanes);
+    std::array<Value, Width> values;
+    for (int lane = 0; lane < Width; ++lane) values[lane] = static_cast<Value>(lanes[lane]);
+    return values;
+  }
+
+  Words words;
+};
+// [vector]
+
+/// `f` of each lane of the arguments.
+template <class F, std::size_t Width, class... Others>
+__device__ Floats<Width> each_lane(const F& f, const std::array<float, Width>& first, const Others&... others) {
+  Floats<Width> results;
+#pragma unroll
+  for (std::size_t lane = 0; lane < Width; ++lane) results[lane] = f(first[lane], others[lane]...);
+  return results;
+}
+
+/// A Blend for vectors. Its factors are rounded on the host, since a GPU converts doubles slowly.
+struct VectorBlend {
+  VectorBlend(Blend blend = {})
+      : alpha(static_cast<float>(blend.alpha)),
+        beta(static_cast<float>(blend.beta)),
+        is_plain(alpha == 1 && beta == 0) {}
+
+  /// `old()` gives what the output held, and is called only if that counts.
+  template <std::size_t Width, class Old>
+  __device__ Floats<Width> operator()(std::array<float, Width> values, const Old& old) const {
+    if (is_plain) [[likely]]
+      return values;
+    for (float& value : values) value *= alpha;
+    if (beta == 0) return values;
+    return each_lane([&](float value, float held) { return value + beta * held; }, values, old());
+  }
+
+  template <class T, std::size_t Width>
+  __device__ void store(T* to, const std::array<float, Width>& values) const {
+    using Packed = Vector<T, Width>;
+    Packed::pack((*this)(values, [&] { return Packed::load(to).unpack(); })).store(to);
+  }
+
+  float alpha, beta;
+  bool is_plain;
+};
+
+/// with_type() without double. Kernels cost time to compile, and few networks would use those.
+template <class Body>
+void with_small_type(cudnnDataType_t type, const Body& body) {
+  switch (type) {
+    case CUDNN_DATA_HALF: body.template operator()<Half>(); break;
+    case CUDNN_DATA_BFLOAT16: body.template operator()<BFloat16>(); break;
+    default: body.template operator()<float>();
+  }
+}
+
+/// Calls `body(value)`, from a place of its own for each of the `Cases`. Once `body` is inlined there, its tests of
+/// the value vanish, so a vector pays for one test and not one for each lane.
+template <auto... Cases, class Value, class Body>
+__device__ auto with_constant(Value value, const Body& body) {
+  decltype(body(value)) result;
+  const bool done = ((value == Cases && (result = body(Cases), true)) || ...);
+  return done ? result : body(value);
+}
+
+}  // namespace tierdnn::tier2

@@ -1,0 +1,27 @@
+/// @file
+/// A pooling's windows.
+#pragma once
+
+#include "api/contract/problems/pooling.hpp"
+#include "tier2_optimized_cuda/common/window.cuh"
+
+namespace tierdnn::tier2 {
+
+/// Padding included.
+__device__ inline Box window(const Pooling& pool, Point p) {
+  const Point first = p * pool.stride - pool.pad;
+  return {first, first + pool.R};
+}
+
+/// What each cell of window p counts for in its mean.
+__device__ inline float share(const Pooling& pool, Point p) {
+  const Point margin = pool.count_padding ? pool.pad : Point{};
+  const Box box = window(pool, p);
+  const float cells = Box{box.first + margin, box.end + margin}.within(pool.H + margin + margin).cells();
+  return 1 / fmax(cells, 1.0F);
+}
+
+/// Whether there is one window, and it is the image.
+inline bool is_global(const Pooling& pool) { return pool.R == pool.H && pool.pad == Point{} && volume(pool.P) == 1; }
+
+}  // namespace tierdnn::tier2

@@ -1,0 +1,13 @@
+/// @file
+/// Reduction, for the rungs of other primitives that are one.
+#pragma once
+
+#include "api/contract/problems/reduction.hpp"
+#include "api/contract/rung.hpp"
+
+namespace tierdnn::tier2 {
+
+/// Runs the cheaper strategy. `if_none` is what a selection gives when it ignores NaN and finds nothing else.
+void reduce(const ReduceTensor& p, float if_none, const Context& context);
+
+}  // namespace tierdnn::tier2

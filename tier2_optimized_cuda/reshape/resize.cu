@@ -1,0 +1,108 @@
+/// @file
+/// Resizing on bundles of channels, with the positions in a table. Builds on bundle.cuh.
+///
+/// @par Bottleneck
+/// A position takes 64-bit divisions. Tier 1 works out two for each output, and backward for each output that it asks.
+/// @par Idea
+/// There are only as many positions as rows and columns. A small launch lists them in scratch memory, and with them the
+/// first output that reads each input, so that the backward pass asks only the outputs that count.
+/// @par Applies when
+/// The table fits in the scratch memory.
+/// @par Numerics and ceiling
+/// Tier 1's weights. The caches serve all reads of a cell but the first.
+#include "api/contract/problems/reshape.hpp"
+#include "api/math/interpolation.cuh"
+#include "tier2_optimized_cuda/common/bundle.cuh"
+#include "tier2_optimized_cuda/common/window.cuh"
+
+namespace tierdnn::tier2 {
+namespace {
+
+using Between = math::Between<float>;
+
+// [table]
+/// For one axis.
+struct Table {
+  int inputs, outputs;
+  Between* positions;  ///< Where each output reads.
+  int* first;          ///< For 0 to `inputs`, the first output whose position is at least that.
+};
+
+__global__ void tables_kernel(Table rows, Table columns, bool bilinear) {
+  const int i = begin_thread();
+  for (const Table& table : {rows, columns}) {
+    const auto position = [&](int p) { return math::resize_position<float>(p, table.inputs, table.outputs, bilinear); };
+    if (i > table.outputs) continue;
+    if (i < table.outputs) table.positions[i] = position(i);
+    const int last = i < table.outputs ? position(i).low : table.inputs;
+    for (int h = i > 0 ? position(i - 1).low + 1 : 0; h <= last; ++h) table.first[h] = i;
+  }
+}
+// [table]
+
+/// Backward, `cells` are the inputs. An output reads one only if its position lies less than a cell away.
+template <class View, bool Backward>
+__global__ void __launch_bounds__(bundle_threads)
+    resize_kernel(Table rows, Table columns, bool bilinear, Cells cells, View from, View to) {
+  const int i = begin_thread();
+  if (i >= cells.count()) return;
+  const Cell cell = cells[i];
+  const Point at = cell.at;
+  const int reach = bilinear ? 1 : 0;
+
+  Box box;
+  Between row{}, column{};
+  if constexpr (Backward) {
+    box = {{0, rows.first[max(at.h - reach, 0)], columns.first[max(at.w - reach, 0)]},
+           {1, rows.first[at.h + 1], columns.first[at.w + 1]}};
+  } else {
+    row = rows.positions[at.h];
+    column = columns.positions[at.w];
+    box = {{0, row.low, column.low},
+           {1, row.low + (row.fraction != 0 ? 2 : 1), column.low + (column.fraction != 0 ? 2 : 1)}};
+  }
+
+  typename View::Values sums{};
+  for_each_cell<2>(
+      box, [&](Point other) { return from.load(cell, other); },
+      [&](Point other, const auto& loaded) {
+        const float weight = Backward ? rows.positions[other.h].weight(at.h) * columns.positions[other.w].weight(at.w)
+                                      : row.weight(other.h) * column.weight(other.w);
+        if (weight != 0) add_scaled(sums, weight, loaded.unpack());
+      });
+  to.store(cell, at, sums);
+}
+
+template <class Problem>
+Verdict applies(const Problem& p, const Context&) {
+  const Point H = p.resize.H, P = p.resize.P;
+  const std::size_t bytes = sizeof(Between) * (std::size_t{0} + P.h + P.w) + sizeof(int) * (std::size_t{2} + H.h + H.w);
+  return bytes > Context::scratch_bytes ? decline("the table is too large for the scratch memory")
+                                        : small_types_and_offsets({p.x, p.y});
+}
+
+template <class Problem>
+void run(const Problem& p, const Context& context) {
+  const Point H = p.resize.H, P = p.resize.P;
+  auto* positions = static_cast<Between*>(context.scratch);
+  auto* first = reinterpret_cast<int*>(positions + P.h + P.w);
+  const Table rows{H.h, P.h, positions, first}, columns{H.w, P.w, positions + P.h, first + H.h + 1};
+  launch_threads(std::max(P.h, P.w) + 1, context.stream, tables_kernel, rows, columns, p.resize.bilinear);
+
+  constexpr bool backward = std::is_same_v<Problem, ResizeBackward>;
+  const Tensor &from = backward ? p.y : p.x, &to = backward ? p.x : p.y;
+  with_view({from, to}, [&]<class View> {
+    const Cells cells(to, backward ? H : P, View::width);
+    launch_threads(cells.count(), context.stream, resize_kernel<View, backward>, rows, columns, p.resize.bilinear,
+                   cells, View(from), View(to, p.blend));
+  });
+}
+
+}  // namespace
+
+Rungs resize_rungs() {
+  return {Rung<ResizeForward>{.about = bundle_about, .applies = applies, .run = run},
+          Rung<ResizeBackward>{.about = bundle_about, .applies = applies, .run = run}};
+}
+
+}  // namespace tierdnn::tier2

@@ -1,0 +1,100 @@
+/// @file
+/// Softmax, as operations for the team kernel. Its file makes the argument.
+///
+/// Tier 1 reads a row for its maximum, again for its sum and again to write it. The *online* form gets the first two
+/// in one pass: when the maximum rises, it rescales the sum so far. Two such states merge in the same way.
+#include "api/contract/problems/softmax.hpp"
+#include "simt/approximate.cuh"
+#include "tier2_optimized_cuda/common/teams.cuh"
+
+namespace tierdnn::tier2 {
+namespace {
+
+using simt::approximate_exp;
+
+struct Forward {
+  static constexpr int inputs = 1, summed_inputs = 1, outputs = 1, term_rank = 2;
+
+  // [online]
+  struct State {
+    float shift, sum;  ///< The sum of e^(x - shift).
+  };
+
+  /// Finite, since -inf minus -inf would be NaN.
+  __device__ State start(Group) const { return {shifts ? lowest<float> : 0, 0}; }
+
+  __device__ void add(State& state, const auto& in, Place) const {
+    float shift = state.shift;
+    for (const float x : in[0]) shift = fmax(shift, x);
+    if (!shifts) shift = 0;
+    state = {shift, state.sum * approximate_exp(state.shift - shift)};
+    for (const float x : in[0]) state.sum += approximate_exp(x - shift);
+  }
+
+  __device__ State merge(State a, State b) const {
+    const float shift = fmax(a.shift, b.shift);
+    return {shift, a.sum * approximate_exp(a.shift - shift) + b.sum * approximate_exp(b.shift - shift)};
+  }
+  // [online]
+
+  struct Summary {
+    float shift, normaliser;
+  };
+
+  __device__ Summary finish(State state, Group, bool) const {
+    if (shifts && state.sum == 0) state.sum = 1;  // Scores that are all -inf give 0, not 0 / 0.
+    return {state.shift, is_log ? log(state.sum) : 1 / state.sum};
+  }
+
+  __device__ Floats<1> apply(Summary row, Floats<1> x) const {
+    const float shifted = x[0] - row.shift;
+    return {is_log ? shifted - row.normaliser : approximate_exp(shifted) * row.normaliser};
+  }
+
+  bool shifts, is_log;
+};
+
+/// The inputs are y and dy.
+struct Backward {
+  static constexpr int inputs = 2, summed_inputs = 2, outputs = 1, term_rank = 2;
+  using State = float;
+  using Summary = float;
+
+  __device__ float start(Group) const { return 0; }
+  __device__ float merge(float a, float b) const { return a + b; }
+  __device__ float finish(float sum, Group, bool) const { return sum; }
+
+  __device__ void add(float& sum, const auto& in, Place) const {
+    for (std::size_t i = 0; i < in[0].size(); ++i) sum += (is_log ? 1 : in[0][i]) * in[1][i];
+  }
+
+  __device__ Floats<1> apply(float sum, Floats<2> in) const {
+    const float y = in[0], dy = in[1];
+    return {is_log ? dy - approximate_exp(y) * sum : y * (dy - sum)};
+  }
+
+  bool is_log;
+};
+
+/// By instance, a row extends along every axis but the first.
+template <class Problem>
+unsigned row_axes(const Problem& p) {
+  return p.planes.C == p.y.shape[1] ? 1U << 1 : ~1U;
+}
+
+struct Jobs {
+  static auto with_job(const SoftmaxForward& p, const auto& body) {
+    const Forward op{p.algorithm != CUDNN_SOFTMAX_FAST, p.algorithm == CUDNN_SOFTMAX_LOG};
+    return body(TeamJob(op, {p.x, p.y}, row_axes(p), p.blend));
+  }
+
+  static auto with_job(const SoftmaxBackward& p, const auto& body) {
+    return body(TeamJob(Backward{p.algorithm == CUDNN_SOFTMAX_LOG}, {p.y, p.dy, p.dx}, row_axes(p), p.blend));
+  }
+};
+
+}  // namespace
+
+Rungs softmax_rungs() { return join({team_ladder<SoftmaxForward, Jobs>(), team_ladder<SoftmaxBackward, Jobs>()}); }
+
+}  // namespace tierdnn::tier2

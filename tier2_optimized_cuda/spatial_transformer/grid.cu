@@ -1,0 +1,111 @@
+/// @file
+/// The affine grid, and its gradient as an operation for the team kernel.
+///
+/// @par Bottleneck
+/// Forward, tier 1 finds each point twice, with 64-bit divisions. Backward, one thread sums a whole image.
+/// @par Idea
+/// A thread takes a whole point, which it finds by multiplying. Backward, a team shares each coordinate of an image.
+/// @par Applies when
+/// Always, within small_types_and_offsets().
+/// @par Numerics and ceiling
+/// Deterministic. A grid is small, so the launch itself is most of the time.
+#include "api/contract/problems/spatial_transformer.hpp"
+#include "tier2_optimized_cuda/common/bundle.cuh"
+#include "tier2_optimized_cuda/common/teams.cuh"
+
+namespace tierdnn::tier2 {
+namespace {
+
+/// From a point's row-major number to its place on the scale from -1 to 1.
+class Coordinates {
+ public:
+  explicit Coordinates(Point P)
+      : P_(P),
+        width_(P.w),
+        unit_x_(1 / static_cast<float>(std::max(P.w - 1, 1))),
+        unit_y_(1 / static_cast<float>(std::max(P.h - 1, 1))) {}
+
+  __device__ float2 operator()(int point) const {
+    const auto [h, w] = width_.divide(point);
+    return {(2 * w - (P_.w - 1)) * unit_x_, (2 * h - (P_.h - 1)) * unit_y_};
+  }
+
+ private:
+  Point P_;
+  Divisor width_;
+  float unit_x_, unit_y_;
+};
+
+constexpr int points_per_thread = 4;
+
+template <class T>
+__global__ void grid_kernel(Coordinates coordinates, int points, Divisor blocks_per_image, const T* theta, T* grid) {
+  simt::wait_for_previous_kernel();
+  const auto [n, block] = blocks_per_image.divide(blockIdx.x);
+  float t[6];
+  for (int i = 0; i < 6; ++i) t[i] = widen(theta[std::int64_t{n} * 6 + i]);
+  for (int step = 0; step < points_per_thread; ++step) {
+    const int point = (block * points_per_thread + step) * bundle_threads + threadIdx.x;
+    if (point >= points) return;
+    const float2 at = coordinates(point);
+    T* to = grid + 2 * (std::int64_t{n} * points + point);
+    to[0] = narrow<T>(t[0] * at.x + t[1] * at.y + t[2]);
+    to[1] = narrow<T>(t[3] * at.x + t[4] * at.y + t[5]);
+  }
+}
+
+// [gradient]
+/// A group is one coordinate of one image, and gives a row of theta's gradient.
+struct Gradient {
+  static constexpr int inputs = 1, summed_inputs = 1, outputs = 0, term_rank = 2;
+  using State = Floats<3>;
+  using Summary = int;
+
+  __device__ State start(Group) const { return {}; }
+  __device__ State merge(const State& a, const State& b) const { return each_lane(std::plus(), a, b); }
+
+  __device__ void add(State& sums, const auto& in, Place place) const {
+    const float2 at = coordinates(place.number);
+    add_scaled(sums, in[0][0], {at.x, at.y, 1});  // The two coordinates alternate, so a run is never longer.
+  }
+
+  __device__ Summary finish(const State& sums, Group group, bool) const {
+    for (int i = 0; i < 3; ++i) dtheta.store(group.number * 3 + i, sums[i]);
+    return {};
+  }
+
+  Coordinates coordinates;
+  AnyOutput dtheta;
+};
+// [gradient]
+
+struct Jobs {
+  static auto with_job(const GridBackward& p, const auto& body) {
+    const auto points = static_cast<int>(volume(p.P));
+    const Tensor dgrid{p.grid.type, {p.N, points, 2}, {std::int64_t{points} * 2, 2, 1}, p.grid.data};
+    TeamJob job(Gradient{Coordinates(p.P), {p.theta.type, p.theta.data}}, {dgrid}, 1U << 1, {});
+    job.work.tensors[TeamWork::numbers] = numbering(dgrid.shape, 1U << 1);
+    return body(job);
+  }
+};
+
+void run(const GridForward& p, const Context& context) {
+  const auto points = static_cast<int>(volume(p.P));
+  const int blocks = simt::divide_up(points, bundle_threads * points_per_thread);
+  with_small_type(p.grid.type, [&]<class T> {
+    simt::launch_overlapped(grid_kernel<T>, p.N * blocks, bundle_threads, 0, context.stream, Coordinates(p.P), points,
+                            Divisor(blocks), static_cast<const T*>(p.theta.data), static_cast<T*>(p.grid.data));
+  });
+}
+
+}  // namespace
+
+Rungs grid_rungs() {
+  return {Rung<GridForward>{
+              .about = {"points", "a thread finds a whole point, without dividing"},
+              .applies = [](const GridForward& p, const Context&) { return small_types_and_offsets({p.grid}); },
+              .run = run},
+          team_rung<GridBackward, Jobs, Strategy::team>(), team_rung<GridBackward, Jobs, Strategy::split>()};
+}
+
+}  // namespace tierdnn::tier2

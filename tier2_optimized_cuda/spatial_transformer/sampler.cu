@@ -1,0 +1,144 @@
+/// @file
+/// The sampler on bundles of channels. Builds on bundle.cuh.
+///
+/// @par Bottleneck
+/// Backward, each tier 1 pixel asks every point of the grid, so the work grows with the square of the image.
+/// @par Idea
+/// Scatter instead: each point adds to its four pixels with atomics. The sums are floats in scratch memory, since
+/// 16-bit ones would round at every step, and a last launch blends them into dx.
+/// @par Applies when
+/// Backward, the floats of one plane fit in the scratch memory. Larger problems go part by part.
+/// @par Numerics and ceiling
+/// The order of the atomics varies, so the last bits of dx may differ between runs, as in cuDNN. Their rate is the
+/// limit. y and the grid's gradient repeat exactly.
+#include "api/contract/problems/spatial_transformer.hpp"
+#include "api/math/interpolation.cuh"
+#include "tier2_optimized_cuda/common/bundle.cuh"
+#include "tier2_optimized_cuda/common/parts.hpp"
+#include "tier2_optimized_cuda/common/window.cuh"
+#include "tier2_optimized_cuda/tensor_operations/copy.hpp"
+
+namespace tierdnn::tier2 {
+namespace {
+
+/// The pixels around the point of a grid that belongs to a cell.
+struct Corners {
+  template <class T>
+  __device__ Corners(const Sampler& sampler, const T* grid, const Cell& cell)
+      : point(2 * ((cell.n * sampler.P.h + cell.at.h) * sampler.P.w + cell.at.w)),
+        x(math::grid_position(widen(grid[point]), sampler.H.w)),
+        y(math::grid_position(widen(grid[point + 1]), sampler.H.h)),
+        box(Box{{0, y.low, x.low}, {1, y.low + 2, x.low + 2}}.within(sampler.H)) {}
+
+  __device__ float weight(Point h) const { return y.weight(h.h) * x.weight(h.w); }
+
+  int point;
+  math::Between<float> x, y;
+  Box box;
+};
+
+template <class View, class T = typename View::Element>
+__global__ void __launch_bounds__(bundle_threads)
+    sample_kernel(Sampler sampler, Cells cells, const T* grid, View x, View y) {
+  const int i = begin_thread();
+  if (i >= cells.count()) return;
+  const Cell cell = cells[i];
+  const Corners corners(sampler, grid, cell);
+  typename View::Values sums{};
+  for_each_cell<2>(
+      corners.box, [&](Point h) { return x.load(cell, h); },
+      [&](Point h, const auto& loaded) { add_scaled(sums, corners.weight(h), loaded.unpack()); });
+  y.store(cell, cell.at, sums);
+}
+
+// [scatter]
+template <class T>
+__global__ void __launch_bounds__(bundle_threads)
+    scatter_kernel(Sampler sampler, Cells cells, const T* grid, BundleView<T, false> dy,
+                   BundleView<float, false> sums) {
+  const int i = begin_thread();
+  if (i >= cells.count()) return;
+  const Cell cell = cells[i];
+  const Corners corners(sampler, grid, cell);
+  const auto gradients = dy.load(cell, cell.at).unpack();
+  for (const Point step : each_point(corners.box.end - corners.box.first)) {
+    const Point h = corners.box.first + step;
+    for (int lane = 0; lane < static_cast<int>(gradients.size()); ++lane) {
+      if (lane < cell.channels) atomicAdd(sums.address(cell, h, lane), corners.weight(h) * gradients[lane]);
+    }
+  }
+}
+// [scatter]
+
+/// A thread for each point, which goes through all the bundles.
+template <class View, class T = typename View::Element>
+__global__ void __launch_bounds__(bundle_threads)
+    grid_gradient_kernel(Sampler sampler, Cells points, const T* grid, View x, View dy, T* dgrid, VectorBlend blend) {
+  const int i = begin_thread();
+  if (i >= points.count()) return;
+  Cell cell = points[i];
+  const Corners corners(sampler, grid, cell);
+  float sum_x = 0, sum_y = 0;
+  for (; cell.channels > 0; cell.c += View::width, cell.channels -= View::width) {
+    const auto gradients = dy.load(cell, cell.at);
+    for_each_cell<2>(
+        corners.box, [&](Point h) { return x.load(cell, h); },
+        [&](Point h, const auto& loaded) {
+          const auto products = each_lane(std::multiplies(), loaded.unpack(), gradients.unpack());
+          float product = 0;
+          for (int lane = 0; lane < View::width; ++lane) product += lane < cell.channels ? products[lane] : 0;
+          sum_x += (h.w > corners.x.low ? product : -product) * corners.y.weight(h.h);
+          sum_y += (h.h > corners.y.low ? product : -product) * corners.x.weight(h.w);
+        });
+  }
+  blend.store(dgrid + corners.point, Floats<1>{sum_x * (sampler.H.w - 1) / 2});
+  blend.store(dgrid + corners.point + 1, Floats<1>{sum_y * (sampler.H.h - 1) / 2});
+}
+
+std::int64_t plane_bytes(const SamplerBackward& p) { return volume(p.sampler.H) * sizeof(float); }
+
+Verdict applies(const SamplerForward& p, const Context&) { return small_types_and_offsets({p.x, p.grid, p.y}); }
+
+Verdict applies(const SamplerBackward& p, const Context&) {
+  const Verdict verdict = small_types_and_offsets({p.x, p.grid, p.dy, p.dx});
+  return verdict.reason_to_decline ? verdict : fits_in_scratch(plane_bytes(p));
+}
+
+void run(const SamplerForward& p, const Context& context) {
+  with_view({p.x, p.y}, [&]<class View> {
+    const Cells cells(p.y, p.sampler.P, View::width);
+    launch_threads(cells.count(), context.stream, sample_kernel<View>, p.sampler, cells,
+                   static_cast<const typename View::Element*>(p.grid.data), View(p.x), View(p.y, p.blend));
+  });
+}
+
+template <class T>
+void scatter(const SamplerBackward& p, const Part& part, const Context& context) {
+  const Tensor dy = part(p.dy), dx = part(p.dx), sums = floats_like(dx, context.scratch);
+  const T* grid = static_cast<const T*>(p.grid.data) + part.n * volume(p.sampler.P) * 2;
+  const Cells cells(dy, p.sampler.P, BundleView<T, false>::width);
+  copy({Tensor{}, sums}, context);
+  launch_threads(cells.count(), context.stream, scatter_kernel<T>, p.sampler, cells, grid, BundleView<T, false>(dy),
+                 BundleView<float, false>(sums));
+  copy({sums, dx, p.blend}, context);
+}
+
+void run(const SamplerBackward& p, const Context& context) {
+  with_view({p.x, p.dy}, [&]<class View> {
+    using T = typename View::Element;
+    for_each_part(p.dx.shape, 1, plane_bytes(p), [&](const Part& part) { scatter<T>(p, part, context); });
+    const Cells points(p.dy, p.sampler.P, p.sampler.C);
+    launch_threads(points.count(), context.stream, grid_gradient_kernel<View>, p.sampler, points,
+                   static_cast<const T*>(p.grid.data), View(p.x), View(p.dy), static_cast<T*>(p.dgrid.data),
+                   VectorBlend(p.grid_blend));
+  });
+}
+
+}  // namespace
+
+Rungs sampler_rungs() {
+  return {Rung<SamplerForward>{.about = bundle_about, .applies = applies, .run = run},
+          Rung<SamplerBackward>{.about = bundle_about, .applies = applies, .run = run}};
+}
+
+}  // namespace tierdnn::tier2

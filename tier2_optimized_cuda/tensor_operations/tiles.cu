@@ -1,0 +1,127 @@
+/// @file
+/// A change of layout, through tiles in shared memory. Builds on the `vectors` rung.
+///
+/// @par Bottleneck
+/// x and y lie in memory along different axes. A warp that writes neighbouring elements reads 32 distant ones, and
+/// uses a few bytes of each 32-byte sector.
+/// @par Idea
+/// Read a tile along x's axis and write it along y's. The second step walks down the columns of shared memory, and in
+/// `tiles` a column lies in one bank. `padded_tiles` makes each row one word longer, which spreads it over all.
+/// @par Applies when
+/// The innermost axes differ, and both hold 16 elements or more, since a narrow tile leaves most threads idle.
+/// @par Numerics and ceiling
+/// As tier 1. Each byte crosses the bus once.
+#include "api/contract/problems/tensor_operations.hpp"
+#include "simt/overlap.cuh"
+#include "tier2_optimized_cuda/common/indexer.cuh"
+#include "tier2_optimized_cuda/common/vector.cuh"
+
+namespace tierdnn::tier2 {
+namespace {
+
+constexpr int tile = 64, threads = 256, vector_width = 4;
+constexpr int in_y = 0, in_x = 1;
+
+/// The tensors as matrices: x is contiguous along a row, and y down a column.
+struct Matrix {
+  Indexer<> row, column;
+  int rows, columns;
+  Divisor tiles_across;
+};
+
+template <class X, class Y, int Width>
+__global__ void __launch_bounds__(threads)
+    transpose_kernel(Matrix matrix, int pitch, const X* x, Y* y, VectorBlend blend) {
+  __shared__ float cells[tile * (tile + 1)];
+  __shared__ int row_offsets[tile], column_offsets[tile];
+  constexpr int per_line = tile / Width, lines = threads / per_line, steps = tile / lines;
+  const int along = threadIdx.x % per_line * Width, first_line = threadIdx.x / per_line;
+  const auto [down, across] = matrix.tiles_across.divide(blockIdx.x);
+  const int top = down * tile, left = across * tile;
+  const int rows = matrix.rows - top, columns = matrix.columns - left;
+
+  if (threadIdx.x < tile) {
+    row_offsets[threadIdx.x] = matrix.row(min(top + threadIdx.x, matrix.rows - 1))[in_x];
+    column_offsets[threadIdx.x] = matrix.column(min(left + threadIdx.x, matrix.columns - 1))[in_y];
+  }
+  x += matrix.column(min(left + along, matrix.columns - 1))[in_x];
+  y += matrix.row(min(top + along, matrix.rows - 1))[in_y];
+  __syncthreads();  // The offsets are ready.
+  simt::wait_for_previous_kernel();
+
+  // [kernel]
+  Vector<X, Width> loaded[steps]{};
+#pragma unroll
+  for (int step = 0; step < steps; ++step) {
+    const int row = first_line + step * lines;
+    if (row < rows && along < columns) loaded[step] = Vector<X, Width>::load(x + row_offsets[row]);
+  }
+#pragma unroll
+  for (int step = 0; step < steps; ++step) {
+    const Floats<Width> values = loaded[step].unpack();
+    for (int lane = 0; lane < Width; ++lane) cells[(first_line + step * lines) * pitch + along + lane] = values[lane];
+  }
+  __syncthreads();  // The tile is complete.
+
+#pragma unroll 4
+  for (int step = 0; step < steps; ++step) {
+    const int column = first_line + step * lines;
+    Floats<Width> values;
+    for (int lane = 0; lane < Width; ++lane) values[lane] = cells[(along + lane) * pitch + column];
+    if (along < rows && column < columns) blend.store(y + column_offsets[column], values);
+  }
+  // [kernel]
+}
+
+Axes axes_of(const TransformTensor& p) { return merged_axes(std::array{p.y, p.x.broadcast_to(p.y.shape)}); }
+
+bool contiguous_in_x(const Axis& axis) { return axis.strides[in_x] == 1; }
+
+Verdict applies(const TransformTensor& p, const Context&) {
+  if (const Verdict verdict = small_types_and_offsets({p.x, p.y}); verdict.reason_to_decline) return verdict;
+  const Axes axes = axes_of(p);
+  const auto across = std::find_if(axes.begin() + 1, axes.end(), contiguous_in_x);
+  if (across == axes.end()) return decline("x and y are not contiguous along different axes");
+  return std::min(axes[0].size, across->size) < 16 ? decline("an innermost axis is shorter than 16") : accept;
+}
+
+template <int Pitch>
+void run(const TransformTensor& p, const Context& context) {
+  Axes others = axes_of(p);
+  const auto across = std::find_if(others.begin() + 1, others.end(), contiguous_in_x);
+  Axes rows{others[0]}, columns{*across};
+  others.erase(across);
+
+  // The other axes lengthen a side that would leave its last tile part empty.
+  Axes& lengthened = rows[0].size % tile != 0 ? rows : columns;
+  lengthened.insert(lengthened.end(), others.begin() + 1, others.end());
+
+  const auto concatenate = [](Axes first, const Axes& second) {
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
+  };
+  const bool vectors = holds_vectors(p.x, in_x, concatenate(columns, rows), vector_width) &&
+                       holds_vectors(p.y, in_y, concatenate(rows, columns), vector_width);
+  const int tiles_across = simt::divide_up(count_of(columns), tile);
+  const Matrix matrix{Indexer<>(rows), Indexer<>(columns), count_of(rows), count_of(columns), tiles_across};
+  with_small_type(p.x.type, [&]<class X> {
+    with_small_type(p.y.type, [&]<class Y> {
+      simt::launch_overlapped(vectors ? transpose_kernel<X, Y, vector_width> : transpose_kernel<X, Y, 1>,
+                              tiles_across * simt::divide_up(matrix.rows, tile), threads, 0, context.stream, matrix,
+                              Pitch, static_cast<const X*>(p.x.data), static_cast<Y*>(p.y.data), VectorBlend(p.blend));
+    });
+  });
+}
+
+}  // namespace
+
+Rungs transpose_rungs() {
+  return {Rung<TransformTensor>{.about = {"padded_tiles", "tiles whose columns are spread over the banks"},
+                                .applies = applies,
+                                .run = run<tile + 1>},
+          Rung<TransformTensor>{.about = {"tiles", "read a tile along one axis and write it along the other"},
+                                .applies = applies,
+                                .run = run<tile>}};
+}
+
+}  // namespace tierdnn::tier2
