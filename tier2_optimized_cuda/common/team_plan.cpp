@@ -73,8 +73,8 @@ TeamPlan::TeamPlan(const TeamWork& work, Strategy strategy, const simt::Facts& d
   const int lines = strategy == Strategy::split ? 1 : 2;
   const int to_a_line = std::min(lines * line_bytes / vectors.bytes, simt::warp_size);
   const int abreast = columns ? power_of_two_from(std::min(to_a_line, vectors.groups)) : 1;
-  team = team_size(work, vectors, abreast, resident, device);
-  team = std::max(team, lanes);  // Each of a block's groups needs a thread to finish it.
+  // Each of a block's groups needs a thread to finish it.
+  team = std::max(team_size(work, vectors, abreast, resident, device), lanes);
   teams = std::clamp(small_block / team, abreast, columns ? simt::warp_size : small_block);
   tiles = divide_up(vectors.groups, teams);
   const int threads = team * teams;
@@ -94,8 +94,7 @@ TeamPlan::TeamPlan(const TeamWork& work, Strategy strategy, const simt::Facts& d
   const int merging_bytes = teams * lanes * (warps_per_team * work.state_bytes + work.summary_bytes);
   const int step_bytes = threads * work.summed_inputs * vectors.bytes;
   const int room = device.shared_bytes_per_block / resident * threads - merging_bytes - reserved_bytes;
-  // Loads in flight need the L1 cache, which is what shared memory leaves. So a group that cannot fit anyway takes
-  // less.
+  // Loads in flight need the L1 cache, which is what shared memory leaves. A group that cannot fit leaves it more.
   const int most = std::max(room, 0) / step_bytes;
   kept = strategy != Strategy::on_chip ? 0 : steps <= most ? steps : most * 3 / 4;
   shared_bytes = kept * step_bytes + merging_bytes;
