@@ -7,6 +7,6 @@ target_compile_options(simt_emulator PUBLIC -fno-strict-aliasing -Wno-unknown-pr
 add_subdirectory(checked)
 
 if(TIERDNN_CUDA)
-  add_library(simt_gpu STATIC gpu/blas.cpp gpu/device.cu)
-  target_link_libraries(simt_gpu PUBLIC tierdnn_settings CUDA::cudart_static PRIVATE CUDA::cublas)
+  add_library(simt_gpu STATIC gpu/blas.cpp gpu/device.cu gpu/fft.cpp)
+  target_link_libraries(simt_gpu PUBLIC tierdnn_settings CUDA::cudart_static PRIVATE CUDA::cublas CUDA::cufft)
 endif()

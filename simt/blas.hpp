@@ -1,5 +1,5 @@
 /// @file
-/// Matrix products: cuBLAS on a GPU, plain loops on the emulator.
+/// Matrix products and Fourier transforms: cuBLAS and cuFFT on a GPU, plain loops on the emulator.
 #pragma once
 
 #include <cstdint>
@@ -40,14 +40,26 @@ struct Matrix {
   bool is_transposed = false;
 };
 
-/// c = a b, or c += a b, for each matrix of the batch. a is m x k, b is k x n and c is m x n.
-/// a and b have one type. c holds the sums, so it is double for double and float otherwise, and is never transposed.
+/// c = alpha a b, plus beta c if `accumulate`, for each matrix of the batch. a is m x k, b is k x n and c is m x n.
+/// a and b have one type. The sums are double for double and float otherwise.
+/// c has the type of the sums or of a, and is never transposed.
 struct Gemm {
   int m, n, k;
   int batch = 1;
   Matrix a, b, c;
   bool accumulate = false;
   bool allow_tf32 = false;
+  double alpha = 1, beta = 1;
+};
+
+/// `count` real grids that become their spectra in place, or the reverse. Neither direction divides by the size.
+/// `columns` is even. A spectrum has columns / 2 + 1 complex numbers in each row; the rest follow by symmetry.
+struct Fourier {
+  constexpr int pitch() const { return columns + 2; }
+
+  int rows, columns, count;
+  bool inverse;
+  float* data = nullptr;
 };
 
 class Blas {
@@ -55,6 +67,10 @@ class Blas {
   virtual ~Blas() = default;
   /// Neither allocates nor waits, so a CUDA graph can capture it.
   virtual void gemm(Stream stream, const Gemm& product) = 0;
+
+  /// The first transform of a shape allocates, so it cannot be done while the stream is being captured.
+  virtual bool can_do_fourier(Stream stream, const Fourier& grids) const = 0;
+  virtual void fourier(Stream stream, const Fourier& grids) = 0;
 };
 
 std::unique_ptr<Blas> open_blas();

@@ -13,6 +13,14 @@ namespace simt {
 
 #ifdef __CUDACC__
 
+/// Whether this file's kernels have `mma` on such a GPU. One that the build does not name runs the oldest code.
+static constexpr bool has_mma(int compute_capability) {
+  for (const int built : {__CUDA_ARCH_LIST__}) {
+    if (built >= 800 && built / 100 == compute_capability / 10 && built <= 10 * compute_capability) return true;
+  }
+  return std::min({__CUDA_ARCH_LIST__}) >= 800;
+}
+
 /// Loads four blocks from shared memory. Lanes 8i to 8i + 7 give the addresses of block i's rows.
 /// `Transposed` mirrors each block as an 8 x 8 matrix of 16-bit numbers.
 template <bool Transposed = false>
@@ -54,6 +62,8 @@ __device__ void mma(float* sums, const unsigned (&a)[4], unsigned b0, unsigned b
 }
 
 #else
+
+constexpr bool has_mma(int) { return true; }
 
 template <bool Transposed = false>
 void load_matrices(unsigned (&blocks)[4], const void* row) {

@@ -65,7 +65,7 @@ void check_example(const std::string& pattern, const Results& given, const Resul
     const std::string operation = Trial(problem, handle).work().operation;
     std::set<int> tiers_that_ran;
     for (const tierdnnRung_t& rung : handle.rungs()) {
-      if (rung.operation != operation) continue;
+      if (rung.operation != operation || !is_exact(rung)) continue;
       INFO(problem, " on ", std::string(rung.name));
       check(tierdnnSetTier(handle, rung.tier));
       check(tierdnnSetRung(handle, rung.name));
@@ -138,14 +138,23 @@ void check_refused(const std::string& pattern, const std::string& words, cudnnSt
   }
 }
 
+bool is_spared(const std::string& problem, const tierdnnRung_t& rung) {
+  const auto has = [line = problem + ' '](const std::string& word) {
+    return line.find(word + ' ') != std::string::npos;
+  };
+  return has("| only") && !has(std::string(" ") + rung.name) && !has(std::string(" +") + rung.name);
+}
+
 std::vector<std::string> problem_table() {
   std::vector<std::string> lines;
   const std::filesystem::directory_iterator folder("problems");
   for (const std::filesystem::path& file : std::set<std::filesystem::path>(begin(folder), end(folder))) {
     std::ifstream table(file);
+    std::string for_every_line;
     for (std::string line; std::getline(table, line);) {
-      if (line.empty() || line.starts_with('#')) continue;
-      for (const std::string& problem : expand(line)) lines.push_back(problem);
+      if (line.starts_with('|')) for_every_line = ' ' + line;
+      if (line.empty() || line.starts_with('#') || line.starts_with('|')) continue;
+      for (const std::string& problem : expand(line)) lines.push_back(problem + for_every_line);
     }
   }
   REQUIRE(!lines.empty());

@@ -68,6 +68,14 @@ void check_refused(cudnnStatus_t status, const std::string& words, cudnnStatus_t
 void check_refused(const std::string& pattern, const std::string& words,
                    cudnnStatus_t expected = CUDNN_STATUS_BAD_PARAM);
 
+/// Winograd and FFT round inside their transforms, so not even small whole numbers come out exactly.
+inline bool is_exact(const tierdnnRung_t& rung) {
+  return rung.name != std::string("winograd") && rung.name != std::string("fft");
+}
+
+/// Whether a line of a table says "only", and does not name this rung. A CPU then need not run it.
+bool is_spared(const std::string& problem, const tierdnnRung_t& rung);
+
 /// The lines of all tables in tests/problems, expanded.
 std::vector<std::string> problem_table();
 

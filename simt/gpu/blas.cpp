@@ -9,6 +9,7 @@
 #include <cublas_v2.h>
 
 #include "simt/gpu/check.hpp"
+#include "simt/gpu/fft.hpp"
 
 namespace simt {
 namespace {
@@ -38,6 +39,8 @@ class Cublas : public Blas {
     gpu::check(cudaMalloc(&memory, workspace_bytes), "allocating cuBLAS's workspace");
     workspace_.reset(memory);
     check(cublasCreate(&handle_));
+    // With a 16-bit c, cuBLAS might otherwise add up partial sums in 16 bits.
+    check(cublasSetMathMode(handle_, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
   }
   Cublas(const Cublas&) = delete;
   Cublas& operator=(const Cublas&) = delete;
@@ -61,13 +64,15 @@ class Cublas : public Blas {
     }
   }
 
+  bool can_do_fourier(Stream stream, const Fourier& grids) const override { return plans_.can_run(stream, grids); }
+  void fourier(Stream stream, const Fourier& grids) override { plans_.run(stream, grids); }
+
  private:
   /// cuBLAS is column-major, so it sees each of our matrices transposed. We ask it for c' = b' a'.
   template <class Scalar>
   void multiply(const Gemm& product, cublasComputeType_t compute) {
-    const auto& [m, n, k, batch, a, b, c, accumulate, allow_tf32] = product;
-    const Scalar alpha = 1;
-    const Scalar beta = accumulate ? 1 : 0;
+    const auto& [m, n, k, batch, a, b, c, accumulate, allow_tf32, wide_alpha, wide_beta] = product;
+    const auto alpha = static_cast<Scalar>(wide_alpha), beta = static_cast<Scalar>(accumulate ? wide_beta : 0);
     check(cublasGemmStridedBatchedEx_64(handle_, operation_on(b), operation_on(a), n, m, k, &alpha,  //
                                         b.data, type_of(b), b.row_stride, b.batch_stride,            //
                                         a.data, type_of(a), a.row_stride, a.batch_stride, &beta,     //
@@ -78,6 +83,7 @@ class Cublas : public Blas {
   static constexpr std::size_t workspace_bytes = 32 << 20;  // What cuBLAS's manual recommends for Hopper.
   std::unique_ptr<void, decltype(&cudaFree)> workspace_{nullptr, cudaFree};
   cublasHandle_t handle_{};
+  gpu::FourierPlans plans_;
 };
 
 }  // namespace

@@ -61,7 +61,8 @@ TEST_SUITE("api") {
     for (const int tier : {2, 0, 1, 2}) {
       check(tierdnnSetTier(handle, tier));
       CHECK(handle.tier() == tier);
-      CHECK(rung_that_runs(convolution, handle) == std::array{"reference", "naive", "im2col_gemm"}[tier]);
+      CHECK(rung_that_runs(convolution + std::string(" algo=2"), handle) ==
+            std::array{"reference", "naive", "im2col_gemm"}[tier]);
     }
     check_refused(tierdnnSetTier(handle, 3), "tier is 3, but must be 0, 1 or 2");
     CHECK(handle.tier() == 2);
@@ -75,7 +76,7 @@ TEST_SUITE("api") {
     CHECK(rung_that_runs("im2col x=1,2,4,4 k=2 r=3,3", handle) == "naive");
     check_refused(tierdnnSetRung(handle, "fastest"), "must be one of reference, naive, ");
     check(tierdnnSetRung(handle, nullptr));
-    CHECK(rung_that_runs(convolution, handle) == "im2col_gemm");
+    CHECK(rung_that_runs(convolution + std::string(" algo=2"), handle) == "im2col_gemm");
   }
 
   TEST_CASE("the environment is read when a handle is made") {

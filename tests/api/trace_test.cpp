@@ -55,9 +55,10 @@ TEST_SUITE("api") {
 
   TEST_CASE("a trace line says when another rung stood in, and why") {
     Traced traced(2);
-    CHECK(traced.line_for("conv_forward x=1,1,4,4 k=1 r=3,3 algo=4").ends_with("| in place of algorithm 4"));
-    CHECK(traced.line_for("conv_backward_data x=1,262144,1,1 k=1 r=1,1 algo=1")
-              .ends_with("| im2col_gemm declined: too many channels for one grid"));
+    CHECK(traced.line_for("conv_forward x=1,1,4,4 k=1 r=3,3 algo=5").find("| in place of algorithm 5") !=
+          std::string::npos);
+    CHECK(traced.line_for("conv_forward x=1,1,4,4 k=1 r=3,3 algo=2")
+              .ends_with("| gemm_1x1 declined: it takes only one tap, with no stride or padding"));
   }
 
   TEST_CASE("every trace line replays as the same problem") {

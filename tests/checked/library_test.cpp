@@ -47,7 +47,7 @@ TEST_CASE("every rung is clean on the tables' problems") {
     const Trial sizes(problem, handle);
     const bool sampled = sizes.work().flops > most_flops || sizes.bytes() > most_bytes;
     for (const tierdnnRung_t& rung : rungs) {
-      if (rung.tier == 0 || rung.operation != sizes.work().operation) continue;
+      if (rung.tier == 0 || rung.operation != sizes.work().operation || is_spared(problem, rung)) continue;
       INFO("replay with: tierdnn profile --all-blocks --rung ", std::string(rung.name), " \"", problem, "\"");
       const std::string reason = reason_to_decline(rung, problem, quick);
       if (reason.empty()) run_checked(rung, problem, handle, sampled);

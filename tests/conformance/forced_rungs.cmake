@@ -1,3 +1,26 @@
-# The convolution cases again, on a rung that the usual choice passes over.
-tierdnn_add_test(conformance.implicit_gemm ${device} ${environment} TIERDNN_RUNG=implicit_gemm ${conformance}
-                 --only "^conv_(forward|backward_data|backward_filter)" ${pointers})
+# The convolution cases again, with each rung forced in turn. To save the emulator's time, `cases` leaves out those that
+# the rung would only decline, and the long ones.
+function(tierdnn_force rung cases)
+  set(only "^conv_(forward|backward_data|backward_filter|fused) ")
+  if(NOT device STREQUAL gpu)
+    string(APPEND only "(?!.*data=positive).*(${cases})")
+  endif()
+  tierdnn_add_test(conformance.${rung} ${device} ${environment} conformance/with_rung.sh ${rung} ${conformance}
+                   --only ${only} ${pointers})
+endfunction()
+
+foreach(rung direct direct_mma implicit_gemm register_tiles mma_sync)
+  tierdnn_force(${rung} "type=|algo=")
+endforeach()
+foreach(rung fft few_channels few_results)
+  tierdnn_force(${rung} "x=[0-9]+,[0-9],")
+endforeach()
+tierdnn_force(gemm_1x1 "r=1,1 ")
+tierdnn_force(winograd "r=3,3 ")
+tierdnn_force(depthwise "groups=([2-9]|1[0-9])")
+tierdnn_force(depthwise_tiles "groups=([2-9]|1[0-9])")
+tierdnn_force(dp4a int8)
+if(device STREQUAL gpu)
+  tierdnn_force(im2col_gemm "") # The emulator's usual choice.
+  tierdnn_force(hopper "")
+endif()

@@ -10,24 +10,31 @@ using namespace tierdnn::tests;
 TEST_SUITE("cross_tier") {
   TEST_CASE("every rung agrees with tier 0, or declines where the table says so") {
     const Handle handle;
-    std::set<std::string> ran;
+    std::set<std::string> accounted_for;
     for (const std::string& problem : problem_table()) {
-      INFO("replay with: tierdnn compare \"", problem, "\"");
-      const Comparison comparison(problem, handle, false);
-      const std::string decliners = problem.substr(std::min(problem.find('|'), problem.size())) + ' ';
-      for (const tierdnnRung_t& rung : comparison.rungs()) {
+      INFO("replay with: tierdnn compare \"", problem.substr(0, problem.find(" |")), "\"");
+      const Comparison as_written(problem, handle, false);
+      const std::string notes = problem.substr(std::min(problem.find('|'), problem.size())) + ' ';
+      for (const tierdnnRung_t& rung : as_written.rungs()) {
         const std::string name = rung.name;
-        const Outcome outcome = comparison.run(rung);
+        const auto noted = [&](const char* mark) { return notes.find(mark + name + ' ') != std::string::npos; };
+        if (!handle.uses_gpu() && is_spared(problem, rung)) continue;
+        Outcome outcome = as_written.run(rung);
+        if (const std::size_t slack = problem.find("slack=0 "); !is_exact(rung) && slack != std::string::npos) {
+          outcome = Comparison(std::string(problem).erase(slack, 7), handle, false).run(rung);
+        }
         INFO(name, ": ", outcome.declined, outcome.fault, "; error ", outcome.error);
-        CHECK(outcome.declined.empty() == (decliners.find(' ' + name + ' ') == std::string::npos));
         CHECK(outcome.fault.empty());
-        if (outcome.declined.empty()) ran.insert(rung.operation + (' ' + name));
+        const bool ran = outcome.declined.empty(), wrong_device = outcome.declined.starts_with("it needs a ");
+        if (noted(" ")) CHECK(!ran);
+        if (!noted(" ") && (noted(" +") || !noted(" ?"))) CHECK((ran || wrong_device));
+        if (ran || wrong_device) accounted_for.insert(rung.operation + (' ' + name));
       }
     }
     for (const tierdnnRung_t& rung : handle.rungs()) {
       const std::string name = rung.operation + (' ' + std::string(rung.name));
       INFO("no line of the table runs ", name);
-      CHECK((rung.tier == 0 || ran.contains(name)));
+      CHECK((rung.tier == 0 || accounted_for.contains(name)));
     }
   }
 }

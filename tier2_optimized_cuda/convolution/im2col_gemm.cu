@@ -15,6 +15,7 @@
 #include "simt/blas.hpp"
 #include "tier2_optimized_cuda/common/workspace.hpp"
 #include "tier2_optimized_cuda/convolution/im2col_kernels.cuh"
+#include "tier2_optimized_cuda/convolution/shared/cost.hpp"
 
 namespace tierdnn::tier2 {
 namespace {
@@ -161,12 +162,30 @@ void run(const Pass& p, const Context& context) {
   with_type(p.x.type, [&]<class T> { convolve<T>(p, Plan(p), context); });
 }
 
+/// The emulator's matrix product is a native loop, and far quicker than any emulated kernel.
+template <class Pass>
+double cost(const Pass& p, const Context& context) {
+  if (!context.device.is_gpu) return 0;
+  const Costs costs{context.device.multiprocessors};
+  const Plan plan(p);
+  const int bytes = size_of(p.x.type);
+  const double columns = plan.columns({0, plan.images}), taps = plan.taps, filters = p.conv.Kg, groups = p.conv.groups;
+  const double rate = Costs::gemm_rate(bytes, p.conv.math != CUDNN_FMA_MATH);
+  double product = costs.gemm(filters, columns, taps, groups, rate, bytes);
+  if (std::is_same_v<Pass, ConvolutionBackwardData>) product = costs.gemm(taps, columns, filters, groups, rate, bytes);
+  if (std::is_same_v<Pass, ConvolutionBackwardFilter>)
+    product = costs.gemm(filters, taps, columns, groups, rate, bytes);
+  const double copied = 4 * (columns * groups * (taps + 2 * filters) + 1.0 * plan.images * p.conv.C * volume(p.conv.H));
+  return simt::divide_up(p.conv.N, plan.images) * (3 * Costs::launch + 1.5 * costs.memory(copied) + product);
+}
+
 template <class Pass>
 Rung<Pass> rung(int algorithm) {
   return {.about = {"im2col_gemm", "copies the windows into a matrix and lets cuBLAS multiply", algorithm, true},
           .applies = applies<Pass>,
           .workspace = workspace<Pass>,
-          .run = run<Pass>};
+          .run = run<Pass>,
+          .cost = cost<Pass>};
 }
 
 }  // namespace

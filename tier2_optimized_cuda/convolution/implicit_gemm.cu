@@ -13,6 +13,7 @@
 /// Deterministic. Each multiply-add still reads two words of shared memory, whose bandwidth is now the limit.
 /// The filter's gradient is a small matrix with a long depth, so that pass may leave most of the GPU idle.
 #include "tier2_optimized_cuda/convolution/products.cuh"
+#include "tier2_optimized_cuda/convolution/shared/cost.hpp"
 
 namespace tierdnn::tier2 {
 namespace {
@@ -64,12 +65,22 @@ void run(const Pass& p, const Context& context) {
   });
 }
 
+template <class Pass>
+double cost(const Pass& p, const Context& context) {
+  constexpr double cycles_per_step = 2400;
+  const dim3 grid = grid_for(p);
+  const int steps = simt::divide_up(product_size(p).depth, tile);
+  return Costs::launch +
+         Costs{context.device.multiprocessors}.waves(1.0 * grid.x * grid.y * grid.z, steps * cycles_per_step);
+}
+
 // [record]
 template <class Pass>
 Rung<Pass> rung(int algorithm) {
   return {.about = {"implicit_gemm", "a tiled matrix product that unrolls each tile as it loads it", algorithm},
           .applies = applies<Pass>,
-          .run = run<Pass>};
+          .run = run<Pass>,
+          .cost = cost<Pass>};
 }
 
 }  // namespace

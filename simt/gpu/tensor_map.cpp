@@ -1,0 +1,56 @@
+#include "simt/gpu/tensor_map.hpp"
+
+#include <stdexcept>
+#include <string>
+
+#include "simt/gpu/check.hpp"
+
+namespace simt::hopper {
+namespace {
+
+/// Looked up at run time, so that the module loads on a machine without a driver.
+template <class Function>
+Function* driver_function(const char* name) {
+  void* function = nullptr;
+#if CUDART_VERSION >= 12050
+  gpu::check(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault), "looking into the driver");
+#else
+  gpu::check(cudaGetDriverEntryPoint(name, &function, cudaEnableDefault), "looking into the driver");
+#endif
+  if (function == nullptr) throw std::runtime_error(std::string("the CUDA driver has no ") + name);
+  return reinterpret_cast<Function*>(function);
+}
+
+/// The two encoders differ only in the arguments that give the tile's shape.
+template <class Encoder, class... Shape>
+CUtensorMap encode(Encoder* encoder, const GlobalTensor& tensor, Shape... shape) {
+  const CUtensorMapDataType type = tensor.element == Element::float16    ? CU_TENSOR_MAP_DATA_TYPE_FLOAT16
+                                   : tensor.element == Element::bfloat16 ? CU_TENSOR_MAP_DATA_TYPE_BFLOAT16
+                                                                         : CU_TENSOR_MAP_DATA_TYPE_TFLOAT32;
+  CUtensorMap map;
+  const CUresult result = encoder(&map, type, 4, tensor.data, tensor.sizes.data(), tensor.strides.data(), shape...,
+                                  CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                                  CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  if (result != CUDA_SUCCESS)
+    throw std::runtime_error("CUDA refused a tensor map, with error " + std::to_string(result));
+  return map;
+}
+
+unsigned row_length(const GlobalTensor& tensor) { return row_bytes / (tensor.element == Element::float32 ? 4 : 2); }
+
+}  // namespace
+
+CUtensorMap map_boxes(const GlobalTensor& tensor, unsigned along_w, unsigned along_n) {
+  static const auto encoder = driver_function<decltype(cuTensorMapEncodeTiled)>("cuTensorMapEncodeTiled");
+  const unsigned box[] = {row_length(tensor), along_w, 1, along_n}, steps[] = {1, 1, 1, 1};
+  return encode(encoder, tensor, box, steps);
+}
+
+CUtensorMap map_windows(const GlobalTensor& tensor, WindowRange w, WindowRange h, unsigned windows) {
+  static const auto encoder = driver_function<decltype(cuTensorMapEncodeIm2col)>("cuTensorMapEncodeIm2col");
+  const int lower[] = {w.lower_corner, h.lower_corner}, upper[] = {w.upper_corner, h.upper_corner};
+  const unsigned steps[] = {1, w.stride, h.stride, 1};
+  return encode(encoder, tensor, lower, upper, row_length(tensor), windows, steps);
+}
+
+}  // namespace simt::hopper

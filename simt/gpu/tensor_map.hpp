@@ -1,0 +1,38 @@
+/// @file
+/// Describing a tensor to Hopper's copy engine. Axes are listed innermost first.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include <cuda.h>
+
+#include "simt/blas.hpp"
+
+namespace simt::hopper {
+
+/// The length of every tile's rows.
+inline constexpr int row_bytes = 128;
+
+/// Floats are rounded to TF32 as they are copied; wgmma by itself would truncate them.
+struct GlobalTensor {
+  Element element;
+  void* data;                            ///< Aligned to 16 bytes.
+  std::array<std::uint64_t, 4> sizes;    ///< C, W, H, N.
+  std::array<std::uint64_t, 3> strides;  ///< Of W, H and N, in bytes; multiples of 16.
+};
+
+/// For `load_box`. A box has one row's worth of C, `along_w` cells of W and `along_n` of N.
+CUtensorMap map_boxes(const GlobalTensor& tensor, unsigned along_w, unsigned along_n);
+
+/// How windows move along W or H. Corners lie in [-128, 127], and the stride is at most 8.
+struct WindowRange {
+  int lower_corner;  ///< The first window's start, from the first cell.
+  int upper_corner;  ///< The last window's start, from the last cell.
+  unsigned stride;
+};
+
+/// For `load_windows`, which then fetches one row's worth of C from each of `windows` windows.
+CUtensorMap map_windows(const GlobalTensor& tensor, WindowRange w, WindowRange h, unsigned windows);
+
+}  // namespace simt::hopper

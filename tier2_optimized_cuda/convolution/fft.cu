@@ -1,0 +1,190 @@
+/// @file
+/// Convolution by the fast Fourier transform.
+///
+/// @par Bottleneck
+/// Every other rung's work grows with the number of taps.
+/// @par Idea
+/// A convolution is a product of spectra, whatever the filter's size. Each tensor's planes are laid on a common grid
+/// and transformed by cuFFT. The sum over channels is then one small matrix product for each frequency.
+/// @par Applies when
+/// One group, flat images, and spectra that fit the workspace's budget; a filter's is as large as an image's.
+/// cuFFT allocates while it plans, so a CUDA graph can capture only shapes that have run before.
+/// @par Numerics and ceiling
+/// Deterministic, in float. The error is relative to a plane's largest values, and a NaN or an infinity spreads over
+/// the whole plane. Moving the spectra is the limit, so this pays only for filters well above 7 x 7.
+#include "simt/blas.hpp"
+#include "tier2_optimized_cuda/convolution/shared/steps.cuh"
+
+namespace tierdnn::tier2 {
+namespace {
+
+/// One tensor on the grid: cell (h, w) of its planes lies at `origin + (h, w) * spacing`.
+struct Spread {
+  Image image;
+  Point origin, spacing;
+  simt::Fourier grids;
+};
+
+/// The smallest 2^k or 3 * 2^k that holds the padded image, so that no window wraps round.
+std::int64_t grid_size(int cells, int pad) {
+  const std::uint64_t least = std::max(cells + 2 * std::int64_t{pad}, std::int64_t{4}), power = std::bit_ceil(least);
+  return static_cast<std::int64_t>(power / 4 * 3 >= least && power > 4 ? power / 4 * 3 : power);
+}
+
+template <class T>
+__global__ void spread_kernel(Spread to, PointDivisor by_shape, PointDivisor by_spacing) {
+  const int i = static_cast<int>(simt::global_thread_index());
+  const auto [n, at] = by_shape.unflatten(i);  // `at` is (channel, row, column).
+  if (n >= to.image.N) return;
+  const Point shifted = at - to.origin;
+  const auto [h, between_rows] = by_spacing.h.divide(max(shifted.h, 0));
+  const auto [w, between_columns] = by_spacing.w.divide(max(shifted.w, 0));
+  const bool hit = min(shifted.h, shifted.w) >= 0 && between_rows + between_columns == 0 && to.image.contains(h, w);
+  to.grids.data[i] = hit ? widen(to.image.at<T>(n, at.d, h, w)) : 0;
+}
+
+template <class T>
+__global__ void collect_kernel(Spread from, PointDivisor by_shape, Epilogue epilogue) {
+  const auto [n, at] = by_shape.unflatten(static_cast<int>(simt::global_thread_index()));
+  if (n >= from.image.N) return;
+  const simt::Fourier& grids = from.grids;
+  const Point cell = from.origin + at * from.spacing;
+  const float sum = grids.data[((n * from.image.C + at.d) * grids.rows + cell.h) * grids.pitch() + cell.w];
+  epilogue.store<T>(from.image, n, at.d, at.h, at.w, sum / static_cast<float>(grids.rows * grids.columns));
+}
+
+/// A tensor's spectra, as one matrix for each frequency.
+struct Spectra {
+  __device__ float2& operator()(int row, int column, int frequency) const {
+    return data[row * row_stride + column * column_stride + frequency];
+  }
+  Spectra transposed() const { return {data, columns, rows, column_stride, row_stride}; }
+
+  float2* data;
+  int rows, columns, row_stride, column_stride;
+};
+
+constexpr int tile = 4;
+
+// [product]
+/// c = a b at every frequency. A `sign` of -1 conjugates b, which turns a convolution into a correlation.
+/// A thread takes a tile of one frequency's c, and its neighbours take the next frequencies.
+__global__ void multiply_kernel(Spectra a, Spectra b, float sign, Spectra c, PointDivisor by_shape) {
+  const auto [beyond, at] = by_shape.unflatten(static_cast<int>(simt::global_thread_index()));
+  if (beyond > 0) return;
+  const int row = at.d * tile, column = at.h * tile, frequency = at.w;
+
+  float2 sums[tile][tile] = {};
+  for (int k = 0; k < a.columns; ++k) {
+#pragma unroll
+    for (int i = 0; i < tile * tile; ++i) {
+      const float2 left = a(min(row + i / tile, c.rows - 1), k, frequency);
+      const float2 right = b(k, min(column + i % tile, c.columns - 1), frequency);
+      float2& sum = sums[i / tile][i % tile];
+      sum = {sum.x + left.x * right.x - left.y * (sign * right.y),
+             sum.y + left.x * (sign * right.y) + left.y * right.x};
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < tile * tile; ++i) {
+    if (row + i / tile < c.rows && column + i % tile < c.columns) {
+      c(row + i / tile, column + i % tile, frequency) = sums[i / tile][i % tile];
+    }
+  }
+}
+// [product]
+
+/// x, w and y.
+std::array<Spread, 3> spreads_of(const Task& task) {
+  const Convolution& conv = task.conv;
+  const auto spread = [&](const Image& image, Point origin, Point spacing, Pass computed_by) {
+    return Spread{image,
+                  origin,
+                  spacing,
+                  {static_cast<int>(grid_size(conv.H.h, conv.pad.h)), static_cast<int>(grid_size(conv.H.w, conv.pad.w)),
+                   image.N * image.C, task.pass == computed_by}};
+  };
+  return {spread(task.x, conv.pad, {1, 1, 1}, Pass::backward_data),
+          spread(task.w.flipped_if(conv.flip), {}, conv.dilation, Pass::backward_filter),
+          spread(task.y, {}, conv.stride, Pass::forward)};
+}
+
+void convolve(const Task& task, Steps& steps) {
+  const Context& context = steps.context;
+  std::array<Spread, 3> spreads = spreads_of(task);
+  const int frequencies = spreads[0].grids.rows * spreads[0].grids.pitch() / 2;
+  const auto transform_cost = [&](const Spread& spread) {
+    return 4 * Costs::launch + steps.costs.memory(6 * 8.0 * spread.grids.count * frequencies);
+  };
+  const auto spectra_of = [&](Spread& spread) {
+    const Image& image = spread.image;
+    const int floats = 2 * frequencies * spread.grids.count;
+    spread.grids.data = steps.take<float>(floats);
+    if (!spread.grids.inverse) {
+      steps.add(transform_cost(spread), [&] {
+        with_task_type(task.type, [&]<class T> {
+          simt::launch_for_each(floats, context.stream, spread_kernel<T>, spread,
+                                PointDivisor({image.C, spread.grids.rows, spread.grids.pitch()}),
+                                PointDivisor(spread.spacing));
+        });
+        context.blas->fourier(context.stream, spread.grids);
+      });
+    }
+    return Spectra{reinterpret_cast<float2*>(spread.grids.data), image.N, image.C, image.C * frequencies, frequencies};
+  };
+  const auto multiply = [&](const Spectra& a, const Spectra& b, float sign, const Spectra& c) {
+    const Point shape{simt::divide_up(c.rows, tile), simt::divide_up(c.columns, tile), frequencies};
+    const double cycles = steps.costs.waves(volume(shape) / 256.0, 400.0 * a.columns, 700.0 * a.columns, 3);
+    steps.add(Costs::launch + cycles, [&] {
+      simt::launch_for_each(volume(shape), context.stream, multiply_kernel, a, b, sign, c, PointDivisor(shape));
+    });
+  };
+
+  // [passes]
+  const Spectra x = spectra_of(spreads[0]), w = spectra_of(spreads[1]), y = spectra_of(spreads[2]);
+  switch (task.pass) {
+    case Pass::forward: multiply(x, w.transposed(), -1, y); break;
+    case Pass::backward_data: multiply(y, w, 1, x); break;
+    case Pass::backward_filter: multiply(x.transposed(), y, -1, w.transposed()); break;
+  }
+  // [passes]
+
+  const Spread& result = *std::ranges::find_if(spreads, [](const Spread& spread) { return spread.grids.inverse; });
+  steps.add(transform_cost(result), [&] {
+    const Image& image = result.image;
+    Epilogue epilogue = task.epilogue;
+    if (task.pass == Pass::backward_filter) epilogue.z = image.data;
+    context.blas->fourier(context.stream, result.grids);
+    with_task_type(task.type, [&]<class T> {
+      simt::launch_for_each(image.pixels() * image.C, context.stream, collect_kernel<T>, result,
+                            PointDivisor({image.C, image.H, image.W}), epilogue);
+    });
+  });
+}
+
+Verdict applies(const Task& task, const Context& context) {
+  const Convolution& conv = task.conv;
+  if (conv.groups > 1) return decline("it takes only one group");
+  if (volume(conv.R) == 1) return decline("a single tap has nothing to gain");
+  const double planes = std::max({1.0 * conv.N * conv.C, 1.0 * conv.K * conv.C, 1.0 * conv.N * conv.K});
+  if (planes * grid_size(conv.H.h, conv.pad.h) * (grid_size(conv.H.w, conv.pad.w) + 2) > 1 << 30) {
+    return decline("the spectra have more than 2^30 numbers");
+  }
+  for (const Spread& spread : spreads_of(task)) {
+    if (!context.blas->can_do_fourier(context.stream, spread.grids))
+      return decline("cuFFT cannot plan during a capture");
+  }
+  return accept;
+}
+
+constexpr Method method{applies, convolve};
+
+}  // namespace
+
+Rungs fft_rungs() {
+  return rungs_of<method>(
+      {"fft", "multiplies the tensors' spectra, at a cost that does not depend on the filter's size"},
+      {CUDNN_CONVOLUTION_FWD_ALGO_FFT, CUDNN_CONVOLUTION_BWD_DATA_ALGO_FFT, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_FFT});
+}
+
+}  // namespace tierdnn::tier2

@@ -1,0 +1,131 @@
+/// @file
+/// Every pass as one of two matrix products over channels-last operands, from which 16-byte vectors can be loaded.
+///
+/// | Product         | Passes                 | One side       | The other       | Depth          |
+/// |-----------------|------------------------|----------------|-----------------|----------------|
+/// | WindowProduct   | forward, backward data | windows        | result channels | (tap, channel) |
+/// | GradientProduct | backward filter        | (tap, channel) | dy's channels   | windows        |
+#pragma once
+
+#include "tier2_optimized_cuda/convolution/shared/axis.cuh"
+#include "tier2_optimized_cuda/convolution/shared/copies.cuh"
+
+namespace tierdnn::tier2 {
+
+/// The places of a window on an image, numbered by image, row and column.
+struct Windows {
+  struct Position {
+    int n, p, q;
+  };
+
+  explicit Windows(const Task& task)
+      : down(axis_of(task, &Point::h)),
+        across(axis_of(task, &Point::w)),
+        count(task.conv.N * down.positions * across.positions),
+        by_down(down.positions),
+        by_across(across.positions) {}
+
+  __device__ Position operator[](int i) const {
+    const auto [row, q] = by_across.divide(i);
+    const auto [n, p] = by_down.divide(row);
+    return {n, p, q};
+  }
+  constexpr int phases() const { return down.phases * across.phases; }
+
+  Axis down, across;
+  int count;
+  Divisor by_down, by_across;
+};
+
+/// Where a product's sums go. A row is known by its offset, which is negative for one that lies outside.
+struct Destination {
+  void* data;
+  int columns;
+  std::int64_t column_stride = 1;
+  bool has_vectors;  ///< Whether rows are made of aligned 16-byte vectors.
+  Epilogue epilogue;
+};
+
+struct WindowProduct {
+  /// With `may_transpose`, backward data takes the filter as it is stored, with its depth outermost.
+  WindowProduct(const Task& task, Steps& steps, bool may_transpose = false)
+      : windows(task), result(task.result()), transposed_filters(may_transpose && task.pass == Pass::backward_data) {
+    filters = channels_last(task.pass == Pass::forward || transposed_filters ? task.w : task.w.swapped(), steps);
+    source = channels_last(task.source(), steps);
+    to = {result.data, result.C, result.stride_c, result.has_channel_vectors(16), task.epilogue};
+
+    // In NCHW the phases share every sector of dx, and storing one at a time would write each sector piecemeal.
+    phases_apart = windows.phases() > 1 && result.stride_c != 1 && result.bytes() <= 0x1p33;
+    if (!phases_apart) return;
+    const std::int64_t bytes = std::int64_t{windows.count} * windows.phases() * result.C * result.element_bytes;
+    to = {steps.take<std::byte>(bytes), result.C, windows.count, false, {.alpha = task.epilogue.alpha}};
+  }
+
+  __device__ std::int64_t row_offset(int window, int phase_down, int phase_across) const {
+    const auto [n, p, q] = windows[window];
+    if (phases_apart) return window < windows.count ? offset_apart({n, p, q}, phase_down, phase_across) : -1;
+    const int h = windows.down.result_cell(p, phase_down), w = windows.across.result_cell(q, phase_across);
+    return window < windows.count && result.contains(h, w) ? result.offset(n, 0, h, w) : -1;
+  }
+
+  /// Kept apart, sums are ordered by phase, channel and window. A phase without taps has none.
+  __device__ std::int64_t offset_apart(Windows::Position at, int phase_down, int phase_across) const {
+    if (windows.down.taps[phase_down] == 0 || windows.across.taps[phase_across] == 0) return -1;
+    const int window = (at.n * windows.down.positions + at.p) * windows.across.positions + at.q;
+    return std::int64_t{phase_down * windows.across.phases + phase_across} * result.C * windows.count + window;
+  }
+
+  /// Over all phases, each tap is used once.
+  double taps_per_phase() const { return 1.0 * filters.H * filters.W / windows.phases(); }
+
+  Windows windows;
+  Image source, filters, result;
+  bool transposed_filters, phases_apart;
+  Destination to;
+};
+
+/// Must follow the product. If it has kept its phases apart, this moves them into the result.
+void interleave_phases(const WindowProduct& product, const Task& task, Steps& steps);
+
+struct GradientProduct {
+  /// `x` and `dy` are the task's, as the kernel wants them. A kernel takes `steps` steps through the whole depth.
+  GradientProduct(const Task& task, const Image& x, const Image& dy, int steps)
+      : windows(task), x(x), dy(dy), K(task.conv.K), steps(steps) {}
+
+  /// Cuts the depth into at most `most` parts, none of them empty, and returns their number.
+  int split(int most) {
+    steps_per_part = simt::divide_up(steps, std::max(most, 1));
+    return simt::divide_up(steps, steps_per_part);
+  }
+  __device__ int steps_of(int part) const { return min(steps_per_part, steps - part * steps_per_part); }
+
+  Windows windows;
+  Image x, dy;
+  int K, steps, steps_per_part = 0;
+};
+
+/// A filter with one tap skips the cells between its strides, and a copy of x may skip them too.
+inline Task without_skipped_cells(Task task) {
+  Convolution& conv = task.conv;
+  if (task.pass == Pass::backward_data || volume(conv.R) > 1 || conv.pad != Point{}) return task;
+  task.x.H = conv.P.h, task.x.stride_h *= conv.stride.h;
+  task.x.W = conv.P.w, task.x.stride_w *= conv.stride.w;
+  conv.H = conv.P, conv.stride = {1, 1, 1};
+  return task;
+}
+
+/// Whether each output cell depends on just the input cell in the same place.
+inline bool is_pointwise(const Convolution& conv) {
+  return volume(conv.R) == 1 && conv.pad == Point{} && conv.H == conv.P;
+}
+
+inline Verdict can_lower(const Task& task) {
+  if (task.conv.groups > 1) return decline("it takes only one group");
+  return phases_fit(task) ? accept : decline("the stride is above 4");
+}
+
+inline Verdict tensor_cores_allowed(const Task& task) {
+  return task.conv.math == CUDNN_FMA_MATH ? decline("the math type forbids tensor cores") : accept;
+}
+
+}  // namespace tierdnn::tier2

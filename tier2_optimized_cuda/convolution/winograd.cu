@@ -1,0 +1,270 @@
+/// @file
+/// Winograd's minimal filtering, F(4x4, 3x3).
+///
+/// @par Bottleneck
+/// Without tensor cores, the register_tiles rung is limited by the number of multiplications itself.
+/// @par Idea
+/// Sliding 3 taps over 6 cells is a product of polynomials, which their values at 6 points determine. So a 4 x 4 tile
+/// of outputs costs 36 multiplications for each pair of channels, in place of 144. The sums over channels are then 36
+/// matrix products, and the transforms are paid once for each channel rather than for each pair.
+/// @par Applies when
+/// Float, a 3 x 3 filter with no stride or dilation, and one group. The workspace holds the transformed tensors,
+/// 2.25 times the images and 4 times the filter, for as many images as its budget allows.
+/// @par Numerics and ceiling
+/// Deterministic, but the transforms cancel large terms, which costs about one decimal digit. A NaN or an infinity
+/// spreads over its tile. Layers with few channels are limited by moving the transformed images.
+#include "simt/blas.hpp"
+#include "tier2_optimized_cuda/convolution/shared/steps.cuh"
+
+namespace tierdnn::tier2 {
+namespace {
+
+constexpr int points = 6, planes = points * points, outputs = 4, taps = 3;
+
+// [matrices]
+/// A tile of each tensor has `Size` cells along an axis, and this matrix takes them to the six points
+/// 0, 1, -1, 1/2, -2 and infinity. Reciprocal points keep the entries, and so the rounding errors, small.
+template <int Size>
+constexpr std::array<std::array<float, Size>, points> transform() {
+  if constexpr (Size == outputs) {
+    return {{{1, 0, 0, 0}, {1, 1, 1, 1}, {1, -1, 1, -1}, {1, 0.5, 0.25, 0.125}, {1, -2, 4, -8}, {0, 0, 0, 1}}};
+  } else if constexpr (Size == taps) {
+    constexpr float third = 1.F / 3, u = 1.F / 15;
+    return {{{1, 0, 0},
+             {third, third, third},
+             {-third, third, -third},
+             {-16 * u, -8 * u, -4 * u},
+             {u, -2 * u, 4 * u},
+             {0, 0, 1}}};
+  } else {
+    return {{{1, -1.5, -2, 1.5, 1, 0},
+             {0, -1, 0.5, 2.5, 1, 0},
+             {0, 1, -2.5, 0.5, 1, 0},
+             {0, -2, -1, 2, 1, 0},
+             {0, 0.5, -1, -0.5, 1, 0},
+             {0, 1, -1.5, -2, 1.5, 1}}};
+  }
+}
+// [matrices]
+
+/// Transforms the columns of a tile and transposes it, so that two calls transform both axes.
+template <int Size, bool Back, int From, int To, int Columns>
+__device__ __forceinline__ void transform_columns(const float (&tile)[From][Columns], float (&result)[Columns][To]) {
+  constexpr auto matrix = transform<Size>();
+#pragma unroll
+  for (int i = 0; i < Columns * To; ++i) {
+    float sum = 0;
+#pragma unroll
+    for (int from = 0; from < From; ++from) {
+      const float factor = Back ? matrix[from][i % To] : matrix[i % To][from];
+      if (factor != 0) sum += factor * tile[from][i / To];
+    }
+    result[i / To][i % To] = sum;
+  }
+}
+
+/// A transformed tensor: for each of the 36 planes, `parts` matrices with a row for each channel.
+struct Matrices {
+  constexpr std::int64_t matrix_size() const { return std::int64_t{rows} * columns; }
+  constexpr std::int64_t plane_size() const { return matrix_size() * parts; }
+  double bytes() const { return 4.0 * planes * plane_size(); }
+  simt::Matrix batch() const { return {data, columns, matrix_size()}; }
+
+  int rows, columns, parts;
+  float* data;
+};
+
+/// An image cut into tiles that start 4 cells apart. A filter is an image with one tile.
+struct Tiles {
+  Image image;
+  PointDivisor by_tiles;
+  Point pad;
+};
+
+// [transform]
+/// A thread transforms one tile of one channel. The tiles of a channel are shared out over the parts.
+template <int Size>
+__global__ void __launch_bounds__(256) transform_kernel(Tiles from, Matrices to, PointDivisor by_shape) {
+  const int i = static_cast<int>(simt::global_thread_index());
+  const auto [beyond, entry] = by_shape.unflatten(i);  // `entry` is (part, row, column).
+  const auto [n, at] = from.by_tiles.unflatten(entry.d * to.columns + entry.w);
+  simt::wait_for_previous_kernel();
+  if (beyond > 0) return;
+
+  float tile[Size][Size], half_done[Size][points], done[points][points];
+#pragma unroll
+  for (int cell = 0; cell < Size * Size; ++cell) {
+    const int h = outputs * at.h - from.pad.h + cell / Size, w = outputs * at.w - from.pad.w + cell % Size;
+    const bool exists = n < from.image.N && from.image.contains(h, w);
+    tile[cell / Size][cell % Size] = exists ? from.image.at<float>(n, entry.h, h, w) : 0;
+  }
+  transform_columns<Size, false>(tile, half_done);
+  transform_columns<Size, false>(half_done, done);
+#pragma unroll
+  for (int plane = 0; plane < planes; ++plane)
+    to.data[plane * to.plane_size() + i] = done[plane / points][plane % points];
+}
+// [transform]
+
+/// The way back is by the transposed matrix. Here the parts are partial sums of the same tiles.
+template <int Size>
+__global__ void __launch_bounds__(128)
+    transform_back_kernel(Matrices from, Tiles to, Divisor by_columns, Epilogue epilogue, bool has_row_vectors) {
+  const int i = static_cast<int>(simt::global_thread_index());
+  const auto [channel, column] = by_columns.divide(i);
+  const auto [n, at] = to.by_tiles.unflatten(column);
+  simt::wait_for_previous_kernel();
+  if (channel >= from.rows || n >= to.image.N) return;
+
+  float sums[points][points] = {}, half_done[points][Size], tile[Size][Size];
+  for (int part = 0; part < from.parts; ++part) {
+#pragma unroll
+    for (int plane = 0; plane < planes; ++plane) {
+      sums[plane / points][plane % points] += from.data[plane * from.plane_size() + part * from.matrix_size() + i];
+    }
+  }
+  transform_columns<Size, true>(sums, half_done);
+  transform_columns<Size, true>(half_done, tile);
+
+#pragma unroll
+  for (int row = 0; row < Size; ++row) {
+    const int h = outputs * at.h + row, w = outputs * at.w;
+    if (h >= to.image.H) break;
+    if (Size == outputs && has_row_vectors) {
+      *reinterpret_cast<float4*>(&to.image.at<float>(n, channel, h, w)) = {tile[row][0], tile[row][1], tile[row][2],
+                                                                           tile[row][Size - 1]};
+      continue;
+    }
+#pragma unroll
+    for (int j = 0; j < Size; ++j) {
+      if (w + j < to.image.W) epilogue.store<float>(to.image, n, channel, h, w + j, tile[row][j]);
+    }
+  }
+}
+
+template <int Size>
+void transform(const Tiles& from, const Matrices& to, Steps& steps) {
+  steps.add(Costs::launch + steps.costs.memory(from.image.bytes() + to.bytes()), [&] {
+    simt::launch_overlapped(transform_kernel<Size>, simt::divide_up<unsigned>(to.plane_size(), 256), 256, 0,
+                            steps.context.stream, from, to, PointDivisor({to.parts, to.rows, to.columns}));
+  });
+}
+
+template <int Size>
+void transform_back(const Matrices& from, const Tiles& to, const Epilogue& epilogue, Steps& steps) {
+  steps.add(Costs::launch + steps.costs.memory(from.bytes() + to.image.bytes()), [&] {
+    Image by_rows = to.image;
+    std::swap(by_rows.C, by_rows.W), std::swap(by_rows.stride_c, by_rows.stride_w);
+    simt::launch_overlapped(transform_back_kernel<Size>, simt::divide_up<unsigned>(from.matrix_size(), 128), 128, 0,
+                            steps.context.stream, from, to, Divisor(from.columns), epilogue,
+                            by_rows.has_channel_vectors(16) && epilogue.changes_nothing());
+  });
+}
+
+void multiply(const simt::Gemm& product, Steps& steps) {
+  steps.add(steps.costs.gemm(product.m, product.n, product.k, product.batch, Costs::float_rate, sizeof(float)),
+            [&] { steps.context.blas->gemm(steps.context.stream, product); });
+}
+
+Matrices take(int rows, int columns, int parts, Steps& steps) {
+  return {rows, columns, parts, steps.take<float>(std::int64_t{planes} * parts * rows * columns)};
+}
+
+/// How the batch goes through the workspace.
+struct Chunks {
+  /// The tiles cover `covered`. `filter_parts` transformed filters take their share of the budget first.
+  Chunks(const Task& task, const Image& covered, int filter_parts)
+      : tiles{1, simt::divide_up(covered.H, outputs), simt::divide_up(covered.W, outputs)} {
+    const double plane_budget = std::min(task.workspace_budget() - (4 << 20), 0x1p31) / planes / sizeof(float);
+    const double room =
+        (plane_budget - 1.0 * filter_parts * task.conv.K * round_up(task.conv.C, 4)) / (task.conv.C + task.conv.K);
+    images = even_piece(task.conv.N, static_cast<int>(std::max(room - 4 * filter_parts, 0.0) / volume(tiles)));
+    columns = images * tiles.h * tiles.w;
+  }
+
+  Tiles of(const Image& image, int first, Point pad = {}) const {
+    Image chunk = image;
+    chunk.N = std::min(images, image.N - first), chunk.data = from_image(image.data, image, first);
+    return {chunk, tiles, pad};
+  }
+  static void* from_image(const void* data, const Image& layout, int first) {
+    return data ? const_cast<float*>(static_cast<const float*>(data)) + first * layout.stride_n : nullptr;
+  }
+
+  Point tiles;
+  int images, columns;
+};
+
+/// Transformed, it has a row for each k and a column for each c.
+Tiles filter_tiles(const Task& task, bool flip) { return {task.w.swapped().flipped_if(flip), Point{1, 1, 1}}; }
+
+// [forward]
+/// Backward data is the forward pass over dy, with the filter turned round and the padding's complement.
+void slide(const Task& task, Steps& steps) {
+  const bool forward = task.pass == Pass::forward;
+  const Image &source = task.source(), &result = task.result();
+  const Point pad = forward ? task.conv.pad : Point{0, taps - 1, taps - 1} - task.conv.pad;
+  const Chunks chunks(task, result, 1);
+  const int columns = round_up(chunks.columns, 4);  // cuBLAS wants aligned rows.
+  const Matrices w = take(task.conv.K, round_up(task.conv.C, 4), 1, steps);
+  const Matrices in = take(source.C, columns, 1, steps), out = take(result.C, columns, 1, steps);
+
+  transform<taps>(filter_tiles(task, task.conv.flip == forward), w, steps);
+  for (int first = 0; first < task.conv.N; first += chunks.images) {
+    transform<points>(chunks.of(source, first, pad), in, steps);
+    multiply(
+        {result.C, columns, source.C, planes, forward ? w.batch() : w.batch().transposed(), in.batch(), out.batch()},
+        steps);
+    Epilogue epilogue = task.epilogue;
+    epilogue.z = Chunks::from_image(epilogue.z, result, first);
+    transform_back<outputs>(out, chunks.of(result, first), epilogue, steps);
+  }
+}
+// [forward]
+
+/// The products are small and deep, so their depth is cut into enough parts to fill the GPU.
+void correlate(const Task& task, Steps& steps) {
+  const int K = task.conv.K, C = task.conv.C, wanted_blocks = 8 * steps.costs.multiprocessors;
+  const int most_parts = std::max(wanted_blocks / planes / simt::divide_up(K, 64) / simt::divide_up(C, 64), 1);
+  const Chunks chunks(task, task.y, most_parts);
+  const int parts = std::clamp(chunks.columns / 128, 1, most_parts);
+  const int depth = round_up(simt::divide_up(chunks.columns, parts), 4);
+  const Matrices x = take(C, depth, parts, steps), dy = take(K, depth, parts, steps);
+  const Matrices dw = take(K, round_up(C, 4), parts, steps);
+
+  for (int first = 0; first < task.conv.N; first += chunks.images) {
+    transform<points>(chunks.of(task.x, first, task.conv.pad), x, steps);
+    transform<outputs>(chunks.of(task.y, first), dy, steps);
+    multiply({K, C, depth, planes * parts, dy.batch(), x.batch().transposed(), dw.batch(), first > 0}, steps);
+  }
+  const Tiles to = filter_tiles(task, task.conv.flip);
+  Epilogue epilogue = task.epilogue;
+  epilogue.z = to.image.data;
+  transform_back<taps>(dw, to, epilogue, steps);
+}
+
+Verdict applies(const Task& task, const Context&) {
+  const Convolution& conv = task.conv;
+  if (task.type != CUDNN_DATA_FLOAT) return decline("it takes only float");
+  if (conv.R != Point{1, taps, taps}) return decline("the filter is not 3 x 3");
+  if (conv.stride.h * conv.stride.w > 1 || conv.dilation.h * conv.dilation.w > 1)
+    return decline("it takes no stride or dilation");
+  if (std::max(volume(conv.H), volume(conv.P)) * std::max(conv.C, conv.K) > 1 << 28)
+    return decline("an image has more than 2^28 elements");
+  return conv.groups == 1 ? accept : decline("it takes only one group");
+}
+
+void convolve(const Task& task, Steps& steps) { (task.pass == Pass::backward_filter ? correlate : slide)(task, steps); }
+
+constexpr Method method{applies, convolve};
+
+}  // namespace
+
+Rungs winograd_rungs() {
+  return rungs_of<method>(
+      {"winograd", "F(4x4, 3x3): a quarter of the multiplications, between two transforms"},
+      {CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED, CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED,
+       CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD_NONFUSED});
+}
+
+}  // namespace tierdnn::tier2
