@@ -90,9 +90,10 @@ __global__ void __launch_bounds__(threads) slide_kernel(const __grid_constant__ 
 
   const int h = p.down.result_cell(strip * F.strip, phase_down);
   const std::int64_t first = p.result.offset(n, c, h, place.h), pitch = p.down.phases * p.result.stride_h;
+  constexpr int outputs = F.strip;
   const auto for_each_output = [&](const auto& body) {
 #pragma unroll
-    for (int i = 0; i < F.strip; ++i) {
+    for (int i = 0; i < outputs; ++i) {
       if (i * p.down.phases < p.result.H - h) body(sums[i], first + i * pitch);
     }
   };

@@ -141,7 +141,7 @@ __device__ __forceinline__ void store_patch(const Job& p, int n, int c, Point fi
 template <class T, int Form>
 __global__ void __launch_bounds__(geometry_of(Form).most_threads(), 3) slide_kernel(const __grid_constant__ Job p) {
   constexpr Geometry G = geometry_of(Form);
-  constexpr int taps = G.taps * G.taps;
+  constexpr int S = G.taps, taps = S * S;
   const auto [index, run] = p.by_runs.divide(blockIdx.x);
   const auto [n, tile] = p.tile(index);
   const int first_c = run * 2 * blockDim.x, c = first_c + 2 * threadIdx.x;
@@ -172,7 +172,7 @@ __global__ void __launch_bounds__(geometry_of(Form).most_threads(), 3) slide_ker
     float sums[G.patch().h][2][2] = {};
     for_each_term<Form>(cells + corner.h * p.halo.w + corner.w, p.halo.w,
                         [&](int i, int j, int r, int s, const float* x) {
-                          for (int v = 0; v < 2; ++v) sums[i][j][v] += x[v] * weights[v * taps + r * G.taps + s];
+                          for (int v = 0; v < 2; ++v) sums[i][j][v] += x[v] * weights[v * taps + r * S + s];
                         });
     store_patch<T>(p, n, c, first + at + p.result_corner, sums);
   }
@@ -184,7 +184,7 @@ template <class T, int Form>
 __global__ void __launch_bounds__(geometry_of(Form).most_threads(), 3)
     correlate_kernel(const __grid_constant__ Job p, PartialSums partial) {
   constexpr Geometry G = geometry_of(Form);
-  constexpr int taps = G.taps * G.taps;
+  constexpr int S = G.taps, taps = S * S;
   const int channels = 2 * blockDim.x, first_c = blockIdx.x * channels;
   const int patches = first_c + 2 * static_cast<int>(threadIdx.x) < p.source.C ? p.patches.h * p.patches.w : 0;
   auto* const x_cells = simt::dynamic_shared<Cell<T>>();
@@ -209,7 +209,7 @@ __global__ void __launch_bounds__(geometry_of(Form).most_threads(), 3)
       }
       for_each_term<Form>(x_cells + corner.h * p.halo.w + corner.w, p.halo.w,
                           [&](int i, int j, int r, int s, const float* x) {
-                            for (int v = 0; v < 2; ++v) sums[r * G.taps + s][v] += x[v] * dy[i][j][v];
+                            for (int v = 0; v < 2; ++v) sums[r * S + s][v] += x[v] * dy[i][j][v];
                           });
     }
     __syncthreads();  // Nobody still reads these tiles.

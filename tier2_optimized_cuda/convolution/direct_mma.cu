@@ -68,7 +68,7 @@ __global__ void arrange_weights_kernel(Halo p, Image filters, std::int64_t group
 /// Rows are windows and the depth is weights. The grid is tiles by slabs of columns by groups.
 template <class T, int Columns>
 __global__ void __launch_bounds__(32 * most_warps)
-    slide_kernel(const __grid_constant__ Halo p, const unsigned* __restrict__ weights, Image result, Destination to) {
+    slide_kernel(const __grid_constant__ Halo p, const unsigned* weights, Image result, Destination to) {
   int* const offsets = simt::dynamic_shared<int>();
   unsigned* const cells = simt::dynamic_shared<unsigned>() + p.steps * step_depth;
   const int group = blockIdx.z;

@@ -86,6 +86,7 @@ struct WarpSums {
           b[i][j] = reinterpret_cast<const uint2*>(second + step * step_pitch)[32 * j + lane];
         for (int j = 0; j < 4; ++j) a[i][j / 2][j % 2] = rows[j][k.x], a[i][j / 2][j % 2 + 2] = rows[j][k.y];
       }
+      __syncwarp();  // Or the compiler may save registers, by putting each load off until its product.
 #pragma unroll
       for (int i = 0; i < Batch; ++i) {
         if (first + i >= steps) continue;
