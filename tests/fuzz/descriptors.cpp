@@ -129,17 +129,18 @@ struct Descriptors {
     return out.str();
   }
 
-  TensorDescriptor x, y;
-  FilterDescriptor w;
-  ConvolutionDescriptor conv;
-  PoolingDescriptor pool;
-  ActivationDescriptor activation;
-  ElementwiseDescriptor elementwise;
-  ReductionDescriptor reduction;
+  // They start out valid, so that one call can take a query to an edge.
+  TensorDescriptor x{CUDNN_DATA_FLOAT, {2, 4, 8, 8}}, y{CUDNN_DATA_FLOAT, {2, 4, 8, 8}};
+  FilterDescriptor w{CUDNN_DATA_FLOAT, {4, 4, 1, 1}};
+  ConvolutionDescriptor conv{Convolution{}};
+  PoolingDescriptor pool{Pooling{}};
+  ActivationDescriptor activation{Activation{}};
+  ElementwiseDescriptor elementwise{Elementwise{}};
+  ReductionDescriptor reduction{Reduction{}};
   LocalNormDescriptor local_norm;
   SamplerDescriptor sampler;
-  RecurrentDescriptor rnn;
-  SequenceDescriptor sequences;
+  RecurrentDescriptor rnn{Recurrent{.inputs = 3, .hidden = 4}};
+  SequenceDescriptor sequences{View<float>(nullptr, {2, 2, 3})};
 };
 
 }  // namespace

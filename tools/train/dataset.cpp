@@ -50,12 +50,18 @@ class IdxFile {
   Bytes data;
 
  private:
+  /// In pieces, so that a header cannot claim memory that its file does not fill.
   Bytes read(unsigned count, const std::string& what) {
-    Bytes bytes(count);
-    const int got = gzread(file_.get(), bytes.data(), count);
-    check_gzip();
-    if (got != static_cast<int>(count))
-      reject("{} is truncated: it has {} of the {} bytes of {}", name, got, count, what);
+    Bytes bytes;
+    for (unsigned had = 0; had < count; had = bytes.size()) {
+      const unsigned piece = std::min(count - had, 1U << 20);
+      bytes.resize(had + piece);
+      const int got = gzread(file_.get(), &bytes[had], piece);
+      check_gzip();
+      if (got != static_cast<int>(piece)) {
+        reject("{} is truncated: it has {} of the {} bytes of {}", name, had + got, count, what);
+      }
+    }
     return bytes;
   }
 
