@@ -205,8 +205,8 @@ struct Plan {
 
   /// A tile keeps shared memory busy with its loads and its steps, and waits for global memory several times.
   double cost(const Task& task, const Costs& costs) const {
-    const double loads =
-        Tiling::halo_cells(windows, tile) * simt::divide_up(channels, 8) + 1.0 * volume(tile) * columns / 8;
+    const double loads = Tiling::halo_cells(windows, tile) * simt::divide_up(channels, 8) +
+                         1.0 * volume(tile) * columns * size_of(task.type) / 32;
     const double busy = block.x / 32.0 * steps * (12 + columns / 3.0) + 1.2 * loads;
     const double alone = busy + 1500 + 500 * loads / block.x / block.y;
     const double time = costs.waves(1.0 * tiles * slabs * task.conv.groups, busy, alone, resident);

@@ -36,7 +36,9 @@ __global__ void __launch_bounds__(tile* tile) implicit_gemm_kernel(Product<Pass,
     __syncthreads();  // The tiles are complete.
 
     // A warp shares i, so it reads one word of a, which is broadcast, and a row of b, which spans all banks.
-    for (int k = 0; k < tile; ++k) sum += a[i][k] * b[k][j];
+    Accumulator<T> part = 0;  // Adding a step's terms up first spares a long sum most of its roundings.
+    for (int k = 0; k < tile; ++k) part += a[i][k] * b[k][j];
+    sum += part;
     __syncthreads();  // Nobody still reads the tiles that the next step overwrites.
   }
   if (row < size.rows && column < size.columns) product.store(group, row, column, sum);

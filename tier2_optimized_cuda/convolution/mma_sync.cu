@@ -23,7 +23,7 @@ namespace {
 /// A warp computes two strips of 16 rows, across the whole tile.
 template <class T>
 struct WarpTile {
-  static constexpr double cycles_per_step = 950;
+  static constexpr double cycles_per_step = 1250;
   static constexpr int vector = pipeline::vector<T>;
 
   /// 16 lines, 32 bytes deep, in the order that `mma` wants for its first operand.
