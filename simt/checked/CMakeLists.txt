@@ -11,6 +11,9 @@ endif()
 
 # Only unoptimised code makes the accesses that its source says. ThreadSanitizer's calls report them, to our own hooks.
 set(instrumentation -O0 -gdwarf-4 -g1 -fno-omit-frame-pointer -fdata-sections -U_FORTIFY_SOURCE)
+# Two bytes between functions. g++ 12's libbacktrace joins ranges that touch, and then loses the lines of all that
+# follows an inline function which another file has too.
+list(APPEND instrumentation -fpatchable-function-entry=2,2)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   list(APPEND instrumentation -fsanitize=thread,bounds,alignment -fsanitize-coverage=trace-pc
        --param=tsan-instrument-func-entry-exit=0)

@@ -2,4 +2,5 @@
    --sort-section would sort the code too, and take minutes. */
 SECTIONS {
   .sorted_bss (NOLOAD) : { *(SORT_BY_ALIGNMENT(.bss.*)) }
+  /DISCARD/ : { *(__patchable_function_entries) }
 } INSERT BEFORE .bss;

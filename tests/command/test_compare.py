@@ -35,9 +35,12 @@ class Information(CommandTest):
 class Compare(CommandTest):
     def test_every_rung_has_a_row(self):
         rows = self.json_of("compare", CONVOLUTION)["results"]
-        self.assertEqual([row["rung"] for row in rows], ["reference", "naive", "implicit_gemm", "im2col_gemm"])
-        self.assertEqual([row["runs_on"] for row in rows], ["CPU", PLACE, PLACE, PLACE])
-        for row in rows[1:]:
+        listed = [row["rung"] for row in self.json_of("list")["rungs"] if row["operation"] == "conv_forward"]
+        self.assertCountEqual([row["rung"] for row in rows], listed)
+        self.assertEqual([row["runs_on"] for row in rows], ["CPU"] + [PLACE] * (len(rows) - 1))
+        ran = [row for row in rows[1:] if not (row["remark"] or "").startswith("declined: ")]
+        self.assertLessEqual({"naive", "implicit_gemm", "im2col_gemm"}, {row["rung"] for row in ran})
+        for row in ran:
             self.assertTrue(0 < row["error"] < 1e-5)
             self.assertAlmostEqual(row["speedup"], rows[0]["seconds"] / row["seconds"])
 

@@ -38,6 +38,11 @@ TEST_SUITE("primitives") {
                   {{"y", {260}}});
   }
 
+  TEST_CASE("convolution: a 16-bit sum is not rounded before beta's term is added") {
+    check_example("conv_backward_data x=1,1,2,2 k=2 r=1,1 stride=2,2 beta=1 type=bf16",
+                  {{"w", {256, 1}}, {"dy", {1, 1}}, {"dx", {-256, 0, 0, 0}}}, {{"dx", {1, 0, 0, 0}}});
+  }
+
   TEST_CASE("convolution: FMA math keeps the bits that TF32 would drop") {
     const double value = 1 + 0x1p-14;
     check_example("conv_forward x=1,64,8,8 k=64 r=1,1 math=fma",

@@ -9,10 +9,10 @@
 /// filter and 48 results, at a sixteenth of the positions.
 /// @par Applies when
 /// Backward data with one group, no dilation, and at most 32 for the channels times the strides.
+/// In 16 bits, beta is 0.
 /// The workspace holds the new filter and the blocks.
 /// @par Numerics and ceiling
-/// Those of the rung that multiplies, and one more rounding if beta is not 0. About half of the new filter is zeros,
-/// through which a NaN or an infinity spreads over its block.
+/// Those of the rung that multiplies. About half of the new filter is zeros, through which a NaN or an infinity spreads over its block.
 #include "tier2_optimized_cuda/convolution/shared/best_product.cuh"
 #include "tier2_optimized_cuda/convolution/shared/lowering.cuh"
 
@@ -91,6 +91,7 @@ Verdict applies(const Task& task, const Context& context) {
   if (1.0 * conv.C * conv.stride.h * conv.stride.w > most_results / 2)
     return decline("dx has too many channels to fold");
   if (conv.dilation.h > 1 || conv.dilation.w > 1) return decline("it takes no dilation");
+  if (!task.may_round_early()) return decline("with beta, its 16-bit sums would be rounded twice");
   if (conv.pad.h >= conv.R.h || conv.pad.w >= conv.R.w) return decline("the padding is as large as the filter");
   if ((conv.R.h + 4.0) * (conv.R.w + 4) * (conv.K + 8) * most_results > 1 << 30) {
     return decline("the new filter would have more than 2^30 weights");

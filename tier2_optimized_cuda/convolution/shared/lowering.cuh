@@ -55,7 +55,7 @@ struct WindowProduct {
     to = {result.data, result.C, result.stride_c, result.has_channel_vectors(16), task.epilogue};
 
     // In NCHW the phases share every sector of dx, and storing one at a time would write each sector piecemeal.
-    phases_apart = windows.phases() > 1 && result.stride_c != 1 && result.bytes() <= 0x1p33;
+    phases_apart = windows.phases() > 1 && result.stride_c != 1 && result.bytes() <= 0x1p33 && task.may_round_early();
     if (!phases_apart) return;
     const std::int64_t bytes = std::int64_t{windows.count} * windows.phases() * result.C * result.element_bytes;
     to = {steps.take<std::byte>(bytes), result.C, windows.count, false, {.alpha = task.epilogue.alpha}};

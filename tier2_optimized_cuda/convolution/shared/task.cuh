@@ -116,6 +116,8 @@ struct Task {
   /// The forward and backward-data passes both slide the filter over one image to make another.
   const Image& source() const { return pass == Pass::forward ? x : y; }
   const Image& result() const { return pass == Pass::forward ? y : x; }
+  /// Whether sums may wait in the result's type. In 16 bits, adding to them afterwards would round a second time.
+  bool may_round_early() const { return size_of(type) > 2 || epilogue.z_scale == 0; }
 
   double bytes() const { return x.bytes() + w.bytes() + y.bytes(); }
   /// No rung asks for more workspace than this.
