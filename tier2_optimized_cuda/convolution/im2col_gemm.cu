@@ -120,6 +120,13 @@ void convolve(const ConvolutionBackwardData& p, const Plan& plan, const Context&
   });
 }
 
+template <class T>
+__global__ void store_weights_kernel(std::int64_t count, const Accumulator<T>* sums, T* dw, Blend blend) {
+  for (std::int64_t i = simt::global_thread_index(); i < count; i += simt::global_thread_count()) {
+    blend.store(dw[i], sums[i]);
+  }
+}
+
 /// dw = dy transpose(x), summed over the chunks
 template <class T>
 void convolve(const ConvolutionBackwardFilter& p, const Plan& plan, const Context& context) {

@@ -116,13 +116,6 @@ __global__ void scatter_outputs_kernel(Indexing conv, Chunk chunk, RowMajor<Accu
   }
 }
 
-template <class T>
-__global__ void store_weights_kernel(std::int64_t count, const Accumulator<T>* sums, T* dw, Blend blend) {
-  for (std::int64_t i = simt::global_thread_index(); i < count; i += simt::global_thread_count()) {
-    blend.store(dw[i], sums[i]);
-  }
-}
-
 /// Launches one of the column kernels over the chunk's images, each of `size` cells and `channels` channels.
 template <class Kernel, class... Arguments>
 void launch_columns(Kernel kernel, Point size, int channels, simt::Stream stream, const Indexing& conv, Chunk chunk,
