@@ -7,12 +7,14 @@ set(generated ${PROJECT_BINARY_DIR}/package)
 
 # The library finds its modules beside itself, and the command finds the library and its data from its own place.
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_PREFIX}/bin ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(tierdnn_command PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
+# Files are linked with their final search paths. CMake would otherwise pad those with an entry for the current folder.
+set_target_properties(tierdnn_command PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN/../lib" BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS tierdnn EXPORT TierDNN LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(TARGETS tierdnn_command RUNTIME DESTINATION bin)
 foreach(module tierdnn_emulator tierdnn_checked tierdnn_gpu)
   if(TARGET ${module})
-    set_target_properties(${module} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON) # cuBLAS is seldom on the search path.
+    # cuBLAS is seldom on the default path.
+    set_target_properties(${module} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
     install(TARGETS ${module} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
   endif()
 endforeach()
