@@ -26,6 +26,7 @@ set_source_files_properties(source.cpp PROPERTIES COMPILE_OPTIONS -idirafter${TI
 target_link_libraries(simt_checked PUBLIC simt_emulator PRIVATE fmt::fmt-header-only ${TIERDNN_BACKTRACE_LIBRARY})
 target_compile_definitions(simt_checked PUBLIC SIMT_CHECKED)
 target_compile_options(simt_checked INTERFACE ${instrumentation} PRIVATE $<$<CONFIG:Release>:-O2>)
+set_property(TARGET simt_checked PROPERTY INTERFACE_LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/slots.ld)
 target_link_options(simt_checked INTERFACE
                     LINKER:-T,${CMAKE_CURRENT_SOURCE_DIR}/slots.ld,--wrap=memcpy,--wrap=memmove,--wrap=memset)
 

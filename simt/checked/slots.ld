@@ -3,3 +3,9 @@
 SECTIONS {
   .sorted_bss (NOLOAD) : { *(SORT_BY_ALIGNMENT(.bss.*)) }
 } INSERT BEFORE .bss;
+
+/* libbacktrace joins the address ranges of functions that follow each other without a gap, and then finds no line in the
+   rest of such a range once another file's copy of one template lies inside it. So they are spaced out. */
+SECTIONS {
+  .spaced_text : SUBALIGN(128) { *(.text._Z*) }
+} INSERT AFTER .text;
