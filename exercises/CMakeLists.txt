@@ -18,13 +18,17 @@ string(REPLACE LINKER: -Wl, link_options ${link_options})
 set(link_checked $<TARGET_FILE:lab_on_emulator> $<TARGET_FILE:simt_checked> ${link_emulator}
     ${TIERDNN_BACKTRACE_LIBRARY} ${link_options})
 
-# Most of a student's file is the headers that it includes. Both compilers look for lab.cuh.gch beside lab.cuh.
+# Most of a student's file is the headers that it includes. g++ looks for lab.cuh.gch beside lab.cuh.
+# clang 19 goes without, since after a precompiled header it finds <cstdarg>'s built-in type ambiguous.
 file(CONFIGURE OUTPUT ${labs}/lab.cuh CONTENT "#include \"exercises/lab.cuh\"\n")
-set(precompiled ${labs}/lab.cuh.gch)
 set(use_precompiled -include ${labs}/lab.cuh)
-add_custom_command(OUTPUT ${precompiled} DEPFILE ${precompiled}.d COMMAND_EXPAND_LISTS VERBATIM
-                   COMMAND ${CMAKE_CXX_COMPILER} ${includes} ${options} ${instrumentation} -x c++-header ${labs}/lab.cuh
-                           -MD -MF ${precompiled}.d -o ${precompiled})
+set(precompiled ${labs}/lab.cuh)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  set(precompiled ${labs}/lab.cuh.gch)
+  add_custom_command(OUTPUT ${precompiled} DEPFILE ${precompiled}.d COMMAND_EXPAND_LISTS VERBATIM
+                     COMMAND ${CMAKE_CXX_COMPILER} ${includes} ${options} ${instrumentation} -x c++-header
+                             ${labs}/lab.cuh -MD -MF ${precompiled}.d -o ${precompiled})
+endif()
 
 add_custom_target(tierdnn_labs ALL DEPENDS ${precompiled})
 add_dependencies(tierdnn_labs tierdnn tierdnn_emulator simt_checked lab_on_emulator)

@@ -106,14 +106,10 @@ def host_code(lab: Lab) -> list[object]:
     return [lab.folder / "watch_calls.cpp", *library_options(), "-ldl"] if lab.calls_library else []
 
 
-def as_cpp(file: pathlib.Path) -> list[object]:
-    return ["-x", "c++", file, "-x", "none"]
-
-
 def build_checked(course: Course, lab: Lab, file: pathlib.Path, work: pathlib.Path) -> pathlib.Path:
     tools, code, rule, program = settings(), work / "lab.o", work / "lab.d", work / "checked"
     compiler = [tools["compiler"], *tools["includes"], *tools["options"]]
-    compile_file = [*compiler, *tools["instrumentation"], *tools["use_precompiled"], "-c", *as_cpp(file)]
+    compile_file = [*compiler, *tools["instrumentation"], *tools["use_precompiled"], "-c", "-x", "c++", file]
     run_tool([*compile_file, "-MMD", "-MT", "lab", "-MF", rule, "-o", code], course.megabytes)
     require_own_work(lab, file, code, rule)
     run_tool([*compiler, code, *host_code(lab), *tools["link_checked"], "-o", program])
@@ -144,5 +140,5 @@ def build_rungs(lab: Lab, file: pathlib.Path, on_gpu: bool, module: pathlib.Path
         nvcc("-Xcompiler=-fPIC", code, *rest, *tools["link_gpu"][1:])
     else:
         compiler = [tools["compiler"], *tools["includes"], *tools["options"]]
-        run_tool([*compiler, "-O2", "-c", *as_cpp(file), "-o", code])
+        run_tool([*compiler, "-O2", "-c", "-x", "c++", file, "-o", code])
         run_tool([*compiler, code, *rest, *tools["link_emulator"], "-Wl,--no-undefined"])
