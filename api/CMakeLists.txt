@@ -3,7 +3,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${PROJECT_SOURCE_DIR}/tier0_cp
 add_library(tierdnn SHARED ${sources})
 add_library(TierDNN::tierdnn ALIAS tierdnn)
 target_include_directories(tierdnn INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include/TierDNN>)
-target_compile_features(tierdnn INTERFACE cxx_std_20)
+target_compile_features(tierdnn INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>) # A project may have only C.
 target_link_libraries(tierdnn PRIVATE tierdnn_settings fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(tierdnn PRIVATE -fno-semantic-interposition)
 target_precompile_headers(tierdnn PRIVATE <algorithm> <functional> <vector> <fmt/format.h>)
