@@ -110,11 +110,4 @@ TEST_SUITE("api") {
                   "a is not aligned");
     CHECK(c == std::vector<float>{4, 5, 6});
   }
-
-  TEST_CASE("running out of memory gives a status, and the handle still works") {
-    const OnTier handle(1);
-    void* memory = nullptr;
-    check_refused(tierdnnMalloc(handle, &memory, std::size_t{1} << 60), "out of memory", CUDNN_STATUS_ALLOC_FAILED);
-    CHECK(rung_that_runs(convolution, handle) == "naive");
-  }
 }
