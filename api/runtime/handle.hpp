@@ -45,8 +45,8 @@ class Handle {
   /// Where the current tier computes.
   simt::Device& device() { return tier_ > 0 && device_kind_ == TIERDNN_DEVICE_GPU ? *gpu_ : host_; }
   Context context(void* workspace = nullptr) {
- return {stream, device().facts(), blas_.get(), workspace, scratch_ ? scratch_->part_for(stream) : nullptr};
-}
+    return {stream, device().facts(), blas_.get(), workspace, scratch_ ? scratch_->part_for(stream) : nullptr};
+  }
   /// Runs the rung. On the checked device, its kernels may touch nothing but the call's operands and this workspace.
   void run(const AnyRung& rung, const Call& call, Workspace workspace);
   /// Refuses if the stream is recording a CUDA graph, which `activity` would break.

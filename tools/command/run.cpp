@@ -67,10 +67,10 @@ volatile std::sig_atomic_t running_program = 0, early_signal = 0;
 /// A terminal signals the program itself, so only what another process sends us is passed on. We stay for the table.
 void pass_on(int signal, siginfo_t* origin, void* /*context*/) {
   if (running_program == 0) {
- early_signal = signal;
- } else if (origin->si_code == SI_USER) {
- kill(running_program, signal);
- }
+    early_signal = signal;
+  } else if (origin->si_code == SI_USER) {
+    kill(running_program, signal);
+  }
 }
 
 /// Returns the status as `waitpid` gives it.
