@@ -77,7 +77,7 @@ void convolve(const Task& given, Steps& steps) {
 }
 
 Verdict applies(const Task& task, const Context&) {
-  const double words = std::max(task.x.pixels(), task.w.pixels()) * (task.conv.C / 4 + 4.0);
+  const double words = std::max(task.x.pixels(), task.w.pixels()) * (task.conv.C / 4.0 + 4);
   return words <= 1 << 30 ? can_lower(task) : decline("an operand has more than 2^30 words");
 }
 

@@ -12,7 +12,8 @@
 /// In 16 bits, beta is 0.
 /// The workspace holds the new filter and the blocks.
 /// @par Numerics and ceiling
-/// Those of the rung that multiplies. About half of the new filter is zeros, through which a NaN or an infinity spreads over its block.
+/// Those of the rung that multiplies. About half of the new filter is zeros, through which a NaN or an infinity spreads
+/// over its block.
 #include "tier2_optimized_cuda/convolution/shared/best_product.cuh"
 #include "tier2_optimized_cuda/convolution/shared/lowering.cuh"
 
@@ -88,7 +89,7 @@ void convolve(const Task& given, Steps& steps) {
 
 Verdict applies(const Task& task, const Context& context) {
   const Convolution& conv = task.conv;
-  if (1.0 * conv.C * conv.stride.h * conv.stride.w > most_results / 2)
+  if (1.0 * conv.C * conv.stride.h * conv.stride.w > most_results / 2.0)
     return decline("dx has too many channels to fold");
   if (conv.dilation.h > 1 || conv.dilation.w > 1) return decline("it takes no dilation");
   if (!task.may_round_early()) return decline("with beta, its 16-bit sums would be rounded twice");
