@@ -25,4 +25,5 @@ highlight_language = "text"
 html_theme = "furo"
 html_static_path = ["_static"]
 html_css_files = ["book.css"]
+html_show_search_summary = False  # Browsers refuse to fetch the summaries from a folder.
 html_title = "TierDNN"

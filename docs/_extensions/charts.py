@@ -67,7 +67,7 @@ def roofline(problems: list[str]) -> str:
     figure = Figure((6.4, 4.4), layout="constrained")
     axes = figure.subplots()
     for peak, name in ((FLOAT_PEAK, "float"), (HALF_PEAK, "half, on tensor cores")):
-        axes.loglog([1, peak / MEMORY_PEAK, 3000], [MEMORY_PEAK / 1e12, peak / 1e12, peak / 1e12], color=GREY)
+        axes.loglog([0.25, peak / MEMORY_PEAK, 3000], [0.25 * MEMORY_PEAK / 1e12, peak / 1e12, peak / 1e12], color=GREY)
         axes.text(3000, peak / 1e12 * 1.15, name, ha="right")
     for number, problem in enumerate(problems, 1):
         ours = [timing for timing in results.timings(problem) if timing.tier]
@@ -76,7 +76,8 @@ def roofline(problems: list[str]) -> str:
         axes.plot([intensity] * len(rates), rates, "o:")
         for end in (0, -1):
             label = f"{number}: {ours[end].label}"
-            axes.annotate(label, (intensity, rates[end]), xytext=(6, -3), textcoords="offset points")
+            offset, side = (-6, "right") if number % 2 else (6, "left")
+            axes.annotate(label, (intensity, rates[end]), xytext=(offset, 0), textcoords="offset points", ha=side)
     axes.set(xlabel="FLOP for each byte that must move", ylabel="TFLOP/s")
     key = "".join(f"<li><code>{html.escape(problem)}</code></li>" for problem in problems)
     return f'<div class="drawing">{svg_of(figure)}</div><ol>{key}</ol>'

@@ -73,7 +73,7 @@ def fill_tables(app: Sphinx, doctree: nodes.document, here: str) -> None:
                 ideas[rung["rung"]] = rung["idea"]
         rows = "".join(row_for(app, here, operation, ideas) for operation, ideas in ladders.items())
         text = (
-            '<div class="table-wrapper"><table class="docutils">'
+            '<div class="table-wrapper"><table class="docutils align-default">'
             f"<thead><tr><th>Operation</th><th>Tier 2's rungs</th></tr></thead><tbody>{rows}</tbody></table></div>"
         )
         table.replace_self(nodes.raw("", text, format="html"))
