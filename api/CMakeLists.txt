@@ -5,7 +5,7 @@ add_library(TierDNN::tierdnn ALIAS tierdnn)
 target_include_directories(tierdnn INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include/TierDNN>)
 target_compile_features(tierdnn INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>) # A project may have only C.
 target_link_libraries(tierdnn PRIVATE tierdnn_settings fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_options(tierdnn PRIVATE -fno-semantic-interposition)
+target_compile_options(tierdnn PRIVATE -fno-semantic-interposition $<$<CONFIG:Release>:-O2>)
 target_precompile_headers(tierdnn PRIVATE <algorithm> <functional> <vector> <fmt/format.h>)
 tierdnn_export_only(tierdnn ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 tierdnn_sanitize(tierdnn)

@@ -1,7 +1,9 @@
 set_source_files_properties(${kernel_files} PROPERTIES LANGUAGE CXX)
-# The memory-bound rungs have many small kernels, which are slow to optimise and which the emulator runs briefly.
-set(many_kernels ${kernel_files})
-list(FILTER many_kernels INCLUDE REGEX "/tier2_optimized_cuda/")
-list(FILTER many_kernels EXCLUDE REGEX "/tier2_optimized_cuda/(convolution|recurrent)/")
-set_source_files_properties(${many_kernels} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 tierdnn_add_module(emulator)
+
+# The demo waits for this build. Convolution takes most of the emulator's time, so only it is optimised fully.
+set(brief_kernels ${kernel_files})
+list(FILTER brief_kernels EXCLUDE REGEX "/(convolution[^/]*|convolution/.*|pooling|activation)\\.cu$")
+set_source_files_properties(${brief_kernels} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+target_compile_options(tierdnn_emulator PRIVATE $<$<CONFIG:Release>:-O2>)
+target_precompile_headers(tierdnn_emulator PRIVATE <algorithm> <array> <chrono> <cmath> <functional> <memory> <string> <vector>)
