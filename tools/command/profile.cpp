@@ -142,9 +142,8 @@ std::string verdict_on(const tierdnnRung_t& rung, const Profile& profile) {
 }
 
 /// Bottom of the ladder first.
-std::vector<tierdnnRung_t> rungs_for(const Handle& handle, const ProfileOptions& options) {
-  check(tierdnnSetTier(handle, 0));
-  const std::string operation = Trial(options.problem, handle).work().operation;
+std::vector<tierdnnRung_t> rungs_for(const Handle& handle, const std::string& operation,
+                                     const ProfileOptions& options) {
   std::vector<tierdnnRung_t> rungs = handle.rungs();
   std::erase_if(rungs, [&](const tierdnnRung_t& rung) { return rung.tier == 0 || rung.operation != operation; });
   std::reverse(std::ranges::find(rungs, 2, &tierdnnRung_t::tier), rungs.end());
@@ -182,10 +181,12 @@ Report profile_command(const ProfileOptions& options) {
   Table& summary = report.tables.emplace_back(rungs_table(options.problem));
   std::vector<Panel> panels;
 
-  for (const tierdnnRung_t& rung : rungs_for(handle, options)) {
+  check(tierdnnSetTier(handle, 0));
+  Trial trial(options.problem, handle);  // Filling a real layer's tensors takes longer than a sample.
+  for (const tierdnnRung_t& rung : rungs_for(handle, trial.work().operation, options)) {
     check(tierdnnSetTier(handle, rung.tier));
     check(tierdnnSetRung(handle, rung.name));
-    const Trial trial(options.problem, handle);
+    trial.plan_again();
     const Profile profile = take_profile(handle, trial, options.all_blocks);
     if (handle.last_rung() != rung.name) {
       const char* reason = nullptr;

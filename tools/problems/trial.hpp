@@ -13,11 +13,14 @@ namespace tierdnn::tools {
 
 /// What an operation hands back once its arguments are ready.
 struct Work {
+  using Ways = std::vector<std::function<void()>>;
+
   std::string operation;  ///< As in `tierdnn list`.
   /// The call. Where NVIDIA's library offers several algorithms there is one for each, to be raced.
-  std::vector<std::function<void()>> ways;
-  double flops = 0;      ///< By the direct method; 0 where memory is what counts.
-  double tolerance = 0;  ///< If the operation explains a larger error than its type does.
+  Ways ways;
+  double flops = 0;            ///< By the direct method; 0 where memory is what counts.
+  double tolerance = 0;        ///< If the operation explains a larger error than its type does.
+  std::function<Ways()> plan;  ///< Makes the ways, where they depend on the tier and the rung.
 };
 
 /// A tensor as the C interface takes it.
@@ -45,6 +48,10 @@ class Trial {
   Trial(const std::string& problem, const Handle& handle) : Trial(problem, handle, Library(handle)) {}
 
   const Work& work() const { return work_; }
+  /// Fits the algorithm and the workspace to a new rung, and keeps the tensors.
+  void plan_again() {
+    if (work_.plan) work_.ways = work_.plan();
+  }
   /// Makes the call, checks every fence, and reads the outputs.
   Results run() const;
   /// The bytes of all tensors, each counted once: the least that the call can move.

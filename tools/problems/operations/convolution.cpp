@@ -41,9 +41,9 @@ struct Geometry {
   }
 
   /// TF32 keeps 10 of float's 23 fraction bits in both factors.
-  Work work(const char* operation, std::vector<std::function<void()>> ways) const {
+  Work work(const char* operation, const std::function<Work::Ways()>& plan) const {
     const double flops = 2.0 * static_cast<double>(count_of(y)) * static_cast<double>(count_of(w)) / w[0];
-    return {operation, std::move(ways), flops, allows_tf32 ? 0x1p-8 : 0};
+    return {operation, plan(), flops, allows_tf32 ? 0x1p-8 : 0, plan};
   }
 
   Dims x, w, y;
@@ -56,8 +56,7 @@ struct Geometry {
 /// Binds `call(algorithm, workspace)` to the line's `algo=`, or else to the first that TierDNN recommends.
 /// NVIDIA's Find often misranks, so its best three are all kept.
 template <class Perf, class Call, class... Descriptors>
-std::vector<std::function<void()>> ways_to(Trial& t, const std::string& pass, const Call& call,
-                                           Descriptors... descriptors) {
+Work::Ways ways_to(Trial& t, const std::string& pass, const Call& call, Descriptors... descriptors) {
   using Algorithm = decltype(Perf::algo);
   std::vector<Algorithm> algorithms;
   if (t.line.has("algo")) {
@@ -76,7 +75,7 @@ std::vector<std::function<void()>> ways_to(Trial& t, const std::string& pass, co
   }
   if (algorithms.empty()) throw Error(CUDNN_STATUS_NOT_SUPPORTED, "it has no algorithm for this");
 
-  std::vector<std::function<void()>> ways;
+  Work::Ways ways;
   for (const Algorithm algorithm : algorithms) {
     const std::string query = "cudnnGetConvolution" + pass + "WorkspaceSize";
     std::size_t bytes = 0;
@@ -98,8 +97,9 @@ Work conv_forward(Trial& t) {
     CALL(t.library, cudnnConvolutionForward, t.handle, s.alpha, x.desc, x.data, g.filter, w.data, g.conv, algo,
          workspace.data, workspace.bytes, s.beta, y.desc, y.data);
   };
-  return g.work(element_type(t.type).bytes == 1 ? "conv_forward_int8" : "conv_forward",
-                ways_to<cudnnConvolutionFwdAlgoPerf_t>(t, "Forward", call, x.desc, g.filter, g.conv, y.desc));
+  return g.work(element_type(t.type).bytes == 1 ? "conv_forward_int8" : "conv_forward", [=, &t] {
+    return ways_to<cudnnConvolutionFwdAlgoPerf_t>(t, "Forward", call, x.desc, g.filter, g.conv, y.desc);
+  });
 }
 
 Work conv_fused(Trial& t) {
@@ -112,8 +112,9 @@ Work conv_fused(Trial& t) {
     CALL(t.library, cudnnConvolutionBiasActivationForward, t.handle, alpha, x.desc, x.data, g.filter, w.data, g.conv,
          algo, workspace.data, workspace.bytes, residual, z.desc, z.data, bias.desc, bias.data, f, y.desc, y.data);
   };
-  return g.work("conv_fused",
-                ways_to<cudnnConvolutionFwdAlgoPerf_t>(t, "Forward", call, x.desc, g.filter, g.conv, y.desc));
+  return g.work("conv_fused", [=, &t] {
+    return ways_to<cudnnConvolutionFwdAlgoPerf_t>(t, "Forward", call, x.desc, g.filter, g.conv, y.desc);
+  });
 }
 
 Work conv_backward_data(Trial& t) {
@@ -124,8 +125,9 @@ Work conv_backward_data(Trial& t) {
     CALL(t.library, cudnnConvolutionBackwardData, t.handle, s.alpha, g.filter, w.data, dy.desc, dy.data, g.conv, algo,
          workspace.data, workspace.bytes, s.beta, dx.desc, dx.data);
   };
-  return g.work("conv_backward_data", ways_to<cudnnConvolutionBwdDataAlgoPerf_t>(t, "BackwardData", call, g.filter,
-                                                                                 dy.desc, g.conv, dx.desc));
+  return g.work("conv_backward_data", [=, &t] {
+    return ways_to<cudnnConvolutionBwdDataAlgoPerf_t>(t, "BackwardData", call, g.filter, dy.desc, g.conv, dx.desc);
+  });
 }
 
 Work conv_backward_filter(Trial& t) {
@@ -136,8 +138,9 @@ Work conv_backward_filter(Trial& t) {
     CALL(t.library, cudnnConvolutionBackwardFilter, t.handle, s.alpha, x.desc, x.data, dy.desc, dy.data, g.conv, algo,
          workspace.data, workspace.bytes, s.beta, g.filter, dw.data);
   };
-  return g.work("conv_backward_filter", ways_to<cudnnConvolutionBwdFilterAlgoPerf_t>(t, "BackwardFilter", call, x.desc,
-                                                                                     dy.desc, g.conv, g.filter));
+  return g.work("conv_backward_filter", [=, &t] {
+    return ways_to<cudnnConvolutionBwdFilterAlgoPerf_t>(t, "BackwardFilter", call, x.desc, dy.desc, g.conv, g.filter);
+  });
 }
 
 Work conv_backward_bias(Trial& t) {
