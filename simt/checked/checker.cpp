@@ -13,7 +13,7 @@ namespace {
 using emulator::Purpose;
 
 /// A sampled profile's first launch starts no further block after this many steps, and later launches after fewer.
-constexpr std::int64_t first_sample_steps = 4'000'000;
+constexpr std::int64_t first_sample_steps = 8'000'000;
 /// A block that has begun may take the launch to this many times as much.
 constexpr int sample_overdraft = 4;
 /// A switch of stacks takes about as long as this many steps, which keeps the step limit near a limit on time.

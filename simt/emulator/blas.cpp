@@ -105,6 +105,7 @@ class PlainBlas : public Blas {
 
   bool can_do_fourier(Stream, const Fourier&) const override { return true; }
   void fourier(Stream, const Fourier& grids) override {
+    if (emulator::skips_library_call()) return;
     for (std::int64_t i = 0; i < grids.count; ++i) transform_grid(grids, grids.data + i * grids.rows * grids.pitch());
   }
 };
