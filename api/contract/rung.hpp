@@ -40,6 +40,7 @@ struct About {
   const char* idea;
   int algorithm = 0;          ///< For a convolution, the value of cuDNN's `algo` argument that asks for this rung.
   bool tensor_cores = false;  ///< Whether it uses them where the math type allows.
+  bool steady = false;  ///< Whether its verdict and workspace depend on nothing but the problem's line and tensors.
 };
 
 /// A rung has no state. Its problem is valid, and every pointer is one that the rung's device can use.

@@ -44,7 +44,7 @@ struct Call {
   std::string_view operation;
   const void* problem;
   std::vector<Operand> operands;
-  std::function<void(ProblemLine&)> describe;  ///< Names the operation and its options, if a trace wants them.
+  std::function<void(ProblemLine&)> describe;  ///< Names the operation and its options.
   std::optional<int> algorithm;
   Workspace workspace;
 };

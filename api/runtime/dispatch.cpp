@@ -1,5 +1,6 @@
 #include "api/runtime/dispatch.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <map>
 #include <memory>
@@ -72,30 +73,32 @@ Choice ask_the_ladder(Handle& handle, const Call& call, std::size_t workspace_li
 }
 // [choose]
 
-/// All that a choice depends on: the problem's line, and what that leaves out.
-std::string situation_of(const Handle& handle, const Call& call, const std::string& problem, std::size_t limit) {
-  fmt::memory_buffer text;
-  fmt::format_to(fmt::appender(text), FMT_COMPILE("{}|{}|{}|{}|{}|{}|{}|"), call.operation, problem, handle.tier(),
-                 static_cast<int>(handle.device_kind()), handle.forced_rung(), call.algorithm.value_or(-1), limit);
+/// The call and the handle's settings, as a key. Tensors go in as bytes, which is quicker than text and omits nothing.
+std::string situation_of(const Handle& handle, const Call& call, std::size_t limit) {
+  ProblemLine options;
+  call.describe(options);
+  fmt::memory_buffer key;
+  const auto append = [&](const auto&... values) {
+    (key.append(std::string_view(reinterpret_cast<const char*>(&values), sizeof values)), ...);
+  };
+  fmt::format_to(fmt::appender(key), FMT_COMPILE("{}|{}|{}|"), call.operation, options.text(), handle.forced_rung());
+  append(handle.tier(), handle.device_kind(), call.algorithm.value_or(-1), limit);
   for (const Operand& operand : call.operands) {
-    const auto address = reinterpret_cast<std::uintptr_t>(operand.tensor->data);
-    text.push_back(address == 0 ? '-' : static_cast<char>('a' + address % 16));
+    const Tensor& tensor = *operand.tensor;
+    const auto shares_data = [&](const Operand& other) { return other.tensor->data == tensor.data; };
+    append(tensor.type, tensor.lanes, tensor.shape.rank, tensor.data == nullptr,
+           reinterpret_cast<std::uintptr_t>(tensor.data) % 16, std::ranges::count_if(call.operands, shares_data));
+    for (int axis = 0; axis < tensor.shape.rank; ++axis) append(tensor.shape[axis], tensor.strides[axis]);
   }
-  return fmt::to_string(text);
+  return fmt::to_string(key);
 }
 
 // [recall]
-/// A remembered rung is asked once more, so that it can never get a call that it would decline.
-Choice recall_or_ask(Handle& handle, const Call& call, const std::string& problem, std::size_t workspace_limit) {
-  std::string situation = situation_of(handle, call, problem, workspace_limit);
-  const Context context = handle.context();
-  std::optional<Choice> choice = handle.past_choices.find(situation);
-  if (!choice || choice->rung->applies(call.problem, context).reason_to_decline ||
-      choice->rung->workspace(call.problem, context) != choice->workspace_bytes) {
-    choice = ask_the_ladder(handle, call, workspace_limit);
-    handle.past_choices.remember(std::move(situation), *choice);
-  }
-  return std::move(*choice);
+/// Unless a remembered rung is steady it is asked once more, so that it never gets a call that it would decline.
+bool still_holds(const Choice& choice, const Call& call, const Context& context) {
+  const AnyRung& rung = *choice.rung;
+  return rung.about.steady || (!rung.applies(call.problem, context).reason_to_decline &&
+                               rung.workspace(call.problem, context) == choice.workspace_bytes);
 }
 // [recall]
 
@@ -106,7 +109,13 @@ double estimated_cost(const AnyRung& rung, const Call& call, const Context& cont
 }
 
 Choice choose(Handle& handle, const Call& call, std::size_t workspace_limit) {
-  return recall_or_ask(handle, call, ProblemLine::of(call), workspace_limit);
+  std::string situation = situation_of(handle, call, workspace_limit);
+  std::optional<Choice> choice = handle.past_choices.find(situation);
+  if (!choice || !still_holds(*choice, call, handle.context())) {
+    choice = ask_the_ladder(handle, call, workspace_limit);
+    handle.past_choices.remember(std::move(situation), *choice);
+  }
+  return std::move(*choice);
 }
 
 Workspace check_memory(const Call& call) {
@@ -127,13 +136,12 @@ Workspace check_memory(const Call& call) {
 void dispatch(cudnnHandle_t raw_handle, const Call& call) {
   Handle& handle = handle_of(raw_handle);
   const Workspace workspace = check_memory(call);
-  const std::string problem = ProblemLine::of(call);
-  Choice choice = recall_or_ask(handle, call, problem, workspace.bytes);
+  Choice choice = choose(handle, call, workspace.bytes);
   offer_to_registered(handle, call, choice);
 
   Staging staging(handle, call.operands, {workspace.data, choice.workspace_bytes});
   const auto run = [&] { handle.run(*choice.rung, call, {staging.workspace(), choice.workspace_bytes}); };
-  const auto run_traced = [&] { run_and_trace(handle, call, problem, choice, run); };
+  const auto run_traced = [&] { run_and_trace(handle, call, choice, run); };
   handle.verifies() ? run_and_verify(handle, call, *choice.rung, run_traced) : run_traced();
   staging.write_back();
   handle.last_choice = std::move(choice);

@@ -26,6 +26,8 @@ class ProblemLine {
   /// Only what differs from alpha 1 and beta 0.
   ProblemLine& add(Blend blend, const std::string& prefix = "");
 
+  std::string_view text() const { return {text_.data(), text_.size()}; }
+
   static std::string of(const Call& call);
 
  private:

@@ -6,6 +6,7 @@
 #include <nvtx3/nvToolsExt.h>
 #endif
 
+#include "api/runtime/problem_line.hpp"
 #include "api/runtime/summary.hpp"
 
 namespace tierdnn {
@@ -45,12 +46,12 @@ std::string trace_line(Handle& handle, const Call& call, const Choice& choice, c
 
 }  // namespace
 
-void run_and_trace(Handle& handle, const Call& call, const std::string& problem, const Choice& choice,
-                   const std::function<void()>& run) {
+void run_and_trace(Handle& handle, const Call& call, const Choice& choice, const std::function<void()>& run) {
   [[maybe_unused]] const ProfilerRange operation(call.operation.data()), rung(choice.rung->about.name);
   Summary* summary = Summary::get();
   if (summary == nullptr && handle.trace() == nullptr) return run();
 
+  const std::string problem = ProblemLine::of(call);
   const std::string summarised = fmt::format(FMT_COMPILE("{}\t{}\t{}\t{}\t{}"), call.operation, handle.tier(),
                                              place_of(handle), choice.rung->about.name, problem);
   const bool sampled = summary && summary->count(summarised);

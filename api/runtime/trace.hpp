@@ -8,8 +8,7 @@
 namespace tierdnn {
 
 /// Where a time is wanted it waits for `run`, unless a CUDA graph is being captured.
-void run_and_trace(Handle& handle, const Call& call, const std::string& problem, const Choice& choice,
-                   const std::function<void()>& run);
+void run_and_trace(Handle& handle, const Call& call, const Choice& choice, const std::function<void()>& run);
 
 /// One write for the whole line, so that threads and processes do not interleave.
 void write_line(std::FILE* file, const std::string& line);

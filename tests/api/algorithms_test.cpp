@@ -142,4 +142,18 @@ TEST_SUITE("api") {
     CHECK(std::string(reason) == "the workspace is too small");
     CHECK(handle.last_rung() != "im2col_gemm");
   }
+
+  TEST_CASE("a remembered choice is not used for tensors that differ only in alignment or strides") {
+    const OnTier handle(2);
+    handle.set_rung("depthwise_tiles");
+    const auto takes = [&](const std::string& options) {
+      Trial("conv_forward x=1,8,5,5 k=8 groups=8 r=3,3 algo=1 type=half layout=nhwc " + options, handle).run();
+      return handle.last_rung() == "depthwise_tiles";
+    };
+    for (const char* other : {"x.shift=1", "w.shift=1", "y.shift=1", "x.strides=225,1,45,9", "y.layout=nchw"}) {
+      INFO(other);
+      CHECK(takes(""));
+      CHECK(!takes(other));
+    }
+  }
 }

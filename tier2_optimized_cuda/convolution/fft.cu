@@ -177,7 +177,7 @@ Verdict applies(const Task& task, const Context& context) {
   return accept;
 }
 
-constexpr Method method{applies, convolve};
+constexpr Method method{.applies = applies, .convolve = convolve, .steady = false};
 
 }  // namespace
 

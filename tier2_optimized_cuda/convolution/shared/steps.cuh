@@ -59,6 +59,7 @@ struct Method {
 
   Verdict (*applies)(const Task&, const Context&);
   void (*convolve)(const Task&, Steps&);
+  bool steady = true;  ///< As in About. Planning takes a microsecond or more, which a repeated call is spared.
 };
 
 /// Whether the problem can be put as a Task.
@@ -79,7 +80,7 @@ Verdict is_task(const Problem& p) {
 template <class Problem, const Method& method>
 Rung<Problem> rung_of(About about, int algorithm) {
   using enum Steps::Purpose;
-  about.algorithm = algorithm;
+  about.algorithm = algorithm, about.steady = method.steady;
   return {
       .about = about,
       .applies =
