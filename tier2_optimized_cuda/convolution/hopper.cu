@@ -41,6 +41,7 @@ struct Size {
   double steps;                   ///< Through the depth, for one tile.
   int sum_bytes;                  ///< What storing one sum costs.
   int group_rows, group_columns;  ///< No tile may straddle a multiple of these. 0 sets no such limit.
+  bool is_scattered = false;      ///< Whether adding up its parts also takes the channels apart.
 };
 
 // [cost]
@@ -73,7 +74,8 @@ Choice cheapest(const Shapes& shapes, const SizeIn& size_in, bool may_cut, bool 
     for (const int parts : {1, may_cut ? costs.multiprocessors / uncut.tiles(shapes[tile]) : 1}) {
       const Size size = parts > 1 ? size_in(parts) : uncut;
       const double product = cost_of(shapes[tile], size, costs);
-      const double adding = Costs::launch + 1.8 * costs.memory(4.0 * size.copies * size.rows * size.columns);
+      const double adding =
+          Costs::launch + (size.is_scattered ? 5 : 1.8) * costs.memory(4.0 * size.copies * size.rows * size.columns);
       const double cost = product + (parts > 1 || always_adds_up ? adding : 0);
       if (cost < best.cost) best = {tile, parts > 1 ? size.copies : 1, product, cost};
     }
@@ -91,18 +93,16 @@ void multiply_windows(const Task& task, Steps& steps) {
   const int steps_per_tap = simt::divide_up(p.groups.sources * bytes, 128);
   const int group_columns = task.conv.groups > 1 ? p.result.C / task.conv.groups : 0;
   const auto size_in = [&](int parts) -> Size {
-    if (parts == 1) {
-      return {p.windows.count,
-              p.to.columns,
-              p.windows.phases(),
-              p.taps_per_phase() * steps_per_tap,
-              p.to.has_vectors ? bytes : 5,
-              0,
-              group_columns};
-    }
     const int share = simt::divide_up(steps_per_tap, parts);
-    return {p.windows.count, p.to.columns, simt::divide_up(steps_per_tap, share), p.taps_per_phase() * share, 4, 0,
-            group_columns};
+    return {.rows = p.windows.count,
+            .columns = p.to.columns,
+            .copies = parts == 1 ? p.windows.phases() : simt::divide_up(steps_per_tap, share),
+            .steps = p.taps_per_phase() * share,
+            .sum_bytes = parts > 1          ? 4
+                         : p.to.has_vectors ? bytes
+                                            : 5,
+            .group_columns = group_columns,
+            .is_scattered = p.result.stride_c != 1};
   };
   const Choice choice = cheapest(hopper::window_tiles, size_in, p.windows.phases() == 1, false, steps.costs);
   const PartialSums sums(p.result, choice.parts > 1 ? choice.parts : 0, round_up(p.result.C, 4), steps);

@@ -14,8 +14,9 @@ struct TileShape {
   int blocks_per_multiprocessor;
 };
 
-inline constexpr std::array window_tiles{TileShape{128, 256, 1}, TileShape{192, 128, 1}, TileShape{128, 128, 1},
-                                         TileShape{256, 64, 1},  TileShape{64, 128, 2},  TileShape{64, 64, 3}};
+inline constexpr std::array window_tiles{TileShape{128, 256, 1}, TileShape{192, 128, 1}, TileShape{128, 192, 1},
+                                         TileShape{128, 128, 1}, TileShape{256, 64, 1},  TileShape{64, 128, 2},
+                                         TileShape{64, 64, 3},   TileShape{64, 64, 1}};
 inline constexpr std::array gradient_tiles{TileShape{128, 256, 1}, TileShape{128, 192, 1}, TileShape{128, 128, 1},
                                            TileShape{64, 192, 1}, TileShape{64, 64, 1}};
 
