@@ -66,8 +66,9 @@ __global__ void arrange_weights_kernel(Halo p, Image filters, std::int64_t group
 }
 
 /// Rows are windows and the depth is weights. The grid is tiles by slabs of columns by groups.
-template <class T, int Columns>
-__global__ void __launch_bounds__(32 * most_warps)
+/// A `Shallow` filter has too few steps to load ahead, and the registers saved let twice as many warps hide the waits.
+template <class T, int Columns, bool Shallow>
+__global__ void __launch_bounds__(32 * most_warps, Shallow ? 2 : 1)
     slide_kernel(const __grid_constant__ Halo p, const unsigned* weights, Image result, Destination to) {
   int* const offsets = simt::dynamic_shared<int>();
   unsigned* const cells = simt::dynamic_shared<unsigned>() + p.steps * step_depth;
@@ -85,7 +86,7 @@ __global__ void __launch_bounds__(32 * most_warps)
   p.load<T>(cells, first, group, 0);
   __syncthreads();
   const int step_pitch = Columns * step_depth;
-  sums.template multiply<Columns == 64 ? 1 : 3>(
+  sums.template multiply<Columns == 64 || Shallow ? 1 : 3>(
       rows, offsets, weights + (group * gridDim.y + blockIdx.y) * p.steps * step_pitch, step_pitch, p.steps);
   // [slide]
   sums.add_up_rows(simt::dynamic_shared<float>());
@@ -162,7 +163,8 @@ struct Plan {
         outputs(task.pass == Pass::backward_data ? task.conv.Cg : task.conv.Kg),
         taps(task.w.H * task.w.W),
         channels(gradient ? even_piece(inputs, 160 / taps) : inputs),
-        columns(columns_for(outputs, gradient ? 0 : inputs * taps)) {
+        columns(columns_for(outputs, gradient ? 0 : inputs * taps)),
+        shallow(!gradient && columns == 32 && inputs * taps <= 10 * step_depth) {
     slabs = simt::divide_up(outputs, columns) * simt::divide_up(inputs, channels);
     // A small layer gets small tiles, so that every multiprocessor has one.
     const double jobs = 1.0 * slabs * task.conv.groups;
@@ -183,7 +185,7 @@ struct Plan {
     int sharers = std::max(std::min(most_warps / crowd / row_warps, static_cast<int>(gradient ? steps : steps / 6)), 1);
     block = dim3(32 * row_warps, sharers);
     words = std::max<std::int64_t>(words, block.y / 2 * block.x * columns);
-    resident = std::min(most_warps / (row_warps * sharers), static_cast<int>(56 * 1024 / words));
+    resident = std::min((shallow ? 2 : 1) * most_warps / (row_warps * sharers), static_cast<int>(56 * 1024 / words));
     parts = simt::divide_up(tiles,
                             simt::divide_up(tiles, std::max(static_cast<int>(resident * multiprocessors / jobs), 1)));
   }
@@ -223,7 +225,9 @@ struct Plan {
 
   Windows windows;
   bool gradient;
-  int inputs, outputs, taps, channels, columns, slabs, tiles = 0, resident = 0, parts = 0;
+  int inputs, outputs, taps, channels, columns;
+  bool shallow;
+  int slabs, tiles = 0, resident = 0, parts = 0;
   std::int64_t rows, steps, words;
   Point tile;
   dim3 block;
@@ -242,8 +246,9 @@ void slide(const Task& task, const Plan& plan, Steps& steps) {
                               halo, task.pass == Pass::forward ? task.w : task.w.swapped(),
                               task.conv.Kg * task.w.stride_n, PointDivisor({plan.slabs, halo.steps, Columns}), Columns,
                               count, weights);
-      simt::launch_overlapped(slide_kernel<T, Columns>, dim3(plan.tiles, plan.slabs, task.conv.groups), plan.block,
-                              4 * plan.words, steps.context.stream, halo, weights, result, to);
+      const auto kernel = plan.shallow ? slide_kernel<T, 32, true> : slide_kernel<T, Columns, false>;
+      simt::launch_overlapped(kernel, dim3(plan.tiles, plan.slabs, task.conv.groups), plan.block, 4 * plan.words,
+                              steps.context.stream, halo, weights, result, to);
     });
   });
 }
