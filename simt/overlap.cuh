@@ -2,6 +2,8 @@
 /// Starting a kernel while the one before it in the stream is still finishing (programmatic dependent launch).
 ///
 /// This hides a microsecond or two for each launch. It needs compute capability 9.0; elsewhere the launch is ordinary.
+/// Blocks go where there is room first, so a small grid of long blocks can end up crowded on a few multiprocessors.
+/// Such kernels are better launched in the ordinary way.
 #pragma once
 
 #include "simt/kernel.cuh"

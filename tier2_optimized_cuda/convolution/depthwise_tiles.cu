@@ -36,6 +36,8 @@ struct Geometry {
     return spreads ? result - 2 * (cell - taps / 2) : cell - result * stride;
   }
   constexpr int most_threads() const { return taps == 3 ? 256 : 128; }
+  /// How many such blocks of the gradient, whose sums take most registers, fit on a multiprocessor.
+  constexpr int gradient_blocks() const { return taps == 3 ? 4 : taps == 5 ? 3 : 2; }
 
   int taps, stride;
   bool spreads;
@@ -179,7 +181,7 @@ __global__ void __launch_bounds__(geometry_of(Form).most_threads(), 3) slide_ker
 /// The same terms, added to the taps instead. blockIdx.y says which tiles, and so which part of the sums.
 /// Two stages take turns, so that the next tile is under way while this one is summed.
 template <class T, int Form>
-__global__ void __launch_bounds__(geometry_of(Form).most_threads(), 3)
+__global__ void __launch_bounds__(geometry_of(Form).most_threads(), geometry_of(Form).gradient_blocks())
     correlate_kernel(const __grid_constant__ Job p, PartialSums partial) {
   constexpr Geometry G = geometry_of(Form);
   constexpr int S = G.taps, taps = S * S;
@@ -187,13 +189,14 @@ __global__ void __launch_bounds__(geometry_of(Form).most_threads(), 3)
   const int patches = first_c + 2 * static_cast<int>(threadIdx.x) < p.source.C ? p.patches.h * p.patches.w : 0;
   const int x_count = p.halo.h * p.halo.w, stage_count = x_count + p.size.h * p.size.w;
   auto* const stages = simt::dynamic_shared<Cell<T>>();
-  const int thread = threadIdx.y * blockDim.x + threadIdx.x, last_thread = blockDim.x * blockDim.y - 1;
+  // The last row may have a patch fewer to sum, so spare copies go to the last threads.
+  const int from_last = (blockDim.y - threadIdx.y) * blockDim.x - 1 - threadIdx.x;
   const auto start_tile = [&](int index, Cell<T>* stage) {
     if (index < p.tiles) {
       const auto [n, tile] = p.tile(index);
       const Point first = tile * p.size;
-      start_loading(stage, p.halo, p.source, n, first_c, G.cells_before(first) + p.source_corner, thread);
-      start_loading(stage + x_count, p.size, p.result, n, first_c, first, last_thread - thread);
+      start_loading(stage, p.halo, p.source, n, first_c, G.cells_before(first) + p.source_corner, from_last);
+      start_loading(stage + x_count, p.size, p.result, n, first_c, first, from_last);
     }
     simt::commit_copies();  // Even an empty group counts in the wait below.
   };
@@ -238,7 +241,7 @@ __global__ void __launch_bounds__(geometry_of(Form).most_threads(), 3)
 }
 
 struct Plan {
-  explicit Plan(const Task& task)
+  Plan(const Task& task, const simt::Facts& device)
       : form((task.conv.R.h / 2 - 1) * 3 + (task.conv.stride.h == 1            ? 0
                                             : task.pass == Pass::backward_data ? 2
                                                                                : 1)),
@@ -253,21 +256,24 @@ struct Plan {
       result_corner = conv.pad / conv.stride * conv.stride - conv.pad;
     }
 
+    const int per_vector = 16 / result.element_bytes,
+              pairs = even_piece(conv.C / per_vector, run_bytes / 16) * per_vector / 2;
+    runs = simt::divide_up(conv.C, 2 * pairs);
+
     const Point all = (Point{1, result.H, result.W} - result_corner + geometry.patch() - 1) / geometry.patch();
-    const int widest = geometry.cells_before(2) > 2 ? 4 : 7, most_cells = gradient             ? 440
-                                                                          : geometry.taps == 3 ? 260
-                                                                                               : 400;
+    // Memory limits a 3 x 3 gradient, so it takes large tiles, which load less twice, if enough of them remain.
+    const bool large = gradient && geometry.taps == 3;
+    const int widest = geometry.cells_before(2) > 2 || (gradient && !large) ? 4 : 7;
+    int most_cells = geometry.taps == 3 ? 260 : 400;
+    if (gradient) most_cells = std::min(large ? 880 : 440, device.shared_bytes_per_block / (2 * run_bytes));
     for (int tallest = 1; tallest <= 4; ++tallest) {
       const Point wanted{1, even_piece(all.h, tallest), even_piece(all.w, widest)}, results = wanted * geometry.patch();
       const Point under{1, geometry.cells_under(results.h), geometry.cells_under(results.w)};
       const auto needed = static_cast<int>(volume(under) + (gradient ? volume(results) : 0));
-      if (tallest == 1 || needed <= most_cells) patches = wanted, halo = under, cells = needed;
+      const bool too_few = large && volume((all + wanted - 1) / wanted) * conv.N * runs < 4 * device.multiprocessors;
+      if (tallest == 1 || (needed <= most_cells && !too_few)) patches = wanted, halo = under, cells = needed;
     }
     tiles = (all + patches - 1) / patches;
-
-    const int per_vector = 16 / result.element_bytes,
-              pairs = even_piece(conv.C / per_vector, run_bytes / 16) * per_vector / 2;
-    runs = simt::divide_up(conv.C, 2 * pairs);
     block = dim3(pairs, even_piece(patches.h * patches.w, geometry.most_threads() / pairs));
   }
 
@@ -303,7 +309,7 @@ struct Plan {
 };
 
 void convolve(const Task& task, Steps& steps) {
-  const Plan plan(task);
+  const Plan plan(task, steps.context.device);
   const int taps = task.w.H * task.w.W;
   const double arithmetic = 1.0 * task.y.pixels() * task.y.C * (2 * taps + 8) / 128 / steps.costs.multiprocessors;
   const double cost = Costs::launch + std::max(steps.costs.memory(task.bytes()), Costs::cycles(arithmetic));
@@ -320,9 +326,9 @@ void convolve(const Task& task, Steps& steps) {
   const int tiles = task.conv.N * plan.tiles.h * plan.tiles.w;
   // All blocks must be resident at once. Shared memory or registers say how many that allows.
   const int shared = plan.gradient_shared_bytes();
-  const int threads = round_up(plan.block.x * plan.block.y, 32), registers = taps == 9 ? 64 : taps == 25 ? 128 : 168;
-  const int resident =
-      std::min(steps.context.device.shared_bytes_per_block / (shared + 1024), 65536 / registers / threads);
+  const int by_registers =
+      plan.geometry.gradient_blocks() * plan.geometry.most_threads() / round_up(plan.block.x * plan.block.y, 32);
+  const int resident = std::min(blocks_that_fit(steps.context.device, shared), by_registers);
   const int most_parts = std::max(resident * steps.costs.multiprocessors / plan.runs, 1);
   const Image dw = task.w.swapped().flipped_if(task.conv.flip);
   const PartialSums sums(dw, simt::divide_up(tiles, simt::divide_up(tiles, most_parts)), dw.C, steps);
@@ -351,8 +357,8 @@ Verdict applies(const Task& task, const Context& context) {
     return decline("pixels are not made of aligned 16-byte vectors");
   }
   if (std::max(task.x.bytes(), task.y.bytes()) > 0x1p34) return decline("a tensor is larger than 16 GiB");
-  const bool fits =
-      task.pass != Pass::backward_filter || Plan(task).gradient_shared_bytes() <= context.device.shared_bytes_per_block;
+  const bool fits = task.pass != Pass::backward_filter ||
+                    Plan(task, context.device).gradient_shared_bytes() <= context.device.shared_bytes_per_block;
   return fits ? accept : decline("two tiles do not fit in one block");
 }
 

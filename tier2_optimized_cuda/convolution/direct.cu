@@ -51,7 +51,6 @@ __global__ void __launch_bounds__(most_threads) slide_kernel(const __grid_consta
   int corners[windows_per_thread];
   for (int i = 0; i < windows_per_thread; ++i) corners[i] = halo.index(window(i).at * p.tiling.stride);
   float sums[windows_per_thread][Channels] = {};
-  simt::wait_for_previous_kernel();
 
   for (int c = 0; c < p.inputs; c += 4 * p.vectors) {
     const int vectors = min(p.vectors, simt::divide_up(p.inputs - c, 4));
@@ -111,7 +110,7 @@ SlidePlan plan_slide(const Task& task, const Windows& windows, const Costs& cost
   const bool forward = task.pass == Pass::forward;
   const int inputs = simt::divide_up(forward ? task.conv.Cg : task.conv.Kg, 4);
   const int outputs = forward ? task.conv.Kg : task.conv.Cg;
-  const int taps = std::ranges::max(windows.down.taps) * std::ranges::max(windows.across.taps);
+  const int taps = windows.most_taps();
   SlidePlan best;
   for (const int channels : {1, 4, 8}) {
     if ((channels == 1) != (outputs == 1)) continue;
@@ -158,10 +157,16 @@ void slide(const Task& task, Steps& steps) {
       const auto kernel = plan.channels == 1   ? slide_kernel<T, 1>
                           : plan.channels == 4 ? slide_kernel<T, 4>
                                                : slide_kernel<T, 8>;
-      simt::launch_overlapped(kernel, plan.grid, plan.block, shared * sizeof(float4), steps.context.stream, p);
+      simt::launch(kernel, plan.grid, plan.block, shared * sizeof(float4), steps.context.stream, p);
     });
   });
 }
+
+/// How many threads of the filter's gradient a multiprocessor has the registers for.
+constexpr int resident_threads = 1024;
+
+/// From one box of cells to the next. A warp reads from several boxes, and an odd pitch starts them in different banks.
+constexpr auto pitch_of(auto cells) { return cells | 1; }
 
 /// For the filter's gradient, a thread stays on one tap of 4 x 4 channels, and the tile slides past it.
 struct Correlation {
@@ -173,17 +178,19 @@ struct Correlation {
 };
 
 template <class T>
-__global__ void __launch_bounds__(most_threads) correlate_kernel(const __grid_constant__ Correlation p) {
+__global__ void __launch_bounds__(most_threads, resident_threads / most_threads)
+    correlate_kernel(const __grid_constant__ Correlation p) {
   const Convolution& conv = p.conv;
   const Box &halo = p.tiling.halo, &tile = p.tiling.tile;
   const int x_blocks = simt::divide_up(conv.Cg, 4 * p.x_vectors), group = blockIdx.z;
   const int first_c = blockIdx.x % x_blocks * 4 * p.x_vectors, first_k = blockIdx.x / x_blocks * 4 * p.dy_vectors;
   const int tap = threadIdx.x, x_vector = threadIdx.y % p.x_vectors, dy_vector = threadIdx.y / p.x_vectors;
+  const int x_pitch = pitch_of(halo.cells), dy_pitch = pitch_of(tile.cells);
   float4* const x_cells = simt::dynamic_shared<float4>();
-  float4* const dy_cells = x_cells + p.x_vectors * halo.cells;
+  float4* const dy_cells = x_cells + p.x_vectors * x_pitch;
   const float4* my_x =
-      x_cells + x_vector * halo.cells + halo.index(Point{0, tap / conv.R.w, tap % conv.R.w} * conv.dilation);
-  const float4* my_dy = dy_cells + dy_vector * tile.cells;
+      x_cells + x_vector * x_pitch + halo.index(Point{0, tap / conv.R.w, tap % conv.R.w} * conv.dilation);
+  const float4* my_dy = dy_cells + dy_vector * dy_pitch;
   float sums[4][4] = {};
   simt::wait_for_previous_kernel();
 
@@ -191,8 +198,9 @@ __global__ void __launch_bounds__(most_threads) correlate_kernel(const __grid_co
     const Point first = p.tiling.first_window(index), left = p.tiling.all - first;
     __syncthreads();  // Nobody still reads the last tile.
     load_boxes<T>(x_cells, halo, p.x_vectors, p.x, p.tiling.first_cell(first), group * conv.Cg + first_c,
-                  (group + 1) * conv.Cg);
-    load_boxes<T>(dy_cells, tile, p.dy_vectors, p.dy, first, group * conv.Kg + first_k, (group + 1) * conv.Kg);
+                  (group + 1) * conv.Cg, x_pitch - halo.cells);
+    load_boxes<T>(dy_cells, tile, p.dy_vectors, p.dy, first, group * conv.Kg + first_k, (group + 1) * conv.Kg,
+                  dy_pitch - tile.cells);
     __syncthreads();
 
     for (const Point row : each_point({min(left.d, tile.size.d), min(left.h, tile.size.h), 1})) {
@@ -222,7 +230,8 @@ struct CorrelationPlan {
       : taps(conv.R.h * conv.R.w),
         tile(Tiling::tile_size(windows, conv.N, 96)),
         dy_vectors(even_piece(simt::divide_up(conv.Kg, 4), std::min(most_threads / taps, 16))) {
-    const std::int64_t room = (shared_vectors - dy_vectors * volume(tile)) / Tiling::halo_cells(windows, tile);
+    const std::int64_t room =
+        (shared_vectors - dy_vectors * pitch_of(volume(tile))) / pitch_of(Tiling::halo_cells(windows, tile));
     const int most = std::min(static_cast<int>(room), most_threads / taps / dy_vectors);
     x_vectors = most > 0 ? even_piece(simt::divide_up(conv.Cg, 4), most) : 0;
   }
@@ -238,23 +247,27 @@ void correlate(const Task& task, Steps& steps) {
   const CorrelationPlan plan(conv, windows);
   const Tiling tiling(windows, conv.N, plan.tile);
   const int blocks = simt::divide_up(conv.Cg, 4 * plan.x_vectors) * simt::divide_up(conv.Kg, 4 * plan.dy_vectors);
-  const int tiles_each = even_piece(
-      tiling.tiles.cells,
-      simt::divide_up(tiling.tiles.cells, std::max(6 * steps.costs.multiprocessors / blocks / conv.groups, 1)));
-  const PartialSums sums(task.w, simt::divide_up(tiling.tiles.cells, tiles_each), round_up(conv.Cg, 4), steps);
-
   const dim3 block(plan.taps, plan.x_vectors * plan.dy_vectors);
   const int warps = simt::divide_up<int>(block.x * block.y, 32);
-  const int loaded = plan.x_vectors * tiling.halo.cells + plan.dy_vectors * tiling.tile.cells;
+  const int loaded = plan.x_vectors * pitch_of(tiling.halo.cells) + plan.dy_vectors * pitch_of(tiling.tile.cells);
+
+  // The blocks make one wave, since a few that had to wait for room would double the time.
+  const int resident =
+      std::min({blocks_that_fit(steps.context.device, loaded * sizeof(float4)), resident_threads / 32 / warps, 12});
+  const int most_parts = std::max(resident * steps.costs.multiprocessors / blocks / conv.groups, 1);
+  const int tiles_each = even_piece(tiling.tiles.cells, simt::divide_up(tiling.tiles.cells, most_parts));
+  const PartialSums sums(task.w, simt::divide_up(tiling.tiles.cells, tiles_each), round_up(conv.Cg, 4), steps);
+
   const double busy = tiles_each * (7.5 * warps * tiling.tile.cells + 0.8 * loaded);
   const double alone = tiles_each * (40.0 * tiling.tile.cells + 8.0 * loaded / warps + 2000) + 2000;
-  steps.add(Costs::launch + 1.5 * steps.costs.waves(1.0 * blocks * sums.parts * conv.groups, busy, alone, 6), [&] {
-    with_task_type(task.type, [&]<class T> {
-      simt::launch_overlapped(correlate_kernel<T>, dim3(blocks, sums.parts, conv.groups), block,
-                              loaded * sizeof(float4), steps.context.stream,
-                              Correlation{conv, tiling, task.x, task.y, sums, plan.x_vectors, plan.dy_vectors});
-    });
-  });
+  steps.add(
+      Costs::launch + 1.5 * steps.costs.waves(1.0 * blocks * sums.parts * conv.groups, busy, alone, resident), [&] {
+        with_task_type(task.type, [&]<class T> {
+          simt::launch_overlapped(correlate_kernel<T>, dim3(blocks, sums.parts, conv.groups), block,
+                                  loaded * sizeof(float4), steps.context.stream,
+                                  Correlation{conv, tiling, task.x, task.y, sums, plan.x_vectors, plan.dy_vectors});
+        });
+      });
   add_up(sums, task, steps);
 }
 

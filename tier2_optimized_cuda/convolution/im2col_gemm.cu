@@ -182,7 +182,10 @@ double cost(const Pass& p, const Context& context) {
   if (std::is_same_v<Pass, ConvolutionBackwardData>) product = costs.gemm(taps, columns, filters, groups, rate, bytes);
   if (std::is_same_v<Pass, ConvolutionBackwardFilter>)
     product = costs.gemm(filters, taps, columns, groups, rate, bytes);
-  const double copied = 4 * (columns * groups * (taps + 2 * filters) + 1.0 * plan.images * p.conv.C * volume(p.conv.H));
+  // Gathering dx tries each tap for each cell, even those that the stride rules out.
+  const double cells = 1.0 * plan.images * volume(p.conv.H);
+  const double tried = std::is_same_v<Pass, ConvolutionBackwardData> && volume(p.conv.R) > 1 ? cells : columns;
+  const double copied = 4 * (groups * (tried * taps + 2 * columns * filters) + cells * p.conv.C);
   return simt::divide_up(p.conv.N, plan.images) * (3 * Costs::launch + 1.5 * costs.memory(copied) + product);
 }
 

@@ -10,6 +10,11 @@
 
 namespace tierdnn::tier2 {
 
+/// How many blocks a multiprocessor has the shared memory for. The system keeps 1 KiB of it for each.
+constexpr int blocks_that_fit(const simt::Facts& device, std::size_t shared_bytes) {
+  return static_cast<int>((device.shared_bytes_per_block + 1024) / (shared_bytes + 1024));
+}
+
 struct Costs {
   /// What even an empty kernel adds to a stream.
   static constexpr double launch = 2;

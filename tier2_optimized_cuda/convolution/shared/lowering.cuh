@@ -31,6 +31,8 @@ struct Windows {
     return {n, p, q};
   }
   constexpr int phases() const { return down.phases * across.phases; }
+  /// In the phase that has most.
+  int most_taps() const { return std::ranges::max(down.taps) * std::ranges::max(across.taps); }
 
   Axis down, across;
   int count;

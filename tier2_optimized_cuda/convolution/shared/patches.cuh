@@ -57,16 +57,17 @@ __device__ float4 four_channels(const Image& image, int n, int c, int end, int h
 
 // [load]
 /// The whole block fills `vectors` boxes, one for every four channels from `c` on. Cells outside the image are zero.
+/// `gap` vectors are left free after each box.
 template <class T>
-__device__ void load_boxes(float4* boxes, const Box& box, int vectors, const Image& image, Point first, int c,
-                           int end) {
+__device__ void load_boxes(float4* boxes, const Box& box, int vectors, const Image& image, Point first, int c, int end,
+                           int gap = 0) {
   const int thread = threadIdx.y * blockDim.x + threadIdx.x, threads = blockDim.x * blockDim.y;
 #pragma unroll 4
   for (int i = thread; i < vectors * box.cells; i += threads) {
     const auto [vector, offset] = box.divisor.unflatten(i);
     const Point at = first + offset;
     const bool exists = at.d < image.N && image.contains(at.h, at.w);
-    boxes[i] = four_channels<T>(image, at.d, c + 4 * vector, exists ? end : 0, at.h, at.w);
+    boxes[i + vector * gap] = four_channels<T>(image, at.d, c + 4 * vector, exists ? end : 0, at.h, at.w);
   }
 }
 // [load]

@@ -151,7 +151,6 @@ __global__ void __launch_bounds__(threads, 3) product_kernel(const __grid_consta
   auto* stages = simt::dynamic_shared<typename Loader::Stage>();
   const Loader loader(problem);
   Multiplier multiplier{};
-  simt::wait_for_previous_kernel();
 
   if (loader.steps > 0) loader.load(stages[0], 0);
   for (int step = 0; step < loader.steps; ++step) {
@@ -165,15 +164,17 @@ __global__ void __launch_bounds__(threads, 3) product_kernel(const __grid_consta
 }
 // [loop]
 
-/// `Multiplier::cycles_per_step` is its estimate for one block.
+/// `Multiplier::cycles_per_step` is its estimate for one block. Blocks take `depth_steps` on average and `deepest` at
+/// most.
 template <class Loader, class Multiplier>
-void add_product(const typename Loader::Problem& problem, dim3 grid, double depth_steps, double bytes, Steps& steps) {
+void add_product(const typename Loader::Problem& problem, dim3 grid, double depth_steps, double deepest, double bytes,
+                 Steps& steps) {
   // A block that is alone on its multiprocessor has nothing to hide its waits behind.
   const double busy = steps.costs.waves(1.0 * grid.x * grid.y, (depth_steps + 0.7) * Multiplier::cycles_per_step);
-  const double alone = Costs::cycles((depth_steps + 2) * (Multiplier::cycles_per_step + 800));
+  const double alone = Costs::cycles((deepest + 2) * (Multiplier::cycles_per_step + 800));
   steps.add(Costs::launch + std::max({busy, alone, steps.costs.memory(bytes)}), [&] {
-    simt::launch_overlapped(product_kernel<Loader, Multiplier>, grid, threads, 2 * sizeof(typename Loader::Stage),
-                            steps.context.stream, problem);
+    simt::launch(product_kernel<Loader, Multiplier>, grid, threads, 2 * sizeof(typename Loader::Stage),
+                 steps.context.stream, problem);
   });
 }
 
@@ -182,7 +183,8 @@ void slide(const Task& task, Steps& steps) {
   const WindowProduct p(task, steps);
   const int tiles = simt::divide_up(p.windows.count, tile_rows) * simt::divide_up(p.to.columns, tile_columns);
   const double depth_steps = std::ceil(p.taps_per_phase() * p.groups.sources / step_depth<T>);
-  add_product<WindowLoader<T>, Multiplier>({p}, tiles * p.windows.phases(), depth_steps, task.bytes(), steps);
+  const int deepest = simt::divide_up(p.windows.most_taps() * p.groups.sources, step_depth<T>);
+  add_product<WindowLoader<T>, Multiplier>({p}, tiles * p.windows.phases(), depth_steps, deepest, task.bytes(), steps);
   interleave_phases(p, task, steps);
 }
 
@@ -193,7 +195,8 @@ void correlate(const Task& task, Steps& steps) {
   const int tap_pitch = x.C / task.conv.groups;
   const int tiles = simt::divide_up(task.w.H * task.w.W * tap_pitch, tile_rows) * simt::divide_up(p.K, tile_columns);
   const PartialSums sums(task.w, p.split(3 * steps.costs.multiprocessors / tiles), tap_pitch, steps);
-  add_product<GradientLoader<T>, Multiplier>({p, sums}, dim3(tiles, sums.parts), p.steps_per_part, task.bytes(), steps);
+  add_product<GradientLoader<T>, Multiplier>({p, sums}, dim3(tiles, sums.parts), p.steps_per_part, p.steps_per_part,
+                                             task.bytes(), steps);
   add_up(sums, task, steps);
 }
 
