@@ -1,11 +1,12 @@
 /// @file
-/// Launches every rung on the tables' lines for a sanitizer to watch. It leaves the results to the cross-tier test,
-/// since reading them back would take most of the time. Process SHARD of SHARDS takes its share of the lines.
+/// The two halves of sanitize.sh. They leave the results to the cross-tier test, since reading them back would take
+/// most of a sanitizer's time.
+#include <algorithm>
 #include <cstdio>
-#include <cstdlib>
+#include <iostream>
 #include <optional>
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include "tests/support.hpp"
 
@@ -13,42 +14,51 @@ using namespace tierdnn::tests;
 
 namespace {
 
-std::size_t number_in(const char* variable, std::size_t fallback) {
-  const char* text = std::getenv(variable);
-  return text ? std::stoul(text) : fallback;
-}
-
-std::vector<std::string> run_every_rung(const std::string& problem, const Handle& handle) {
-  std::optional<Trial> trial(std::in_place, problem, handle);
-  const std::string operation = trial->work().operation;
-  std::vector<std::string> ran;
-  for (const tierdnnRung_t& rung : handle.rungs()) {
-    if (rung.tier == 0 || rung.operation != operation) continue;
-    handle.set_tier(rung.tier);
-    handle.set_rung(rung.name);
-    if (trial->work().plan) {
-      trial->plan_again();
-    } else {
-      trial.emplace(problem, handle);  // Its workspace may depend on the rung.
-    }
-    trial->work().ways.front()();
-    if (handle.last_rung() == rung.name) ran.emplace_back(rung.name);
+/// Whether the rung took the problem. A trial that is given is used again if it can be, which saves making its tensors.
+bool runs(const tierdnnRung_t& rung, const std::string& problem, const Handle& handle, std::optional<Trial>& trial) {
+  handle.set_tier(rung.tier);
+  handle.set_rung(rung.name);
+  if (trial && trial->work().plan) {
+    trial->plan_again();
+  } else {
+    trial.emplace(problem, handle);  // Its workspace may depend on the rung.
   }
+  trial->work().ways.front()();
   handle.synchronize();
-  return ran;
+  return handle.last_rung() == rung.name;
 }
 
 }  // namespace
 
-TEST_CASE("every line of the tables runs to its end on every rung that takes it") {
+/// Prints "problem | rung", with "| spared" where the emulator leaves that pair out. A rung that declines hands its
+/// problem to another, so finding the pairs under a sanitizer would repeat much of its work.
+TEST_CASE("list") {
   const Handle handle(2);
-  const std::vector<std::string> table = problem_table();
-  for (std::size_t i = number_in("SHARD", 0); i < table.size(); i += number_in("SHARDS", 1)) {
-    const std::string problem = table[i].substr(0, table[i].find(" |"));
-    INFO(problem);
-    const std::vector<std::string> ran = run_every_rung(problem, handle);
-    CHECK(!ran.empty());
-    fmt::print("{} | {}\n", problem, fmt::join(ran, " "));
-    std::fflush(stdout);  // So that a sanitizer's report stands just above its line.
+  for (const std::string& line : problem_table()) {
+    const std::string problem = line.substr(0, line.find(" |"));
+    std::optional<Trial> trial(std::in_place, problem, handle);
+    const std::string operation = trial->work().operation;
+    for (const tierdnnRung_t& rung : handle.rungs()) {
+      if (rung.tier == 0 || rung.operation != operation || !runs(rung, problem, handle, trial)) continue;
+      fmt::print("{} | {}{}\n", problem, rung.name, is_spared(line, rung) ? " | spared" : "");
+    }
+  }
+}
+
+/// Runs the pairs on standard input.
+TEST_CASE("run") {
+  const Handle handle(2);
+  const std::vector<tierdnnRung_t> rungs = handle.rungs();
+  for (std::string pair; std::getline(std::cin, pair);) {
+    INFO(pair);
+    const std::string problem = pair.substr(0, pair.find(" |"));
+    const auto rung = std::ranges::find_if(rungs, [&](const tierdnnRung_t& candidate) {
+      return (pair + " |").starts_with(fmt::format("{} | {} |", problem, candidate.name));
+    });
+    REQUIRE(rung != rungs.end());
+    std::optional<Trial> trial;
+    CHECK(runs(*rung, problem, handle, trial));
+    fmt::print("{}\n", pair);
+    std::fflush(stdout);  // So that a sanitizer's report stands just above its pair.
   }
 }
