@@ -260,14 +260,14 @@ void correlate(const Task& task, Steps& steps) {
 
   const double busy = tiles_each * (7.5 * warps * tiling.tile.cells + 0.8 * loaded);
   const double alone = tiles_each * (40.0 * tiling.tile.cells + 8.0 * loaded / warps + 2000) + 2000;
-  steps.add(
-      Costs::launch + 1.5 * steps.costs.waves(1.0 * blocks * sums.parts * conv.groups, busy, alone, resident), [&] {
-        with_task_type(task.type, [&]<class T> {
-          simt::launch_overlapped(correlate_kernel<T>, dim3(blocks, sums.parts, conv.groups), block,
-                                  loaded * sizeof(float4), steps.context.stream,
-                                  Correlation{conv, tiling, task.x, task.y, sums, plan.x_vectors, plan.dy_vectors});
-        });
-      });
+  const double time = steps.costs.waves(1.0 * blocks * sums.parts * conv.groups, busy, alone, resident);
+  steps.add(Costs::launch + 1.5 * time, [&] {
+    with_task_type(task.type, [&]<class T> {
+      simt::launch_overlapped(correlate_kernel<T>, dim3(blocks, sums.parts, conv.groups), block,
+                              loaded * sizeof(float4), steps.context.stream,
+                              Correlation{conv, tiling, task.x, task.y, sums, plan.x_vectors, plan.dy_vectors});
+    });
+  });
   add_up(sums, task, steps);
 }
 
