@@ -38,10 +38,13 @@ TEST_CASE("list") {
     const std::string problem = line.substr(0, line.find(" |"));
     std::optional<Trial> trial(std::in_place, problem, handle);
     const std::string operation = trial->work().operation;
+    int pairs = 0;
     for (const tierdnnRung_t& rung : handle.rungs()) {
       if (rung.tier == 0 || rung.operation != operation || !runs(rung, problem, handle, trial)) continue;
       fmt::print("{} | {}{}\n", problem, rung.name, is_spared(line, rung) ? " | spared" : "");
+      ++pairs;
     }
+    CHECK_MESSAGE(pairs > 0, problem);
   }
 }
 

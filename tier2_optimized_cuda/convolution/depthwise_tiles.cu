@@ -261,7 +261,8 @@ struct Plan {
     runs = simt::divide_up(conv.C, 2 * pairs);
 
     const Point all = (Point{1, result.H, result.W} - result_corner + geometry.patch() - 1) / geometry.patch();
-    // Memory limits a 3 x 3 gradient, so it takes large tiles, which load less twice, if enough of them remain.
+    // Memory limits a 3 x 3 gradient. Large tiles overlap less, so it takes those, as long as each multiprocessor still
+    // gets a few. Arithmetic limits the other gradients, and four patches across share out evenly among four warps.
     const bool large = gradient && geometry.taps == 3;
     const int widest = geometry.cells_before(2) > 2 || (gradient && !large) ? 4 : 7;
     int most_cells = geometry.taps == 3 ? 260 : 400;

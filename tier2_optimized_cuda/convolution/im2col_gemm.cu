@@ -182,7 +182,8 @@ double cost(const Pass& p, const Context& context) {
   if (std::is_same_v<Pass, ConvolutionBackwardData>) product = costs.gemm(taps, columns, filters, groups, rate, bytes);
   if (std::is_same_v<Pass, ConvolutionBackwardFilter>)
     product = costs.gemm(filters, taps, columns, groups, rate, bytes);
-  // Gathering dx tries each tap for each cell, even those that the stride rules out.
+  // Gathering dx tries each tap for each cell, even those that the stride rules out. With one tap, the term for the
+  // cells already covers that.
   const double cells = 1.0 * plan.images * volume(p.conv.H);
   const double tried = std::is_same_v<Pass, ConvolutionBackwardData> && volume(p.conv.R) > 1 ? cells : columns;
   const double copied = 4 * (groups * (tried * taps + 2 * columns * filters) + cells * p.conv.C);
