@@ -67,14 +67,24 @@ TEST_SUITE("api") {
     }
     check_refused(tierdnnSetTier(handle, 3), "tier is 3, but must be 0, 1 or 2");
     CHECK(handle.tier() == 2);
-    CHECK(rung_that_runs("im2col x=1,2,4,4 k=2 r=3,3", handle) == "naive");
+  }
+
+  TEST_CASE("every operation has a rung on every tier, and tier 1 takes what tier 2's rungs decline") {
+    const OnTier handle(2);
+    std::array<std::set<std::string>, 3> operations;
+    for (const tierdnnRung_t& rung : handle.rungs()) operations.at(rung.tier).insert(rung.operation);
+    for (const std::string& operation : operations[0]) {
+      CHECK_MESSAGE((operations[1].contains(operation) && operations[2].contains(operation)), operation);
+    }
+    CHECK(rung_that_runs("im2col x=1,2,4,4 k=2 r=3,3 type=float", handle) == "bundles");
+    CHECK(rung_that_runs("im2col x=1,2,4,4 k=2 r=3,3 type=double", handle) == "naive");
   }
 
   TEST_CASE("a forced rung is used wherever it applies") {
     const OnTier handle(2);
     check(tierdnnSetRung(handle, "implicit_gemm"));
     CHECK(rung_that_runs(convolution + std::string(" algo=2"), handle) == "implicit_gemm");
-    CHECK(rung_that_runs("im2col x=1,2,4,4 k=2 r=3,3", handle) == "naive");
+    CHECK(rung_that_runs("im2col x=1,2,4,4 k=2 r=3,3", handle) == "bundles");
     check_refused(tierdnnSetRung(handle, "fastest"), "must be one of reference, naive, ");
     check(tierdnnSetRung(handle, nullptr));
     CHECK(rung_that_runs(convolution + std::string(" algo=2"), handle) == "im2col_gemm");
