@@ -23,8 +23,7 @@ struct Shape {
 
   constexpr const int* begin() const { return dims.data(); }
   constexpr const int* end() const { return dims.data() + rank; }
-  constexpr int& operator[](int axis) { return dims[axis]; }
-  /// Axes past the rank have size 1.
+  /// Axes past the rank have size 1. To change a size, write to `dims`.
   constexpr int operator[](int axis) const { return axis < rank ? dims[axis] : 1; }
   constexpr bool operator==(const Shape&) const = default;
 

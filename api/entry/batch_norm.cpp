@@ -13,7 +13,7 @@ Shape parameter_shape(const Tensor& x, cudnnBatchNormMode_t mode) {
   require(x.shape.rank >= 2, "xDesc is {}, but needs at least a batch and channels", x.shape);
   Shape shape = x.shape;
   for (int axis = 0; axis < shape.rank; ++axis) {
-    if (axis == 0 || (axis > 1 && mode != CUDNN_BATCHNORM_PER_ACTIVATION)) shape[axis] = 1;
+    if (axis == 0 || (axis > 1 && mode != CUDNN_BATCHNORM_PER_ACTIVATION)) shape.dims[axis] = 1;
   }
   return shape;
 }

@@ -40,7 +40,7 @@ Shape padded_sizes(const PoolingSettings& pool, const Shape& x) {
     require_support(size + pool.window[axis] + pool.stride[axis] <= INT_MAX,
                     "the input {} with pad {}, window {} and stride {} reaches past 2^31", x, pool.pad, pool.window,
                     pool.stride);
-    padded[axis] = static_cast<int>(size);
+    padded.dims[axis] = static_cast<int>(size);
   }
   return padded;
 }
@@ -53,7 +53,7 @@ Shape output_shape(cudnnPoolingDescriptor_t poolingDesc, cudnnTensorDescriptor_t
   Shape y = x;
   for (int axis = 0; axis < padded.rank; ++axis) {
     require(pool.window[axis] <= padded[axis], "the window is {}, but the padded input only {}", pool.window, padded);
-    y[axis + 2] = (padded[axis] - pool.window[axis]) / pool.stride[axis] + 1;
+    y.dims[axis + 2] = (padded[axis] - pool.window[axis]) / pool.stride[axis] + 1;
   }
   return y;
 }

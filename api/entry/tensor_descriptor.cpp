@@ -29,7 +29,7 @@ Tensor packed_tensor(cudnnTensorFormat_t format, cudnnDataType_t type, int rank,
           "format is {} and dataType is {}, but NCHW_VECT_C and the x4 types go only with each other",
           static_cast<int>(format), type_name(type));
   Shape vectors = tensor.shape;
-  vectors[1] /= tensor.lanes;
+  vectors.dims[1] /= tensor.lanes;
   tensor.strides = packed_strides(vectors, format);
   for (std::int64_t& stride : tensor.strides) stride *= tensor.lanes;
   return tensor;
@@ -54,7 +54,7 @@ Shape narrow_strides(const Tensor& tensor) {
   for (int axis = 0; axis < strides.rank; ++axis) {
     const std::int64_t stride = tensor.strides[axis] / tensor.lanes;
     require_support(stride <= INT_MAX, "stride {} does not fit in an int", stride);
-    strides[axis] = static_cast<int>(stride);
+    strides.dims[axis] = static_cast<int>(stride);
   }
   return strides;
 }

@@ -15,7 +15,7 @@ namespace {
 /// A line counts a vector type's strides in vectors, as the interface does.
 Tensor in_vectors(Tensor tensor) {
   if (tensor.lanes == 1) return tensor;
-  tensor.shape[1] /= tensor.lanes;
+  tensor.shape.dims[1] /= tensor.lanes;
   for (std::int64_t& stride : tensor.strides) stride /= tensor.lanes;
   tensor.lanes = 1;
   return tensor;

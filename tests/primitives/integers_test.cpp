@@ -42,6 +42,7 @@ TEST_SUITE("primitives") {
 
   TEST_CASE("integers: refusals") {
     check_refused("transform x=1,6,1,1 out=int8x4", "needs channels in fours");
+    check_refused("transform x=4 type={int8x4|uint8x4}", "needs channels in fours");  // Rank 1 has one channel.
     check_refused("softmax x=1,4,1,1 type=int8", "must be float, double, half or bfloat16", CUDNN_STATUS_NOT_SUPPORTED);
   }
 }

@@ -16,8 +16,8 @@ struct Part {
     if (tensor.data == nullptr) return tensor;
     const std::int64_t offset = n * tensor.strides[0] + c * tensor.strides[1];
     tensor.data = static_cast<std::byte*>(tensor.data) + offset * size_of(tensor.type);
-    tensor.shape[0] = images;
-    tensor.shape[1] = channels;
+    tensor.shape.dims[0] = images;
+    tensor.shape.dims[1] = channels;
     return tensor;
   }
 

@@ -120,7 +120,7 @@ void launch(const LrnProblem& p, const Tensor& dy, const Tensor& result, const C
 
   // The same tensors with a run for each channel.
   std::array tensors{result, p.x, dy, Tensor{.strides = {0, 1}}};
-  tensors[0].shape[1] = simt::divide_up(window.C, Run);
+  tensors[0].shape.dims[1] = simt::divide_up(window.C, Run);
   for (std::size_t k = 0; k < tensors.size(); ++k) {
     window.channel_strides[k] = static_cast<int>(tensors[k].strides[1]);
     tensors[k].strides[1] *= Run;

@@ -47,7 +47,7 @@ Convolution convolution_of(cudnnConvolutionDescriptor_t convDesc, const Tensor& 
     require(reach <= padded, "{}Desc is {}, which with dilation {} is larger than {}Desc, {}, with pad {}", w.name,
             w.shape, dilation, x.name, x.shape, pad);
     require_support(padded <= INT_MAX, "{}Desc is {}, which with pad {} reaches past 2^31", x.name, x.shape, pad);
-    outputs[axis] = static_cast<int>((padded - reach) / stride[axis] + 1);
+    outputs.dims[axis] = static_cast<int>((padded - reach) / stride[axis] + 1);
   }
   return {.N = x.shape[0],
           .C = x.shape[1],

@@ -33,7 +33,7 @@ std::string element_name(const Tensor& tensor, std::int64_t i) {
   Shape index = tensor.without_vectors().shape;
   for (int axis = index.rank - 1; axis >= 0; --axis) {
     const int size = index[axis];
-    index[axis] = static_cast<int>(i % size);
+    index.dims[axis] = static_cast<int>(i % size);
     i /= size;
   }
   return fmt::format("{}[{}]", tensor.name, to_string(index, ","));
