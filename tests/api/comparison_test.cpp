@@ -1,6 +1,7 @@
 /// @file
 /// The judge of every other test must itself be able to fail.
 #include "tests/support.hpp"
+#include "tools/problems/comparison.hpp"
 #include "tools/problems/values.hpp"
 
 using namespace tierdnn::tests;
@@ -14,6 +15,17 @@ TEST_SUITE("api") {
     CHECK(difference({1, 1}, {NaN, 1}).error == inf);
     CHECK(difference({inf}, {-inf}).error == inf);
     CHECK(difference({1e-30}, {0}).error == inf);
+  }
+
+  TEST_CASE("a subnormal half may round to its neighbour, and no further") {
+    constexpr double step = 0x1p-24, smallest_normal = 0x1p-14;
+    const double tolerance = element_type(CUDNN_DATA_HALF).tolerance;
+    CHECK(difference({12 * step}, {11 * step}, smallest_normal).error <= tolerance);
+    CHECK(difference({13 * step}, {11 * step}, smallest_normal).error > tolerance);
+
+    const OnTier handle(1);
+    const Comparison comparison("softmax x=4,64,56,56 over=instance type=half", handle, false);
+    CHECK(comparison.run(comparison.rungs().front()).fault == "");
   }
 
   TEST_CASE("fences catch a write beside an output, into its gaps, or into an input") {

@@ -8,6 +8,12 @@
 #include "tools/problems/values.hpp"
 
 namespace tierdnn::tools {
+namespace {
+
+/// Below this, the step from one half to the next shrinks no further. The other types' results never come so low.
+constexpr double smallest_normal_half = 0x1p-14;
+
+}  // namespace
 
 Comparison::Comparison(std::string problem, const Handle& handle, bool timed)
     : problem_(std::move(problem)), handle_(handle), timed_(timed) {
@@ -65,7 +71,8 @@ Outcome Comparison::judge(const Trial& trial, const Results& results) const {
   Outcome outcome;
   for (const auto& [name, expected] : expected_) {
     const Values& got = results.at(name);
-    const auto [error, i] = difference(got, expected);
+    const bool is_half = trial.buffer(name).arrangement().type == CUDNN_DATA_HALF;
+    const auto [error, i] = difference(got, expected, is_half ? smallest_normal_half : 0);
     if (error <= outcome.error) continue;
     outcome.error = error;
     if (error > trial.tolerance())

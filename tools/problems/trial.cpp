@@ -48,7 +48,7 @@ Results Trial::run() const {
   return results;
 }
 
-Buffer& Trial::buffer(const std::string& name) {
+const Buffer& Trial::buffer(const std::string& name) const {
   const auto found = std::ranges::find(buffers_, name, &Buffer::name);
   if (found == buffers_.end()) reject("{} has no tensor {}", line.operation(), name);
   return *found;

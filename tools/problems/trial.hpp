@@ -5,6 +5,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <utility>
 
 #include "tools/problems/buffer.hpp"
 #include "tools/problems/library.hpp"
@@ -58,7 +59,8 @@ class Trial {
   double bytes() const { return bytes_; }
   /// The largest error that rounding explains.
   double tolerance() const { return work_.tolerance; }
-  Buffer& buffer(const std::string& name);
+  const Buffer& buffer(const std::string& name) const;
+  Buffer& buffer(const std::string& name) { return const_cast<Buffer&>(std::as_const(*this).buffer(name)); }
 
   // The rest is for the operations, which call it while the trial is being made.
 

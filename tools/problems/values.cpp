@@ -55,7 +55,7 @@ Values seeded_values(const std::string& name, std::int64_t count, const std::str
   return values;
 }
 
-Difference difference(const Values& got, const Values& expected) {
+Difference difference(const Values& got, const Values& expected, double least_size) {
   double squares = 0, finite = 0;
   for (const double value : expected) {
     if (!std::isfinite(value)) continue;
@@ -67,7 +67,7 @@ Difference difference(const Values& got, const Values& expected) {
   Difference worst;
   for (std::size_t i = 0; i < expected.size(); ++i) {
     if (got.at(i) == expected[i] || (std::isnan(got[i]) && std::isnan(expected[i]))) continue;
-    const double error = std::abs(got[i] - expected[i]) / (std::abs(expected[i]) + typical);
+    const double error = std::abs(got[i] - expected[i]) / std::max(std::abs(expected[i]) + typical, least_size);
     if (!(error <= worst.error)) worst = {std::isnan(error) ? infinity : error, i};
   }
   return worst;

@@ -19,6 +19,7 @@ struct Difference {
   std::size_t index = 0;
 };
 
-Difference difference(const Values& got, const Values& expected);
+/// A divisor below `least_size` is raised to it.
+Difference difference(const Values& got, const Values& expected, double least_size = 0);
 
 }  // namespace tierdnn::tools
