@@ -70,6 +70,12 @@ class Compare(CommandTest):
             ("scale x=2,3,4,5 alpha=2", 2 * 120),
             ("softmax x=2,3,4,5 backward=1", 3 * 120),
             ("fill x=2,3,4,5 value=2", 120),
+            ("activation x=2,3,4,5 mode=tanh backward=1", 3 * 120),
+            ("lrn x=2,3,4,5 backward=1", 3 * 120),
+            ("pooling x=2,3,4,4 r=2,2 stride=2,2 mode=max backward=1", 2 * 96 + 24),
+            ("pooling x=2,3,4,4 r=2,2 stride=2,2 mode=mean backward=1", 96 + 24),
+            ("spread x=2,3,4,5 stride=2,2", 2 * 120),
+            ("spread x=2,3,4,5 stride=2,2 backward=1", 2 * 120),
         ]:
             with self.subTest(problem):
                 row = self.json_of("bench", problem)["results"][0]

@@ -73,8 +73,8 @@ Work forward_or_backward(Trial& t, const LayerCalls& layer) {
     const Argument y = output(x, "y", layer.y);
     return {layer.name + "_forward", {[=] { layer.forward(scalars.alpha, x, scalars.beta, y); }}};
   }
-  const Argument x = t.input("x", layer.x, {.only_prepares = !layer.backward_takes_x});
-  const Argument y = t.input("y", layer.y, {.data = "unset"});
+  const Argument x = t.input("x", layer.x, {.passes = layer.backward_needs == LayerCalls::Needs::x});
+  const Argument y = t.input("y", layer.y, {.data = "unset", .passes = layer.backward_needs == LayerCalls::Needs::y});
   t.prepare([&] { layer.forward(t.scalar(1), x, t.scalar(0), y); });
   const Argument dy = t.input("dy", layer.y, {.data = "normal", .written = in_place});
   const Argument dx = output(dy, "dx", layer.x);

@@ -58,7 +58,8 @@ struct LayerCalls {
   std::function<void(const void* alpha, Argument x, const void* beta, Argument y)> forward;
   std::function<void(const void* alpha, Argument y, Argument dy, Argument x, const void* beta, Argument dx)> backward;
   bool works_in_place = false;
-  bool backward_takes_x = true;
+  /// The backward pass may be given both x and y, but its result follows from one.
+  enum class Needs { x, y, neither } backward_needs = Needs::x;
 };
 
 /// The forward pass, or with `backward=1` the backward pass on the forward's result.

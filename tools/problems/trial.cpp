@@ -80,7 +80,7 @@ Argument Trial::input(const std::string& name, const Dims& dims, Options options
   const Values values = seeded_values(name, count_of(dims), data);
   const bool is_updated = options.written && data != "unset";
   const double bytes = static_cast<double>(count_of(arrangement.dims)) * element_type(arrangement.type).bytes;
-  if (!options.only_prepares) bytes_ += is_updated ? 2 * bytes : bytes;
+  bytes_ += bytes * options.passes.value_or(is_updated ? 2 : 1);
   return {desc, buffers_.emplace_back(memory_, name, arrangement, values, options.written).data()};
 }
 

@@ -55,7 +55,7 @@ class Trial {
   }
   /// Makes the call, checks every fence, and reads the outputs.
   Results run() const;
-  /// The bytes of the call's tensors. One that is both read and written counts twice.
+  /// The bytes that the call must move. A tensor that is both read and written counts twice.
   double bytes() const { return bytes_; }
   /// The largest error that rounding explains.
   double tolerance() const { return work_.tolerance; }
@@ -70,8 +70,8 @@ class Trial {
     const char* layout = nullptr;
     std::optional<cudnnDataType_t> type;
     bool written = false;
-    const char* like = nullptr;  ///< An earlier tensor, whose descriptor the call uses for this one too.
-    bool only_prepares = false;  ///< It feeds prepare(), and the call itself never sees it.
+    const char* like = nullptr;    ///< An earlier tensor, whose descriptor the call uses for this one too.
+    std::optional<double> passes;  ///< How often the call must move it, where that is not as bytes() assumes.
   };
   Argument input(const std::string& name, const Dims& dims, Options options);
   Argument input(const std::string& name, const Dims& dims) { return input(name, dims, {}); }

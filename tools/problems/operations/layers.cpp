@@ -40,9 +40,7 @@ Work softmax(Trial& t) {
          dx.data);
   };
   const Dims dims = t.line.integers("x");
-  LayerCalls layer{"softmax", dims, dims, forward, backward, true};
-  layer.backward_takes_x = false;
-  return forward_or_backward(t, layer);
+  return forward_or_backward(t, {"softmax", dims, dims, forward, backward, true, LayerCalls::Needs::y});
 }
 
 Work pooling(Trial& t) {
@@ -73,7 +71,9 @@ Work pooling(Trial& t) {
     CALL(t.library, cudnnPoolingBackward, t.handle, pool, alpha, y.desc, y.data, dy.desc, dy.data, x.desc, x.data, beta,
          dx.desc, dx.data);
   };
-  return forward_or_backward(t, {"pooling", x_dims, y_dims, forward, backward});
+  const bool is_max = mode == CUDNN_POOLING_MAX || mode == CUDNN_POOLING_MAX_DETERMINISTIC;
+  const auto needs = is_max ? LayerCalls::Needs::x : LayerCalls::Needs::neither;
+  return forward_or_backward(t, {"pooling", x_dims, y_dims, forward, backward, false, needs});
 }
 
 }  // namespace tierdnn::tools

@@ -49,7 +49,7 @@ class BatchNorm {
     const Argument x = t.input("x", dims_), dy = t.input("dy", dims_, {.data = "normal", .written = t.in_place()});
     read_training_options(x, false);
     const Argument y = f_ ? t.input("y", dims_, {.data = "unset"}) : t.spare(dims_);
-    const Argument z = adds() ? t.input("z", dims_, {.only_prepares = true}) : Argument{};
+    const Argument z = adds() ? t.input("z", dims_, {.passes = 0}) : Argument{};
     t.prepare(training_call(t.scalar(1), t.scalar(0), x, z, y));
 
     const Argument dx = t.output_over(dy, "dx", dims_), dz = adds() ? t.output("dz", dims_) : Argument{};

@@ -66,15 +66,17 @@ Work spread(Trial& t) {
   CALL(t.library, tierdnnGetSpreadOutputDim, t.describe(t.arrange("x", small, {})), stride[0], stride[1], large.data(),
        &large[1], &large[2], &large[3]);
   if (t.line.has("to")) std::ranges::copy(t.line.integers("to", 2), large.begin() + 2);
+  const double touched = static_cast<double>(count_of(small)) / static_cast<double>(count_of(large));
 
   if (!t.line.flag("backward")) {
-    const Argument x = t.input("x", small), y = t.output("y", large, {.data = "normal"});
+    const double passes = t.line.number("beta", 0) == 0 ? touched : 2 * touched;
+    const Argument x = t.input("x", small), y = t.output("y", large, {.data = "normal", .passes = passes});
     return {"transform", {[=, &t] {
               CALL(t.library, tierdnnSpreadForward, t.handle, stride[0], stride[1], s.alpha, x.desc, x.data, s.beta,
                    y.desc, y.data);
             }}};
   }
-  const Argument dy = t.input("dy", large), dx = t.output("dx", small);
+  const Argument dy = t.input("dy", large, {.passes = touched}), dx = t.output("dx", small);
   return {"transform", {[=, &t] {
             CALL(t.library, tierdnnSpreadBackward, t.handle, stride[0], stride[1], s.alpha, dy.desc, dy.data, s.beta,
                  dx.desc, dx.data);
