@@ -10,9 +10,10 @@ namespace {
 struct Forward {
   static constexpr int inputs = 1;
   __device__ auto operator()(const auto& in) const {
-    return with_constant<CUDNN_ACTIVATION_RELU, CUDNN_ACTIVATION_TANH>(f.mode, [&](cudnnActivationMode_t mode) {
-      return each_lane([&](float x) { return math::activate({mode, f.propagate_nan, f.coef}, x); }, in[0]);
-    });
+    return with_constant<CUDNN_ACTIVATION_RELU, CUDNN_ACTIVATION_TANH, CUDNN_ACTIVATION_SIGMOID, CUDNN_ACTIVATION_ELU>(
+        f.mode, [&](cudnnActivationMode_t mode) {
+          return each_lane([&](float x) { return math::activate({mode, f.propagate_nan, f.coef}, x); }, in[0]);
+        });
   }
 
   Activation f;

@@ -57,11 +57,13 @@ __global__ void __launch_bounds__(map_threads)
 
   // All loads come first. The output may be an input, so the compiler cannot move a load above a store.
   Vector<X, Width> loaded[depth][F::inputs]{};
+  Vector<Y, Width> held[depth]{};
   int targets[depth];
 #pragma unroll
   for (int step = 0; step < depth; ++step) {
     const Offsets at = index(min(element(step), end - Width));
     targets[step] = at[0];
+    if (element(step) < end && blend.beta != 0) held[step] = Vector<Y, Width>::load(y + at[0]);
     for (int k = 0; k < F::inputs; ++k) {
       if (element(step) < end && inputs[k].data) loaded[step][k] = inputs[k].template load<Width>(at[k + 1]);
     }
@@ -71,7 +73,7 @@ __global__ void __launch_bounds__(map_threads)
     if (element(step) >= end) return;
     std::array<Floats<Width>, F::inputs> values;
     for (int k = 0; k < F::inputs; ++k) values[k] = loaded[step][k].unpack();
-    blend.store(y + targets[step], f(values));
+    Vector<Y, Width>::pack(blend(f(values), [&] { return held[step].unpack(); })).store(y + targets[step]);
   }
 }
 // [kernel]

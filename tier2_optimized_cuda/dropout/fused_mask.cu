@@ -29,12 +29,24 @@ struct Mask {
   float scale;
 };
 
+/// The last byte of a single axis, which has fewer than eight elements.
+template <class T>
+__device__ void apply_tail(const Mask& mask, int byte, int elements, const Offsets& steps, const T* from, T* to) {
+  if (mask.state) mask.bytes[byte] = math::draw_mask_byte(*mask.state, byte, mask.threshold);
+#pragma unroll 1
+  for (int i = 8 * byte; i < 8 * byte + elements; ++i) {
+    const bool kept = mask.bytes[byte] >> i % 8 & 1;
+    to[i * steps[in_to]] = narrow<T>(kept ? mask.scale * widen(from[i * steps[in_from]]) : 0);
+  }
+}
+
 // [kernel]
 /// A thread takes the elements of `Bytes` bytes of the mask. `steps` lead from one element to the next.
 template <class T, int Width, int Bytes>
 __global__ void __launch_bounds__(bundle_threads)
-    bytes_kernel(Mask mask, Indexer<> index, int count, Offsets steps, const T* from, T* to) {
+    bytes_kernel(Mask mask, Indexer<> index, int count, int tail, Offsets steps, const T* from, T* to) {
   const int thread = begin_thread();
+  if (thread == count && tail > 0) apply_tail(mask, count, tail, steps, from, to);
   if (thread >= count) return;
   const Offsets at = index(thread);
   const auto offset = [&](int tensor, unsigned i) { return at[tensor] + i * steps[tensor]; };
@@ -102,13 +114,15 @@ void apply(const DropoutProblem& p, Mask mask, simt::Stream stream) {
   auto* target = static_cast<T*>(to.data);
 
   const auto bits = std::ranges::find_if(axes, [](const MergedAxis& axis) { return axis.strides[in_mask] == 1; });
-  if (bits == axes.end() || bits->size % 8 != 0) {
+  if (bits == axes.end() || (axes.size() > 1 && bits->size % 8 != 0)) {
     const int count = count_of(axes), bytes = static_cast<int>(mask_bytes(count));
     if (mask.state) launch_threads(bytes, stream, draw_kernel, mask, bytes);
     const int threads = simt::divide_up(count, elements_per_thread);
     return launch_threads(threads, stream, elements_kernel<T>, mask, Indexer<>(axes), count, threads, source, target);
   }
 
+  const int tail = bits->size % 8;
+  bits->size -= tail;
   const bool vectors = bits == axes.begin() && holds_vectors(to, in_to, axes, full_width<T>) &&
                        holds_vectors(from, in_from, axes, full_width<T>);
   // In planes, a warp's bytes lie far apart. Storing four at a time quarters those requests.
@@ -122,7 +136,8 @@ void apply(const DropoutProblem& p, Mask mask, simt::Stream stream) {
   const int share = words ? 32 : 8;
   bits->size /= share;
   for (int& stride : bits->strides) stride = bits->size > 1 ? stride * share : 0;
-  launch_threads(count_of(axes), stream, kernel, mask, Indexer<>(axes), count_of(axes), steps, source, target);
+  launch_threads(count_of(axes) + 1, stream, kernel, mask, Indexer<>(axes), count_of(axes), tail, steps, source,
+                 target);
 }
 
 template <class Problem>
