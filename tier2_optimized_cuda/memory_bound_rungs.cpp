@@ -10,9 +10,11 @@ Rungs batch_norm_backward_rungs();
 Rungs divisive_norm_rungs();
 Rungs dropout_rungs();
 Rungs grid_rungs();
+Rungs im2col_transform_rungs();
 Rungs im2col_bundles_rungs();
 Rungs lrn_rungs();
 Rungs global_pooling_rungs();
+Rungs pooling_bands_rungs();
 Rungs pooling_forward_rungs();
 Rungs pooling_backward_rungs();
 Rungs reduction_rungs();
@@ -31,9 +33,11 @@ Rungs memory_bound_rungs() {
       divisive_norm_rungs(),
       dropout_rungs(),
       grid_rungs(),
+      im2col_transform_rungs(),
       im2col_bundles_rungs(),
       lrn_rungs(),
       global_pooling_rungs(),
+      pooling_bands_rungs(),
       pooling_forward_rungs(),
       pooling_backward_rungs(),
       reduction_rungs(),

@@ -36,7 +36,8 @@ int team_size(const TeamWork& work, const Vectors& vectors, int abreast, int res
   };
   const bool rewrites = work.outputs > 0, columns = abreast > 1;
   const int short_share = (rewrites ? 8 : columns ? 32 : 4) / work.summed_inputs;
-  int team = std::min(for_share(vectors.bytes < 16 ? 8 : short_share), small_block / abreast);
+  const int scalar_share = vectors.terms < 128 ? 8 : 16;  // A team of one or two would waste most of each sector.
+  int team = std::min(for_share(vectors.bytes < 16 ? scalar_share : short_share), small_block / abreast);
   if (!work.sums_up()) return team;
 
   const int bytes_on_chip = columns ? 128 : 256;
@@ -47,16 +48,20 @@ int team_size(const TeamWork& work, const Vectors& vectors, int abreast, int res
 }
 // [size]
 
-/// The figures are an H100's, where two thirds of the multiprocessors can keep memory busy.
 double estimate(const TeamWork& work, const TeamPlan& plan, const simt::Facts& device) {
   const double reread = work.outputs > 0 ? 1 - 1.0 * plan.kept / plan.steps : 0;
   const double passes = work.inputs + work.summed_inputs * reread + work.outputs;
   const double bytes = passes * plan.groups * plan.terms * size_of(work.tensors[0].type);
-  const double busy = std::min(1.0, 1.5 * plan.tiles * plan.slices / device.multiprocessors);
-  return (plan.slices > 1 ? 6 : 3) + bytes / (23e3 * device.multiprocessors * busy);
+  const double second_launch = plan.slices > 1 ? 3 : 0;
+  return streaming_microseconds(bytes, 1.0 * plan.tiles * plan.slices, device) + second_launch;
 }
 
 }  // namespace
+
+/// The figures are an H100's, where two thirds of the multiprocessors can keep memory busy.
+double streaming_microseconds(double bytes, double blocks, const simt::Facts& device) {
+  return 3 + bytes / (23e3 * std::min<double>(device.multiprocessors, 1.5 * blocks));
+}
 
 TeamPlan::TeamPlan(const TeamWork& work, Strategy strategy, const simt::Facts& device)
     : group_axes(merged_axes(work.tensors, ~work.term_axes)), term_axes(merged_axes(work.tensors, work.term_axes)) {

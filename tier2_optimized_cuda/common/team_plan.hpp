@@ -54,6 +54,9 @@ constexpr int resident_threads(int groups_per_thread, int outputs) {
   return groups_per_thread == 8 && outputs > 0 ? 512 : 1024;
 }
 
+/// About how long one launch of so many blocks takes to move so many bytes.
+double streaming_microseconds(double bytes, double blocks, const simt::Facts& device);
+
 struct TeamPlan : TeamShape {
   static constexpr std::size_t scratch_bytes = Context::scratch_bytes / 2;  ///< The second half is the caller's.
 

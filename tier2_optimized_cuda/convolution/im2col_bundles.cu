@@ -1,9 +1,10 @@
 /// @file
 /// cudnnIm2Col, on bundles of channels. bundle.cuh makes the argument.
 ///
-/// The matrix is a batch of images too: for each tap, a copy of the batch that is moved by that tap's reach. A thread
-/// takes one output cell of one bundle through all the copies, so the caches serve every read of x but the first.
+/// A thread takes one column of the matrix, for one bundle and one row of the filter. That row's taps are neighbours
+/// in x, so they share its sectors. The next thread takes the next column, so a warp's stores are neighbours too.
 #include "tier2_optimized_cuda/common/bundle.cuh"
+#include "tier2_optimized_cuda/common/window.cuh"
 #include "tier2_optimized_cuda/convolution/indexing.cuh"
 
 namespace tierdnn::tier2 {
@@ -11,41 +12,42 @@ namespace {
 
 /// The matrix's channels are far apart, whatever x's are.
 template <class View>
-using CopiesView = BundleView<typename View::Element, false, View::width>;
+using MatrixView = BundleView<typename View::Element, false, View::width>;
 
-// [copies]
+// [kernel]
 template <class View>
 __global__ void __launch_bounds__(bundle_threads)
-    im2col_kernel(Indexing conv, Cells cells, View x, CopiesView<View> copies) {
+    im2col_kernel(Indexing conv, int count, Divisor columns, Divisor filter_rows, View x, MatrixView<View> matrix) {
   const int i = begin_thread();
-  if (i >= cells.count()) return;
-  const Cell cell = cells[i];
-  int copy = 0;
-  for (const Point r : each_point(conv.R)) {
-    const Point h = conv.input_cell(cell.at, r);
-    const auto values = inside(h, conv.H) ? x.load(cell, h).unpack() : typename View::Values{};
-    copies.store({copy * conv.N + cell.n, cell.c, cell.channels}, cell.at, values);
-    ++copy;
-  }
-}
-// [copies]
+  if (i >= count) return;
+  const auto [rest, column] = columns.divide(i);
+  const auto [bundle, filter_row] = filter_rows.divide(rest);
+  const Pair output = conv.outputs.unflatten(column);
+  const Cell cell{output.outer, bundle * View::width, conv.C - bundle * View::width};
 
-/// The first tap's rows of the matrix, as N images. The next tap's N images follow on.
-Tensor first_copy(const Im2Col& p) {
-  const Point P = p.conv.P;
-  const std::int64_t plane = volume(P), channel = plane * p.conv.N * volume(p.conv.R);
-  return {.type = p.columns.type,
-          .shape = {p.conv.N, p.conv.C, P.d, P.h, P.w},
-          .strides = {plane, channel, plane / P.d, P.w, 1},
-          .data = p.columns.data};
+  const int first_tap = filter_row * conv.R.w;
+  const Point first = conv.taps.unflatten(first_tap).at;
+  const auto load = [&](Point r) {
+    const Point h = conv.input_cell(output.at, r);
+    return inside(h, conv.H) ? x.load(cell, h) : typename View::Loaded{};
+  };
+  for_each_cell<1, 4>({first, first + Point{1, 1, conv.R.w}}, load, [&](Point r, const auto& loaded) {
+    matrix.store({first_tap + r.w, cell.c, cell.channels}, {0, 0, column}, loaded.unpack());
+  });
 }
+// [kernel]
 
 void run(const Im2Col& p, const Context& context) {
+  const Convolution& conv = p.conv;
+  const int columns = conv.N * static_cast<int>(volume(conv.P)), taps = static_cast<int>(volume(conv.R));
+  const int filter_rows = conv.R.d * conv.R.h;
+  // An image for each tap, whose planes are single rows.
+  const Tensor matrix{
+      p.columns.type, {taps, conv.C, 1, columns}, {columns, std::int64_t{taps} * columns, 0, 1}, p.columns.data};
   with_view({p.x}, [&]<class View> {
-    const Tensor copy = first_copy(p);
-    const Cells cells(copy, p.conv.P, View::width);
-    launch_threads(cells.count(), context.stream, im2col_kernel<View>, Indexing(p.conv), cells, View(p.x),
-                   CopiesView<View>(copy));
+    const int count = simt::divide_up(conv.C, View::width) * filter_rows * columns;
+    launch_threads(count, context.stream, im2col_kernel<View>, Indexing(conv), count, Divisor(columns),
+                   Divisor(filter_rows), View(p.x), MatrixView<View>(matrix));
   });
 }
 

@@ -4,13 +4,15 @@
 /// @par Bottleneck
 /// With one window to a channel, `bundles` has few threads, and each walks a whole image by itself.
 /// @par Idea
-/// This is a reduction, and a mean's gradient is a broadcast. Hand them to those primitives' kernels.
+/// This is a reduction, and a mean's gradient is a broadcast. Hand them to those primitives' kernels. For a maximum's
+/// gradient, the reduction leaves each plane's winner in scratch memory.
 /// @par Applies when
-/// There is one window and no padding; but not to a maximum's backward pass.
+/// There is one window and no padding. A maximum's backward pass needs planes that `bundles` cannot number in a byte.
 /// @par Numerics and ceiling
 /// Theirs. The large tensor crosses the bus once.
-#include "tier2_optimized_cuda/common/axes.hpp"
-#include "tier2_optimized_cuda/common/vector.cuh"
+#include "tier2_optimized_cuda/common/bundle.cuh"
+#include "tier2_optimized_cuda/common/parts.hpp"
+#include "tier2_optimized_cuda/common/team_plan.hpp"
 #include "tier2_optimized_cuda/pooling/geometry.cuh"
 #include "tier2_optimized_cuda/reduction/reduce.hpp"
 #include "tier2_optimized_cuda/tensor_operations/copy.hpp"
@@ -18,33 +20,70 @@
 namespace tierdnn::tier2 {
 namespace {
 
-constexpr About about{"global", "a window that is the whole image makes a reduction"};
+constexpr About global_about{"global", "a window that is the whole image makes a reduction"};
 constexpr Verdict not_global = decline("the window is not the whole image");
+
+/// A float and an int for each, in the half of the scratch memory that a reduction leaves.
+constexpr std::int64_t most_planes = (Context::scratch_bytes - TeamPlan::scratch_bytes) / 8;
+
+/// A plane whose every cell is an ignored NaN has no winner.
+template <class View>
+__global__ void __launch_bounds__(bundle_threads)
+    route_kernel(Pooling pool, Cells cells, const float* largest, const int* winners, View dy, View dx) {
+  const int i = begin_thread();
+  if (i >= cells.count()) return;
+  const Cell cell = cells[i];
+  const int number = (cell.at.d * pool.H.h + cell.at.h) * pool.H.w + cell.at.w;
+  auto gradients = dy.load(cell, {}).unpack();
+  for (int lane = 0; lane < View::width; ++lane) {
+    const int plane = cell.n * pool.C + cell.c + min(lane, cell.channels - 1);
+    if (winners[plane] != number || (!pool.propagate_nan && isnan(largest[plane]))) gradients[lane] = 0;
+  }
+  dx.store(cell, cell.at, gradients);
+}
+
+Reduction reduction_of(const Pooling& pool) {
+  return {pool.is_max ? CUDNN_REDUCE_TENSOR_MAX : CUDNN_REDUCE_TENSOR_AVG, pool.propagate_nan,
+          std::int64_t{pool.N} * pool.C, volume(pool.H)};
+}
 
 Verdict applies(const PoolingForward& p, const Context&) {
   return is_global(p.pool) ? small_types_and_offsets({p.x, p.y}) : not_global;
 }
 
 Verdict applies(const PoolingBackward& p, const Context&) {
-  if (p.pool.is_max) return decline("a maximum's gradient is no broadcast");
-  return is_global(p.pool) ? small_types_and_offsets({p.dy, p.dx}) : not_global;
+  if (!is_global(p.pool)) return not_global;
+  if (!p.pool.is_max) return small_types_and_offsets({p.dy, p.dx});
+  if (volume(p.pool.H) <= UINT8_MAX) return decline("a plane is too small to share among threads");
+  if (p.dy.elements() > most_planes) return decline("the planes are too many for the scratch memory");
+  return small_types_and_offsets({p.x, p.dy, p.dx});
 }
 
 void run(const PoolingForward& p, const Context& context) {
-  const Reduction reduction{p.pool.is_max ? CUDNN_REDUCE_TENSOR_MAX : CUDNN_REDUCE_TENSOR_AVG, p.pool.propagate_nan,
-                            p.y.elements(), volume(p.pool.H)};
-  with_small_type(p.x.type, [&]<class T> { reduce({reduction, p.x, p.y, {}, p.blend}, lowest<T>, context); });
+  with_small_type(p.x.type,
+                  [&]<class T> { reduce({reduction_of(p.pool), p.x, p.y, {}, p.blend}, lowest<T>, context); });
 }
 
 void run(const PoolingBackward& p, const Context& context) {
-  copy({p.dy, p.dx, {p.blend.alpha / static_cast<double>(volume(p.pool.H)), p.blend.beta}}, context);
+  if (!p.pool.is_max) {
+    return copy({p.dy, p.dx, {p.blend.alpha / static_cast<double>(volume(p.pool.H)), p.blend.beta}}, context);
+  }
+  auto* largest = static_cast<float*>(context.scratch) + TeamPlan::scratch_bytes / sizeof(float);
+  auto* winners = reinterpret_cast<int*>(largest + p.dy.elements());
+  reduce({reduction_of(p.pool), p.x, floats_like(p.dy, largest), {.type = CUDNN_DATA_INT32, .data = winners}}, NAN,
+         context);
+  with_view({p.dy, p.dx}, [&]<class View> {
+    const Cells cells(p.dx, p.pool.H, View::width);
+    launch_threads(cells.count(), context.stream, route_kernel<View>, p.pool, cells, largest, winners, View(p.dy),
+                   View(p.dx, p.blend));
+  });
 }
 
 }  // namespace
 
 Rungs global_pooling_rungs() {
-  return {Rung<PoolingForward>{.about = about, .applies = applies, .run = run},
-          Rung<PoolingBackward>{.about = about, .applies = applies, .run = run}};
+  return {Rung<PoolingForward>{.about = global_about, .applies = applies, .run = run},
+          Rung<PoolingBackward>{.about = global_about, .applies = applies, .run = run}};
 }
 
 }  // namespace tierdnn::tier2

@@ -2,7 +2,7 @@
 /// Reductions and the bias gradient, as operations for the team kernel. Its file makes the argument.
 #include "api/contract/problems/convolution.hpp"
 #include "api/math/reduction.cuh"
-#include "tier2_optimized_cuda/common/teams.cuh"
+#include "tier2_optimized_cuda/common/staged.cuh"
 #include "tier2_optimized_cuda/reduction/reduce.hpp"
 
 namespace tierdnn::tier2 {
@@ -55,41 +55,46 @@ struct Fold : Sum {
 };
 
 // [select]
-/// Terms arrive in no useful order, so a tie goes to the lower index explicitly.
+/// Finds the largest *score*, which is a term, its size or its negative. Terms arrive in no useful order, so a tie
+/// goes to the lower index explicitly.
 struct Select : Reducer {
   struct State {
-    float value;
+    float score;
     int index;
   };
   using Summary = State;
 
   /// Loses to every term.
-  __device__ State start(Group) const {
-    const float worst = reduction.op == CUDNN_REDUCE_TENSOR_MIN ? INFINITY : -INFINITY;
-    return {reduction.propagate_nan ? worst : NAN, INT32_MAX};
+  __device__ State start(Group) const { return {reduction.propagate_nan ? -INFINITY : NAN, INT32_MAX}; }
+
+  /// The first test also passes if either is NaN, and the second then settles it.
+  __device__ bool beats(float challenger, float holder) const {
+    return !(challenger <= holder) && !isnan(reduction.propagate_nan ? holder : challenger);
   }
 
   __device__ State merge(State a, State b) const {
-    if (math::beats(reduction, b.value, a.value)) return b;
-    return b.index < a.index && !math::beats(reduction, a.value, b.value) ? b : a;
+    return (b.index < a.index ? !beats(a.score, b.score) : beats(b.score, a.score)) ? b : a;
   }
 
   __device__ void add(State& best, const auto& in, Place place) const {
-    const auto term = [&](int i) { return reduction.op == CUDNN_REDUCE_TENSOR_AMAX ? fabs(in[0][i]) : in[0][i]; };
-    State first_best{term(0), place.number};
+    const auto score = [&](int i) {
+      return reduction.op == CUDNN_REDUCE_TENSOR_AMAX ? fabs(in[0][i]) : sign * in[0][i];
+    };
+    State first_best{score(0), place.number};
     for (int i = 1; i < static_cast<int>(in[0].size()); ++i) {
-      if (math::beats(reduction, term(i), first_best.value)) first_best = {term(i), place.number + i * index_step};
+      if (beats(score(i), first_best.score)) first_best = {score(i), place.number + i * index_step};
     }
     best = merge(best, first_best);
   }
   // [select]
 
   __device__ Summary finish(State best, Group group, bool) const {
-    c.store(group.offset, isnan(best.value) && !reduction.propagate_nan ? if_none : best.value);
+    c.store(group.offset, isnan(best.score) && !reduction.propagate_nan ? if_none : sign * best.score);
     if (indices) indices[group.number] = best.index;
     return best;
   }
 
+  float sign;  ///< -1 for a minimum.
   float if_none;
   std::int32_t* indices;
   int index_step = 0;  ///< From one lane of a vector to the next.
@@ -102,7 +107,8 @@ struct Jobs {
     const Reducer reducer{p.reduction, {p.c.type, p.c.data, p.blend}};
 
     if (p.reduction.selects()) {
-      TeamJob job(Select{reducer, if_none, static_cast<std::int32_t*>(p.indices.data)}, {p.a}, axes, {}, p.c);
+      const float sign = p.reduction.op == CUDNN_REDUCE_TENSOR_MIN ? -1 : 1;
+      TeamJob job(Select{reducer, sign, if_none, static_cast<std::int32_t*>(p.indices.data)}, {p.a}, axes, {}, p.c);
       if (p.indices.data) {
         job.work.tensors[TeamWork::numbers] = numbering(p.a.shape, axes);
         job.op.index_step = merged_axes(job.work.tensors, axes)[0].strides[TeamWork::numbers];
@@ -126,14 +132,17 @@ struct Jobs {
 void reduce(const ReduceTensor& p, float if_none, const Context& context) {
   const auto run = [&](const auto& job) {
     const auto cost = [&](Strategy strategy) { return TeamPlan(job.work, strategy, context.device).microseconds; };
-    job.run(cost(Strategy::split) < cost(Strategy::team) ? Strategy::split : Strategy::team, context);
+    const Strategy best = cost(Strategy::split) < cost(Strategy::team) ? Strategy::split : Strategy::team;
+    const StagedPlan staged(job.work, context.device);
+    if (!staged.verdict.reason_to_decline && staged.microseconds < cost(best)) return run_staged(job, context);
+    job.run(best, context);
   };
   Jobs::with_job(p, run, if_none);
 }
 
 Rungs reduction_rungs() {
-  return {team_rung<ReduceTensor, Jobs, Strategy::team>(), team_rung<ReduceTensor, Jobs, Strategy::split>(),
-          team_rung<ConvolutionBackwardBias, Jobs, Strategy::team>(),
+  return {staged_rung<ReduceTensor, Jobs>(), team_rung<ReduceTensor, Jobs, Strategy::team>(),
+          team_rung<ReduceTensor, Jobs, Strategy::split>(), team_rung<ConvolutionBackwardBias, Jobs, Strategy::team>(),
           team_rung<ConvolutionBackwardBias, Jobs, Strategy::split>()};
 }
 

@@ -5,7 +5,7 @@
 /// in one pass: when the maximum rises, it rescales the sum so far. Two such states merge in the same way.
 #include "api/contract/problems/softmax.hpp"
 #include "simt/approximate.cuh"
-#include "tier2_optimized_cuda/common/teams.cuh"
+#include "tier2_optimized_cuda/common/staged.cuh"
 
 namespace tierdnn::tier2 {
 namespace {
@@ -95,6 +95,11 @@ struct Jobs {
 
 }  // namespace
 
-Rungs softmax_rungs() { return join({team_ladder<SoftmaxForward, Jobs>(), team_ladder<SoftmaxBackward, Jobs>()}); }
+Rungs softmax_rungs() {
+  return join({{staged_rung<SoftmaxForward, Jobs>()},
+               team_ladder<SoftmaxForward, Jobs>(),
+               {staged_rung<SoftmaxBackward, Jobs>()},
+               team_ladder<SoftmaxBackward, Jobs>()});
+}
 
 }  // namespace tierdnn::tier2

@@ -10,4 +10,7 @@ namespace tierdnn::tier2 {
 /// A default Tensor as x reads as zeros.
 void copy(const TransformTensor& p, const Context& context);
 
+/// For an x whose layout may differ from y's.
+void copy_by_tiles_or_vectors(const TransformTensor& p, const Context& context);
+
 }  // namespace tierdnn::tier2

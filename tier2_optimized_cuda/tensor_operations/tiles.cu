@@ -11,10 +11,10 @@
 /// The innermost axes differ, and both hold 16 elements or more, since a narrow tile leaves most threads idle.
 /// @par Numerics and ceiling
 /// As tier 1. Each byte crosses the bus once.
-#include "api/contract/problems/tensor_operations.hpp"
 #include "simt/overlap.cuh"
 #include "tier2_optimized_cuda/common/indexer.cuh"
 #include "tier2_optimized_cuda/common/vector.cuh"
+#include "tier2_optimized_cuda/tensor_operations/copy.hpp"
 
 namespace tierdnn::tier2 {
 namespace {
@@ -81,7 +81,8 @@ Verdict applies(const TransformTensor& p, const Context&) {
   if (const Verdict verdict = small_types_and_offsets({p.x, p.y}); verdict.reason_to_decline) return verdict;
   const Axes axes = axes_of(p);
   const auto across = std::find_if(axes.begin() + 1, axes.end(), contiguous_in_x);
-  if (across == axes.end()) return decline("x and y are not contiguous along different axes");
+  if (across == axes.end() || axes[0].strides[in_x] <= 1)
+    return decline("x and y are not contiguous along different axes");
   return std::min(axes[0].size, across->size) < 16 ? decline("an innermost axis is shorter than 16") : accept;
 }
 
@@ -114,6 +115,10 @@ void run(const TransformTensor& p, const Context& context) {
 }
 
 }  // namespace
+
+void copy_by_tiles_or_vectors(const TransformTensor& p, const Context& context) {
+  applies(p, context).reason_to_decline ? copy(p, context) : run<tile + 1>(p, context);
+}
 
 Rungs transpose_rungs() {
   return {Rung<TransformTensor>{.about = {"padded_tiles", "tiles whose columns are spread over the banks"},

@@ -1,0 +1,50 @@
+/// @file
+/// cudnnIm2Col where the filter is one cell or the whole image.
+///
+/// @par Bottleneck
+/// With one column to an image, the threads of a `bundles` warp each read a different image.
+/// @par Idea
+/// Here the matrix holds each cell of x once. It is x in another layout, so hand it to the transform's kernels.
+/// @par Applies when
+/// No cell is padding, left out, repeated or flipped.
+/// @par Numerics and ceiling
+/// Exact. Each byte crosses the bus once.
+#include "api/contract/problems/convolution.hpp"
+#include "tier2_optimized_cuda/common/axes.hpp"
+#include "tier2_optimized_cuda/tensor_operations/copy.hpp"
+
+namespace tierdnn::tier2 {
+namespace {
+
+Verdict applies(const Im2Col& p, const Context&) {
+  const Convolution& conv = p.conv;
+  const bool one_tap = volume(conv.R) == 1 && conv.P == conv.H;
+  const bool one_window = volume(conv.P) == 1 && conv.R == conv.H && !conv.flip;
+  if (conv.pad != Point{} || (!one_tap && !one_window)) return decline("the matrix is not x in another layout");
+  return small_types_and_offsets({p.x, p.columns});
+}
+
+// [layout]
+/// The cells of an image are its columns if there is one tap, and otherwise its rows.
+void run(const Im2Col& p, const Context& context) {
+  const std::int64_t cells = volume(p.conv.H), N = p.conv.N;
+  const bool one_tap = volume(p.conv.R) == 1;
+  Tensor matrix{p.columns.type, p.x.shape, {one_tap ? cells : 1, cells * N}, p.columns.data};
+  std::int64_t stride = one_tap ? 1 : N;
+  for (int axis = matrix.shape.rank - 1; axis >= 2; --axis) {
+    matrix.strides[axis] = stride;
+    stride *= matrix.shape[axis];
+  }
+  copy_by_tiles_or_vectors({p.x, matrix}, context);
+}
+// [layout]
+
+}  // namespace
+
+Rungs im2col_transform_rungs() {
+  return {Rung<Im2Col>{.about = {"transform", "a filter of one cell or of the whole image only changes the layout"},
+                       .applies = applies,
+                       .run = run}};
+}
+
+}  // namespace tierdnn::tier2
