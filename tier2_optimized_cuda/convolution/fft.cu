@@ -7,7 +7,8 @@
 /// A convolution is a product of spectra, whatever the filter's size. Each tensor's planes are laid on a common grid
 /// and transformed by cuFFT. The sum over channels is then one small matrix product for each frequency.
 /// @par Applies when
-/// One group, flat images, and spectra that fit the workspace's budget; a filter's is as large as an image's.
+/// One group, flat images that some tap meets, and spectra that fit the workspace's budget; a filter's is as large as
+/// an image's.
 /// cuFFT allocates while it plans, so a CUDA graph can capture only shapes that have run before.
 /// @par Numerics and ceiling
 /// Deterministic, in float. The error is relative to a plane's largest values, and a NaN or an infinity spreads over
@@ -162,6 +163,19 @@ void convolve(const Task& task, Steps& steps) {
   });
 }
 
+/// If not, the result is exactly 0, and the transforms would give nothing but their rounding errors.
+bool some_tap_meets_the_image(const Convolution& conv) {
+  return std::ranges::all_of(std::array{&Point::h, &Point::w}, [&](int Point::* axis) {
+    const std::int64_t stride = conv.stride.*axis;
+    for (std::int64_t r = 0; r < conv.R.*axis; ++r) {
+      const std::int64_t at_first_output = r * conv.dilation.*axis - conv.pad.*axis;
+      const std::int64_t p = std::max<std::int64_t>(stride - 1 - at_first_output, 0) / stride;
+      if (p < conv.P.*axis && at_first_output + p * stride < conv.H.*axis) return true;
+    }
+    return false;
+  });
+}
+
 Verdict applies(const Task& task, const Context& context) {
   const Convolution& conv = task.conv;
   if (conv.groups > 1) return decline("it takes only one group");
@@ -170,6 +184,7 @@ Verdict applies(const Task& task, const Context& context) {
   if (planes * grid_size(conv.H.h, conv.pad.h) * (grid_size(conv.H.w, conv.pad.w) + 2) > 1 << 30) {
     return decline("the spectra have more than 2^30 numbers");
   }
+  if (!some_tap_meets_the_image(conv)) return decline("every tap lies in the padding");
   for (const Spread& spread : spreads_of(task)) {
     if (!context.blas->can_do_fourier(context.stream, spread.grids))
       return decline("cuFFT cannot plan during a capture");

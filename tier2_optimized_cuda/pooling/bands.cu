@@ -88,7 +88,10 @@ Verdict applies(const PoolingForward& p, const Context&) {
 
 void run(const PoolingForward& p, const Context& context) {
   const Pooling& pool = p.pool;
-  const Bands bands{pool.N * pool.C * pool.P.h, static_cast<int>(rows_that_fit(p)), pool.P.h, pool.P.w,
+  // A few outputs past a whole number for each thread would keep the block waiting for one warp.
+  const std::int64_t most = rows_that_fit(p), rounds = most * pool.P.w / bundle_threads;
+  const std::int64_t rows = rounds > 0 ? std::max<std::int64_t>(rounds * bundle_threads / pool.P.w, 1) : most;
+  const Bands bands{pool.N * pool.C * pool.P.h, static_cast<int>(rows), pool.P.h, pool.P.w,
                     static_cast<int>(p.x.elements())};
   with_small_type(p.x.type, [&]<class T> {
     simt::launch_overlapped(bands_kernel<T>, simt::divide_up(bands.rows, bands.rows_per_band), bundle_threads,
