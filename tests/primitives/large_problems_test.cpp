@@ -37,4 +37,10 @@ TEST_SUITE("cross_tier") {
     check_on_tier_2("pooling x=3,1,600,600 mode=max r=1,16 backward=1");
     check_on_tier_2("sampler x=1,3,850,850 to=9,9 backward=1");
   }
+
+  TEST_CASE("a single plane that overflows the scratch memory stays on tier 2") {
+    check_on_tier_2("pooling x=1,1,1030,1030 mode=max r=2,2 backward=1 data=whole beta=1");
+    check_on_tier_2("divisive_norm x=1,1,1030,1030 n=2 a=0.5 backward=1 beta=1");
+    check_on_tier_2("sampler x={1,1,1537,1537|1,1,2,2621441} to=40,40 backward=1 type=half");
+  }
 }

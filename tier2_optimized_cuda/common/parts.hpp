@@ -24,12 +24,7 @@ struct Part {
   int n, images, c, channels;
 };
 
-/// For a rung that needs `bytes` for the least part that it can take.
-inline Verdict fits_in_scratch(std::int64_t bytes) {
-  return static_cast<std::size_t>(bytes) <= Context::scratch_bytes
-             ? accept
-             : decline("a plane is too large for the scratch memory");
-}
+inline bool fits_in_scratch(std::int64_t bytes) { return static_cast<std::size_t>(bytes) <= Context::scratch_bytes; }
 
 /// Calls `body(part)` for parts of about equal size. Channels go in bundles of `width`, and one needs `bundle_bytes`.
 template <class Body>

@@ -6,7 +6,8 @@
 /// @par Idea
 /// One launch works out each window once, and leaves what it sends to its cells in scratch memory. A second gathers.
 /// @par Applies when
-/// Backward, two floats for each cell of a plane fit in the scratch memory. Larger problems go part by part.
+/// Always, within small_types_and_offsets(). Large problems go part by part. If even one plane's two floats for each
+/// cell do not fit, each thread works out the windows that it needs.
 /// @par Numerics and ceiling
 /// Tier 1's sums. Each window has its own mean, so no sum can slide, and the loads from the L1 cache are the limit.
 #include "api/contract/problems/local_norm.hpp"
@@ -39,39 +40,63 @@ __device__ typename View::Values load_or_zeros(const View& view, const Cell& cel
   return view ? view.load(cell, cell.at).unpack() : typename View::Values{};
 }
 
-/// Forward it gives y. Backward, `from` is dy and `to` takes the part of dx that does not pass through an energy.
+/// What the window at `cell` gives. Forward, `from` is x and `direct` is y. Backward, `from` is dy and `direct` is the
+/// part of dx that does not pass through an energy.
+template <class View>
+struct WindowResults {
+  using Values = typename View::Values;
+
+  __device__ WindowResults(const Window& window, const Cell& cell, const View& x, const View& means, const View& from)
+      : mean(load_or_zeros(means, cell)) {
+    Values squares{};
+    const CellRange box = CellRange{cell.at - window.back, cell.at + window.forward + 1}.within(window.H);
+    for_each_cell<3>(
+        box, [&](Point q) { return x.load(cell, q); },
+        [&](Point, const auto& loaded) {
+          const auto values = loaded.unpack();
+          for (int lane = 0; lane < View::width; ++lane) {
+            const float distance = values[lane] - mean[lane];
+            distances[lane] += distance;
+            squares[lane] += distance * distance;
+          }
+        });
+    energy = each_lane([&](float sum) { return window.k + window.a * sum; }, squares);
+    direct = each_lane([&](float value, float e) { return value * simt::approximate_pow(e, -window.b); },
+                       from.load(cell, cell.at).unpack(), energy);
+  }
+
+  /// A cell's gradient gains this times its distance from the window's mean.
+  __device__ Values slope(const Window& window, const Cell& cell, const View& x) const {
+    return each_lane([&](float d, float value, float e) { return -2 * window.a * window.b * d * value / e; }, direct,
+                     x.load(cell, cell.at).unpack(), energy);
+  }
+
+  Values mean, distances{}, energy, direct;
+};
+
+/// Stores whichever of the three results have data.
 template <class View, class Result>
 __global__ void __launch_bounds__(bundle_threads)
-    windows_kernel(Window window, Cells cells, View x, View means, View from, Result to, Scratch<View> slopes,
+    windows_kernel(Window window, Cells cells, View x, View means, View from, Result direct, Scratch<View> slopes,
                    View dmeans) {
   const int i = begin_thread();
   if (i >= cells.count()) return;
   const Cell cell = cells[i];
-  const auto mean = load_or_zeros(means, cell);
+  const WindowResults<View> results(window, cell, x, means, from);
+  if (direct) direct.store(cell, cell.at, results.direct);
+  if (!slopes && !dmeans) return;
 
-  typename View::Values distances{}, squares{};
-  const CellRange box = CellRange{cell.at - window.back, cell.at + window.forward + 1}.within(window.H);
-  for_each_cell<3>(
-      box, [&](Point q) { return x.load(cell, q); },
-      [&](Point, const auto& loaded) {
-        const auto values = loaded.unpack();
-        for (int lane = 0; lane < View::width; ++lane) {
-          const float distance = values[lane] - mean[lane];
-          distances[lane] += distance;
-          squares[lane] += distance * distance;
-        }
-      });
-  const auto energy = each_lane([&](float sum) { return window.k + window.a * sum; }, squares);
-  const auto direct = each_lane([&](float value, float e) { return value * simt::approximate_pow(e, -window.b); },
-                                from.load(cell, cell.at).unpack(), energy);
-  to.store(cell, cell.at, direct);
-  if (!slopes) return;
-
-  const auto slope = each_lane([&](float d, float value, float e) { return -2 * window.a * window.b * d * value / e; },
-                               direct, x.load(cell, cell.at).unpack(), energy);
-  slopes.store(cell, cell.at, slope);
-  if (dmeans) dmeans.store(cell, cell.at, each_lane([](float s, float sum) { return -s * sum; }, slope, distances));
+  const auto slope = results.slope(window, cell, x);
+  if (slopes) slopes.store(cell, cell.at, slope);
+  if (dmeans)
+    dmeans.store(cell, cell.at, each_lane([](float s, float sum) { return -s * sum; }, slope, results.distances));
 }
+
+__device__ CellRange covering(const Window& window, Point at) {
+  return CellRange{at - window.forward, at + window.back + 1}.within(window.H);
+}
+
+__device__ float add_share(float sum, float slope, float value, float mean) { return sum + slope * (value - mean); }
 
 template <class View>
 __global__ void __launch_bounds__(bundle_threads)
@@ -86,23 +111,37 @@ __global__ void __launch_bounds__(bundle_threads)
   const auto load = [&](Point p) {
     return std::pair{slopes.load(cell, p), means ? means.load(cell, p) : typename View::Loaded{}};
   };
-  const CellRange covering = CellRange{cell.at - window.forward, cell.at + window.back + 1}.within(window.H);
-  for_each_cell<2>(covering, load, [&](Point, const auto& loaded) {
-    const auto add = [](float sum, float slope, float value, float mean) { return sum + slope * (value - mean); };
-    sums = each_lane(add, sums, loaded.first.unpack(), own, loaded.second.unpack());
+  for_each_cell<2>(covering(window, cell.at), load, [&](Point, const auto& loaded) {
+    sums = each_lane(add_share, sums, loaded.first.unpack(), own, loaded.second.unpack());
   });
   dx.store(cell, cell.at, sums);
   // [gather]
+}
+
+/// The same without scratch memory.
+template <class View>
+__global__ void __launch_bounds__(bundle_threads)
+    recompute_kernel(Window window, Cells cells, View x, View means, View dy, View dx) {
+  const int i = begin_thread();
+  if (i >= cells.count()) return;
+  const Cell cell = cells[i];
+  const auto own = x.load(cell, cell.at).unpack();
+  const CellRange box = covering(window, cell.at);
+  typename View::Values sums{};
+  for (const Point step : each_point(box.end - box.first)) {
+    const Cell other{cell.n, cell.c, cell.channels, box.first + step};
+    const WindowResults<View> results(window, other, x, means, dy);
+    if (other.at == cell.at) add_scaled(sums, 1, results.direct);
+    sums = each_lane(add_share, sums, results.slope(window, other, x), own, results.mean);
+  }
+  dx.store(cell, cell.at, sums);
 }
 
 std::int64_t plane_bytes(const DivisiveNormBackward& p) { return volume(p.norm.H) * 2 * size_of(CUDNN_DATA_FLOAT); }
 
 Verdict applies(const DivisiveNormForward& p, const Context&) { return small_types_and_offsets({p.x, p.y}); }
 
-Verdict applies(const DivisiveNormBackward& p, const Context&) {
-  const Verdict verdict = small_types_and_offsets({p.x, p.dx});
-  return verdict.reason_to_decline ? verdict : fits_in_scratch(plane_bytes(p));
-}
+Verdict applies(const DivisiveNormBackward& p, const Context&) { return small_types_and_offsets({p.x, p.dx}); }
 
 void run(const DivisiveNormForward& p, const Context& context) {
   with_view({p.x, p.means, p.y}, [&]<class View> {
@@ -113,9 +152,22 @@ void run(const DivisiveNormForward& p, const Context& context) {
   });
 }
 
+template <class View>
+void run_without_scratch(const DivisiveNormBackward& p, const Context& context) {
+  const Cells cells(p.x, p.norm.H, View::width);
+  const View x(p.x), means(p.means), dy(p.dy);
+  launch_threads(cells.count(), context.stream, recompute_kernel<View>, Window(p.norm), cells, x, means, dy,
+                 View(p.dx, p.blend));
+  if (!p.dmeans.data) return;
+  const Scratch<View> none(Tensor{.shape = p.x.shape});
+  launch_threads(cells.count(), context.stream, windows_kernel<View, Scratch<View>>, Window(p.norm), cells, x, means,
+                 dy, none, none, View(p.dmeans, p.blend));
+}
+
 void run(const DivisiveNormBackward& p, const Context& context) {
   with_small_type(p.x.type, [&]<class T> {
     using View = BundleView<T, false>;
+    if (!fits_in_scratch(plane_bytes(p))) return run_without_scratch<View>(p, context);
     for_each_part(p.x.shape, 1, plane_bytes(p), [&](const Part& part) {
       const Tensor x = part(p.x);
       const Scratch<View> direct(floats_like(x, context.scratch));

@@ -7,7 +7,8 @@
 /// Search each window once, and note its winner in scratch memory, mostly in a byte. A second launch gathers. There a
 /// thread takes a small patch of cells, since neighbours are covered by much the same windows.
 /// @par Applies when
-/// The winners of one bundle of channels fit in the scratch memory. Larger problems go part by part.
+/// Always, within small_types_and_offsets(). Large problems go part by part. If even one bundle's winners do not fit,
+/// the gathering threads search the windows themselves.
 /// @par Numerics and ceiling
 /// Tier 1's ties, and no atomics. x, dy and dx cross the bus once, and the winners stay in the L2 cache.
 #include "tier2_optimized_cuda/common/bundle.cuh"
@@ -23,13 +24,9 @@ __device__ int tap(const Pooling& pool, Point p, Point h) {
   return (r.d * pool.R.h + r.h) * pool.R.w + r.w;
 }
 
-/// A window without a winner gets Tap's largest value.
-template <class View, class Tap>
-__global__ void __launch_bounds__(bundle_threads)
-    winners_kernel(Pooling pool, Cells windows, View x, Vector<Tap, View::width>* winners) {
-  const int i = begin_thread();
-  if (i >= windows.count()) return;
-  const Cell cell = windows[i];
+/// For the window at `cell`. One without a winner gets Tap's largest value.
+template <class Tap, class View>
+__device__ Vector<Tap, View::width> find_winners(const Pooling& pool, const View& x, const Cell& cell) {
   const CellRange box = window(pool, cell.at).within(pool.H);
 
   typename View::Values best;
@@ -63,8 +60,18 @@ __global__ void __launch_bounds__(bundle_threads)
     };
     for_each_cell<1, 4, Repeats::used>(box, load, keep_if(beats));
   }
-  winners[i] = Vector<Tap, View::width>::pack(taps);
+  return Vector<Tap, View::width>::pack(taps);
 }
+
+template <class View, class Tap>
+__global__ void __launch_bounds__(bundle_threads)
+    winners_kernel(Pooling pool, Cells windows, View x, Vector<Tap, View::width>* winners) {
+  const int i = begin_thread();
+  if (i < windows.count()) winners[i] = find_winners<Tap>(pool, x, windows[i]);
+}
+
+/// Where the gathering kernel gets its winners. A mean has none.
+enum class Winners { none, noted, searched };
 
 /// In planes a patch is one cell wide, so that a warp's stores stay together.
 template <class View>
@@ -72,15 +79,17 @@ constexpr Point patch() {
   return View::adjacent ? Point{1, 2, 2} : Point{1, 4, 1};
 }
 
-/// A mean has no `winners`. The launch bounds stop the compiler from trading resident threads for registers.
-template <class View, class Tap, bool IsMax>
+/// The launch bounds stop the compiler from trading resident threads for registers.
+template <class View, class Tap, Winners Source>
 __global__ void __launch_bounds__(bundle_threads, sizeof(Tap) * View::width <= 4 ? 6 : 5)
     gather_kernel(Pooling pool, Covering covering, Cells patches, Cells windows,
-                  const Vector<Tap, View::width>* winners, View dy, View dx) {
+                  const Vector<Tap, View::width>* winners, View x, View dy, View dx) {
   const int i = begin_thread();
   if (i >= patches.count()) return;
   const Cell cell = patches[i];
   constexpr Point size = patch<View>();
+  constexpr bool is_max = Source != Winners::none;
+  constexpr int rows = Source == Winners::searched ? 1 : size.h / 2 + 1, columns = Source == Winners::searched ? 1 : 2;
   const Point corner = cell.at * size;
 
   struct Loaded {
@@ -89,16 +98,18 @@ __global__ void __launch_bounds__(bundle_threads, sizeof(Tap) * View::width <= 4
   };
   const auto load = [&](Point p) {
     Loaded loaded{dy.load(cell, p)};
-    if constexpr (IsMax) loaded.winners = winners[windows.number(cell, cell.c / View::width, p)];
+    if constexpr (Source == Winners::noted) loaded.winners = winners[windows.number(cell, cell.c / View::width, p)];
+    if constexpr (Source == Winners::searched)
+      loaded.winners = find_winners<Tap>(pool, x, {cell.n, cell.c, cell.channels, p});
     return loaded;
   };
 
   // [gather]
   typename View::Values sums[size.h * size.w]{};
-  for_each_cell<size.h / 2 + 1, 2>(covering({corner, corner + size}), load, [&](Point p, const Loaded& loaded) {
+  for_each_cell<rows, columns>(covering({corner, corner + size}), load, [&](Point p, const Loaded& loaded) {
     const auto gradients = loaded.dy.unpack();
     const auto taps = loaded.winners.template unpack<int>();
-    const float weight = IsMax ? 1 : share(pool, p);
+    const float weight = is_max ? 1 : share(pool, p);
     const Point first = corner - window(pool, p).first;
 #pragma unroll
     for (int k = 0; k < size.h * size.w; ++k) {
@@ -107,7 +118,7 @@ __global__ void __launch_bounds__(bundle_threads, sizeof(Tap) * View::width <= 4
       if (row >= static_cast<unsigned>(pool.R.h) || column >= static_cast<unsigned>(pool.R.w)) continue;
       const int mine = (first.d * pool.R.h + row) * pool.R.w + column;
       for (int lane = 0; lane < View::width; ++lane) {
-        if (!IsMax || taps[lane] == mine) sums[k][lane] += weight * gradients[lane];
+        if (!is_max || taps[lane] == mine) sums[k][lane] += weight * gradients[lane];
       }
     }
   });
@@ -120,41 +131,42 @@ __global__ void __launch_bounds__(bundle_threads, sizeof(Tap) * View::width <= 4
   }
 }
 
-bool taps_fit_a_byte(const Pooling& pool) { return !pool.is_max || volume(pool.R) <= UINT8_MAX; }
-
 Verdict applies(const PoolingBackward& p, const Context&) {
   if (volume(p.pool.R) > INT32_MAX) return decline("the window's cells cannot be counted in 32 bits");
-  const Verdict verdict = small_types_and_offsets({p.x, p.dy, p.dx});
-  if (verdict.reason_to_decline || !p.pool.is_max) return verdict;
-  return fits_in_scratch(volume(p.pool.P) * (taps_fit_a_byte(p.pool) ? 8 : 16));
+  return small_types_and_offsets({p.x, p.dy, p.dx});
 }
 
-template <class View, class Tap, bool IsMax = true>
+template <class View, class Tap, Winners Source>
 void run_with(const PoolingBackward& p, const Context& context) {
   const Pooling& pool = p.pool;
   auto* winners = static_cast<Vector<Tap, View::width>*>(context.scratch);
   const auto run_part = [&](const Part& part) {
     const Tensor dx = part(p.dx);
+    const View x(part(p.x));
     const Cells windows(dx, pool.P, View::width), patches(dx, (pool.H - 1) / patch<View>() + 1, View::width);
-    if (IsMax) {
-      launch_threads(windows.count(), context.stream, winners_kernel<View, Tap>, pool, windows, View(part(p.x)),
-                     winners);
+    if (Source == Winners::noted) {
+      launch_threads(windows.count(), context.stream, winners_kernel<View, Tap>, pool, windows, x, winners);
     }
-    launch_threads(patches.count(), context.stream, gather_kernel<View, Tap, IsMax>, pool,
-                   Covering(pool.R, pool.pad, pool.stride, pool.P), patches, windows, winners, View(part(p.dy)),
+    launch_threads(patches.count(), context.stream, gather_kernel<View, Tap, Source>, pool,
+                   Covering(pool.R, pool.pad, pool.stride, pool.P), patches, windows, winners, x, View(part(p.dy)),
                    View(dx, p.blend));
   };
-  if (!IsMax) return run_part({0, pool.N, 0, pool.C});
+  if (Source != Winners::noted) return run_part({0, pool.N, 0, pool.C});
   for_each_part(p.dx.shape, View::width, volume(pool.P) * std::int64_t{sizeof *winners}, run_part);
 }
 
 void run(const PoolingBackward& p, const Context& context) {
-  if (taps_fit_a_byte(p.pool)) {
+  using enum Winners;
+  const auto fits = [&](int bytes_per_window) { return fits_in_scratch(volume(p.pool.P) * bytes_per_window); };
+  if (!p.pool.is_max || (volume(p.pool.R) <= UINT8_MAX && fits(8))) {
     with_view({p.dx, p.dy, p.x}, [&]<class View> {
-      (p.pool.is_max ? run_with<View, std::uint8_t> : run_with<View, std::uint8_t, false>)(p, context);
+      (p.pool.is_max ? run_with<View, std::uint8_t, noted> : run_with<View, std::uint8_t, none>)(p, context);
     });
   } else {
-    with_small_type(p.dx.type, [&]<class T> { run_with<BundleView<T, false>, int>(p, context); });
+    with_small_type(p.dx.type, [&]<class T> {
+      using View = BundleView<T, false>;
+      (fits(4 * sizeof(int)) ? run_with<View, int, noted> : run_with<View, int, searched>)(p, context);
+    });
   }
 }
 

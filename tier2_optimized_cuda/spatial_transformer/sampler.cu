@@ -7,7 +7,7 @@
 /// Scatter instead: each point adds to its four pixels with atomics. The sums are floats in scratch memory, since
 /// 16-bit ones would round at every step, and a last launch blends them into dx.
 /// @par Applies when
-/// Backward, the floats of one plane fit in the scratch memory. Larger problems go part by part.
+/// Always, within small_types_and_offsets(). Large problems go part by part, and large planes box by box.
 /// @par Numerics and ceiling
 /// The order of the atomics varies, so the last bits of dx may differ between runs, as in cuDNN. Their rate is the
 /// limit. y and the grid's gradient repeat exactly.
@@ -52,9 +52,10 @@ __global__ void __launch_bounds__(bundle_threads)
 }
 
 // [scatter]
+/// `sums` holds the pixels in `box`.
 template <class T>
 __global__ void __launch_bounds__(bundle_threads)
-    scatter_kernel(Sampler sampler, Cells cells, const T* grid, BundleView<T, false> dy,
+    scatter_kernel(Sampler sampler, Cells cells, CellRange box, const T* grid, BundleView<T, false> dy,
                    BundleView<float, false> sums) {
   const int i = begin_thread();
   if (i >= cells.count()) return;
@@ -63,8 +64,9 @@ __global__ void __launch_bounds__(bundle_threads)
   const auto gradients = dy.load(cell, cell.at).unpack();
   for (const Point step : each_point(corners.box.end - corners.box.first)) {
     const Point h = corners.box.first + step;
+    if (!inside(h - box.first, box.end - box.first)) continue;
     for (int lane = 0; lane < static_cast<int>(gradients.size()); ++lane) {
-      if (lane < cell.channels) atomicAdd(sums.address(cell, h, lane), corners.weight(h) * gradients[lane]);
+      if (lane < cell.channels) atomicAdd(sums.address(cell, h - box.first, lane), corners.weight(h) * gradients[lane]);
     }
   }
 }
@@ -95,14 +97,9 @@ __global__ void __launch_bounds__(bundle_threads)
   blend.store(dgrid + corners.point + 1, Floats<1>{sum_y * (sampler.H.h - 1) / 2});
 }
 
-std::int64_t plane_bytes(const SamplerBackward& p) { return volume(p.sampler.H) * sizeof(float); }
-
 Verdict applies(const SamplerForward& p, const Context&) { return small_types_and_offsets({p.x, p.grid, p.y}); }
 
-Verdict applies(const SamplerBackward& p, const Context&) {
-  const Verdict verdict = small_types_and_offsets({p.x, p.grid, p.dy, p.dx});
-  return verdict.reason_to_decline ? verdict : fits_in_scratch(plane_bytes(p));
-}
+Verdict applies(const SamplerBackward& p, const Context&) { return small_types_and_offsets({p.x, p.grid, p.dy, p.dx}); }
 
 void run(const SamplerForward& p, const Context& context) {
   with_view({p.x, p.y}, [&]<class View> {
@@ -112,21 +109,45 @@ void run(const SamplerForward& p, const Context& context) {
   });
 }
 
+/// Boxes that cover a plane, each with few enough floats for the scratch memory. Nearly always there is one.
+std::vector<CellRange> boxes_of(Point H) {
+  constexpr int room = Context::scratch_bytes / sizeof(float);
+  const int width = std::min(H.w, room);
+  const Point size{1, room / width, width};
+  std::vector<CellRange> boxes;
+  for (const Point i : each_point((H - 1) / size + 1)) {
+    const Point first = i * size, left = H - first;
+    boxes.push_back({first, first + Point{1, std::min(size.h, left.h), std::min(size.w, left.w)}});
+  }
+  return boxes;
+}
+
+Tensor cropped(Tensor images, const CellRange& box) {
+  const std::int64_t offset = box.first.h * images.strides[2] + box.first.w * images.strides[3];
+  images.data = static_cast<std::byte*>(images.data) + offset * size_of(images.type);
+  images.shape.dims[2] = box.end.h - box.first.h;
+  images.shape.dims[3] = box.end.w - box.first.w;
+  return images;
+}
+
 template <class T>
-void scatter(const SamplerBackward& p, const Part& part, const Context& context) {
-  const Tensor dy = part(p.dy), dx = part(p.dx), sums = floats_like(dx, context.scratch);
+void scatter(const SamplerBackward& p, const Part& part, const CellRange& box, const Context& context) {
+  const Tensor dy = part(p.dy), dx = cropped(part(p.dx), box), sums = floats_like(dx, context.scratch);
   const T* grid = static_cast<const T*>(p.grid.data) + part.n * volume(p.sampler.P) * 2;
   const Cells cells(dy, p.sampler.P, BundleView<T, false>::width);
   copy({Tensor{}, sums}, context);
-  launch_threads(cells.count(), context.stream, scatter_kernel<T>, p.sampler, cells, grid, BundleView<T, false>(dy),
-                 BundleView<float, false>(sums));
+  launch_threads(cells.count(), context.stream, scatter_kernel<T>, p.sampler, cells, box, grid,
+                 BundleView<T, false>(dy), BundleView<float, false>(sums));
   copy({sums, dx, p.blend}, context);
 }
 
 void run(const SamplerBackward& p, const Context& context) {
   with_view({p.x, p.dy}, [&]<class View> {
     using T = typename View::Element;
-    for_each_part(p.dx.shape, 1, plane_bytes(p), [&](const Part& part) { scatter<T>(p, part, context); });
+    for (const CellRange& box : boxes_of(p.sampler.H)) {
+      const std::int64_t bytes = volume(box.end - box.first) * size_of(CUDNN_DATA_FLOAT);
+      for_each_part(p.dx.shape, 1, bytes, [&](const Part& part) { scatter<T>(p, part, box, context); });
+    }
     const Cells points(p.dy, p.sampler.P, p.sampler.C);
     launch_threads(points.count(), context.stream, grid_gradient_kernel<View>, p.sampler, points,
                    static_cast<const T*>(p.grid.data), View(p.x), View(p.dy), static_cast<T*>(p.dgrid.data),
