@@ -1,7 +1,8 @@
 /// @file
 /// The judge of every other test must itself be able to fail.
-#include "tests/support.hpp"
 #include "tools/problems/comparison.hpp"
+
+#include "tests/support.hpp"
 #include "tools/problems/values.hpp"
 
 using namespace tierdnn::tests;
