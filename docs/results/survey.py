@@ -27,6 +27,10 @@ class Result:
     def falls_short(self) -> bool:
         return self.speedup < LEAST_SPEEDUP and self.share <= LEAST_SHARE
 
+    def __str__(self) -> str:
+        verdict = "short" if self.falls_short else "ok"
+        return f"{self.problem} | {self.rung} | {self.speedup:.2f}x | {self.share:.0%} | {verdict}"
+
 
 def problems() -> list[str]:
     lines = (HERE / "survey.txt").read_text(encoding="utf-8").splitlines()
@@ -42,13 +46,16 @@ def problems() -> list[str]:
 def bench(batch: list[str]) -> list[Result]:
     command = [str(HERE.parents[1] / "build/bin/tierdnn"), "bench", "--json", *batch]
     run = subprocess.run(command, stdout=subprocess.PIPE, text=True)
-    if run.returncode != 0:
-        sys.exit(f"tierdnn bench failed, or a result differs from tier 0's, on one of {batch}")
-    rows = json.loads(run.stdout)["results"]
+    if not run.stdout:
+        sys.exit(f"tierdnn bench failed on one of {batch}")
+    rows = [row for row in json.loads(run.stdout)["results"] if row["tier"]]
+    for row in rows:
+        if (row["remark"] or "").startswith("DIFFERS"):
+            print(row["problem"], row["rung"], row["remark"], sep=" | ", flush=True)
     naive = {row["problem"]: row for row in rows if row["tier"] == 1}
     if any(row["runs_on"] != "GPU" for row in naive.values()):
         sys.exit("The survey needs a GPU: emulated times say nothing about one.")
-    return [
+    results = [
         Result(
             row["problem"],
             row["rung"],
@@ -58,6 +65,8 @@ def bench(batch: list[str]) -> list[Result]:
         for row in rows
         if "the rule's choice" in (row["remark"] or "")
     ]
+    print("".join(f"{result}\n" for result in results), end="", flush=True)
+    return results
 
 
 def measure(wanted: list[str]) -> list[Result]:
@@ -66,16 +75,16 @@ def measure(wanted: list[str]) -> list[Result]:
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
         results = [result for batch in pool.map(bench, batches) for result in batch]
     again = [result.problem for result in results if result.falls_short]
+    print("\nAgain, alone:")
     return [result for result in results if not result.falls_short] + (bench(again) if again else [])
 
 
 def main() -> None:
-    results = measure(problems())
+    wanted = problems()
+    results = measure(wanted)
     by_operation = collections.defaultdict(list)
     for result in sorted(results, key=lambda result: result.problem):
         by_operation[result.problem.split()[0]].append(result)
-        remark = " | short" if result.falls_short else ""
-        print(f"{result.problem} | {result.rung} | {result.speedup:.2f}x | {result.share:.0%}{remark}")
 
     print("\n| Operation | Problems | Short | Median speed-up | Median share of the limit |\n|---|---|---|---|---|")
     for operation, found in by_operation.items():
@@ -83,6 +92,8 @@ def main() -> None:
         speedup = statistics.median(result.speedup for result in found)
         share = statistics.median(result.share for result in found)
         print(f"| `{operation}` | {len(found)} | {short} | {speedup:.1f}x | {share:.0%} |")
+    if len(results) < len(wanted):
+        sys.exit(f"{len(wanted) - len(results)} problems are left out, since their results differ from tier 0's.")
 
 
 if __name__ == "__main__":
