@@ -2,15 +2,11 @@
 /// Small facts about shapes, layouts and types that validation and tracing share.
 #pragma once
 
+#include "api/contract/packing.hpp"
 #include "api/contract/point.hpp"
 #include "api/contract/tensor.hpp"
 
 namespace tierdnn {
-
-Strides packed_strides(const Shape& shape, cudnnTensorFormat_t format);
-
-/// The stride of an axis of size 1 does not matter.
-bool is_packed(const Tensor& tensor, cudnnTensorFormat_t format);
 
 /// A packed NCHW tensor. For the buffers that have no descriptor.
 Tensor packed(const char* name, cudnnDataType_t type, const Shape& shape, const void* data);

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
+#include "api/contract/packing.hpp"
 #include "api/contract/rung.hpp"
-#include "api/contract/tensor.hpp"
 
 namespace tierdnn::tier2 {
 
@@ -45,16 +45,9 @@ void for_each_part(const Shape& shape, int width, std::int64_t bundle_bytes, con
 
 /// Packed floats at `data`, with the shape of `like` and its channels in the same place.
 inline Tensor floats_like(const Tensor& like, void* data) {
-  Tensor floats{CUDNN_DATA_FLOAT, like.shape, {}, data};
   const bool channels_last = like.strides[1] < like.strides[like.shape.rank - 1];
-  std::int64_t stride = channels_last ? like.shape[1] : 1;
-  floats.strides[1] = 1;
-  for (int axis = like.shape.rank - 1; axis >= 0; --axis) {
-    if (axis == 1 && channels_last) continue;
-    floats.strides[axis] = stride;
-    stride *= like.shape[axis];
-  }
-  return floats;
+  const Strides strides = packed_strides(like.shape, channels_last ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW);
+  return {CUDNN_DATA_FLOAT, like.shape, strides, data};
 }
 
 }  // namespace tierdnn::tier2

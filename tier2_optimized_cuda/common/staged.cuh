@@ -33,17 +33,15 @@ class StagedTile {
  public:
   static constexpr int width = full_width<T>;
 
-  __device__ explicit StagedTile(const StagedLaunch& launch)
-      : launch_(launch),
-        first_group_(blockIdx.x * staged_groups),
-        along_(threadIdx.x * width % staged_groups),
-        pitch_(launch.terms + launch.padding) {
-    const int groups = min(launch.groups - first_group_, staged_groups);
+  /// A thread moves the same `along` of every line that it takes, so it finds that place in the first line once.
+  __device__ explicit StagedTile(const StagedLaunch& launch) : launch_(launch), pitch_(launch.terms + launch.padding) {
+    const int first_group = blockIdx.x * staged_groups, along = threadIdx.x * width % staged_groups;
+    const int groups = min(launch.groups - first_group, staged_groups);
     if (launch.columns) {
-      origin_ = launch.group(first_group_ + min(along_, groups - width));
-      end_ = along_ < groups ? staged_groups * launch.terms : 0;
+      origin_ = launch.group(first_group + min(along, groups - width));
+      end_ = along < groups ? staged_groups * launch.terms : 0;
     } else {
-      for (int& offset : origin_) offset = first_group_ * launch.terms + along_;
+      for (int& offset : origin_) offset = first_group * launch.terms + along;
       end_ = groups * launch.terms;
     }
   }
@@ -78,7 +76,7 @@ class StagedTile {
     if constexpr (Width == Run) {
       Vector<T, Width>::pack(results).store(term(0, t));
     } else {
-      for (int i = 0; i < static_cast<int>(Run); ++i) Vector<T, 1>::pack(Floats<1>{results[i]}).store(term(0, t + i));
+      for (int i = 0; i < static_cast<int>(Run); ++i) *term(0, t + i) = narrow<T>(results[i]);
     }
   }
 
@@ -107,8 +105,8 @@ class StagedTile {
   }
 
   const StagedLaunch& launch_;
-  int first_group_, along_, pitch_;
-  int end_;  // Of the elements that the block moves, counted line by line.
+  int pitch_;  // From one row to the next in shared memory.
+  int end_;    // Of the elements that the block moves, counted line by line.
   Offsets origin_;
 };
 

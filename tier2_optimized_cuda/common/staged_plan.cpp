@@ -1,7 +1,5 @@
 #include "tier2_optimized_cuda/common/staged_plan.hpp"
 
-#include <algorithm>
-
 namespace tierdnn::tier2 {
 namespace {
 
@@ -9,7 +7,7 @@ namespace {
 constexpr int most_bytes_per_group = 1024;
 
 /// Whether tensor `k` is one unbroken run of memory, which starts on a vector.
-bool is_packed(const Tensor& tensor, int k, const Axes& axes) {
+bool is_unbroken(const Tensor& tensor, int k, const Axes& axes) {
   std::int64_t stride = 1;
   for (const MergedAxis& axis : axes) {
     if (axis.size > 1 && axis.strides[k] != stride) return false;
@@ -26,7 +24,7 @@ Verdict judge(const TeamWork& work, const Axes& term_axes, Axes axes, bool colum
   axes.insert(columns ? axes.end() : axes.begin(), term_axes[0]);
   for (int k = 0; k < work.inputs + work.outputs; ++k) {
     const Tensor& tensor = work.tensors[k];
-    if (columns ? !holds_vectors(tensor, k, axes, static_cast<int>(16 / size)) : !is_packed(tensor, k, axes)) {
+    if (columns ? !holds_vectors(tensor, k, axes, static_cast<int>(16 / size)) : !is_unbroken(tensor, k, axes)) {
       return decline("a block's groups are not made of aligned vectors");
     }
   }
@@ -38,7 +36,7 @@ Verdict judge(const TeamWork& work, const Axes& term_axes, Axes axes, bool colum
 StagedPlan::StagedPlan(const TeamWork& work, const simt::Facts& device)
     : StagedShape{}, group_axes(merged_axes(work.tensors, ~work.term_axes)) {
   const Axes term_axes = merged_axes(work.tensors, work.term_axes);
-  const int size = size_of(work.tensors[0].type), width = std::max(16 / size, 1);
+  const int size = size_of(work.tensors[0].type), width = 16 / size;
   groups = count_of(group_axes);
   terms = count_of(term_axes);
   columns = term_axes[0].strides[0] != 1;

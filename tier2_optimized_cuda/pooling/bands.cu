@@ -11,6 +11,7 @@
 /// The images are two-dimensional and packed NCHW, the stride along a row is 4 or more, and a band fits.
 /// @par Numerics and ceiling
 /// As `bundles`. Where windows do not overlap, each byte crosses the bus once.
+#include "api/contract/packing.hpp"
 #include "simt/async_copy.cuh"
 #include "tier2_optimized_cuda/pooling/pool_window.cuh"
 
@@ -71,15 +72,10 @@ std::int64_t rows_that_fit(const PoolingForward& p) {
   return input_rows < pool.R.h ? 0 : (input_rows - pool.R.h) / std::max<std::int64_t>(pool.stride.h, to_next_plane) + 1;
 }
 
-bool is_packed_nchw(const Tensor& tensor) {
-  const Axes axes = merged_axes(std::array{tensor, numbering(tensor.shape)});
-  return axes.size() == 1 && axes[0].strides[0] == axes[0].strides[1];
-}
-
 Verdict applies(const PoolingForward& p, const Context&) {
   if (const Verdict verdict = small_types_and_offsets({p.x, p.y}); verdict.reason_to_decline) return verdict;
   if (p.pool.stride.w < 4) return decline("with a stride below 4, the L1 cache does as well");
-  if (p.x.shape.rank > 4 || !is_packed_nchw(p.x) || !is_packed_nchw(p.y) ||
+  if (p.x.shape.rank > 4 || !is_packed(p.x, CUDNN_TENSOR_NCHW) || !is_packed(p.y, CUDNN_TENSOR_NCHW) ||
       reinterpret_cast<std::uintptr_t>(p.x.data) % 16 != 0) {
     return decline("the images are not two-dimensional, packed NCHW and aligned");
   }
