@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tier2_optimized_cuda/common/alignment.hpp"
+
 namespace tierdnn::tier2 {
 
 // [merge]
@@ -39,7 +41,7 @@ bool holds_vectors(const Tensor& tensor, int k, const Axes& axes, int width) {
   const auto keeps_alignment = [&](const MergedAxis& axis) { return axis.strides[k] % width == 0; };
   return axes[0].strides[k] == 1 && axes[0].size % width == 0 &&
          std::all_of(axes.begin() + 1, axes.end(), keeps_alignment) &&
-         reinterpret_cast<std::intptr_t>(tensor.data) % (std::intptr_t{width} * size_of(tensor.type)) == 0;
+         is_aligned(tensor.data, width * size_of(tensor.type));
 }
 
 Tensor numbering(const Shape& shape, unsigned chosen) {

@@ -1,5 +1,7 @@
 #include "tier2_optimized_cuda/common/staged_plan.hpp"
 
+#include "tier2_optimized_cuda/common/alignment.hpp"
+
 namespace tierdnn::tier2 {
 namespace {
 
@@ -13,7 +15,7 @@ bool is_unbroken(const Tensor& tensor, int k, const Axes& axes) {
     if (axis.size > 1 && axis.strides[k] != stride) return false;
     stride *= axis.size;
   }
-  return reinterpret_cast<std::uintptr_t>(tensor.data) % 16 == 0;
+  return is_aligned(tensor.data, 16);
 }
 
 Verdict judge(const TeamWork& work, const Axes& term_axes, Axes axes, bool columns) {

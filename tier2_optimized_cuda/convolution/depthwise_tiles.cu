@@ -14,6 +14,7 @@
 /// @par Numerics and ceiling
 /// Deterministic, with float sums. Memory bandwidth limits 3 x 3 filters, and the float units 7 x 7 ones.
 #include "simt/async_copy.cuh"
+#include "tier2_optimized_cuda/common/alignment.hpp"
 #include "tier2_optimized_cuda/convolution/shared/copies.cuh"
 #include "tier2_optimized_cuda/convolution/shared/forms.cuh"
 #include "tier2_optimized_cuda/convolution/shared/vectors.cuh"
@@ -353,7 +354,7 @@ Verdict applies(const Task& task, const Context& context) {
   if (conv.dilation != Point{1, 1, 1} || conv.stride.h != conv.stride.w || conv.stride.h > 2) {
     return decline("it takes no dilation, and only strides of 1, 1 or 2, 2");
   }
-  if (reinterpret_cast<std::uintptr_t>(task.w.data) % 16 != 0) return decline("the filter is not aligned to 16 bytes");
+  if (!is_aligned(task.w.data, 16)) return decline("the filter is not aligned to 16 bytes");
   if (!task.x.has_channel_vectors(16) || !task.y.has_channel_vectors(16)) {
     return decline("pixels are not made of aligned 16-byte vectors");
   }

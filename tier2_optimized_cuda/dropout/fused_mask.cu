@@ -13,6 +13,7 @@
 /// @par Numerics and ceiling
 /// Tier 0's mask and results. Each byte crosses the bus once.
 #include "api/math/philox.hpp"
+#include "tier2_optimized_cuda/common/alignment.hpp"
 #include "tier2_optimized_cuda/common/bundle.cuh"
 #include "tier2_optimized_cuda/common/indexer.cuh"
 
@@ -126,8 +127,7 @@ void apply(const DropoutProblem& p, Mask mask, simt::Stream stream) {
   const bool vectors = bits == axes.begin() && holds_vectors(to, in_to, axes, full_width<T>) &&
                        holds_vectors(from, in_from, axes, full_width<T>);
   // In planes, a warp's bytes lie far apart. Storing four at a time quarters those requests.
-  const bool words =
-      bits != axes.begin() && bits->size % 32 == 0 && reinterpret_cast<std::uintptr_t>(mask.bytes) % 4 == 0;
+  const bool words = bits != axes.begin() && bits->size % 32 == 0 && is_aligned(mask.bytes, 4);
   const auto kernel = vectors ? bytes_kernel<T, full_width<T>, 1>
                       : words ? bytes_kernel<T, 1, 4>
                               : bytes_kernel<T, 1, 1>;

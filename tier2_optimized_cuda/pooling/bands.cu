@@ -13,6 +13,7 @@
 /// As `bundles`. Where windows do not overlap, each byte crosses the bus once.
 #include "api/contract/packing.hpp"
 #include "simt/async_copy.cuh"
+#include "tier2_optimized_cuda/common/alignment.hpp"
 #include "tier2_optimized_cuda/pooling/pool_window.cuh"
 
 namespace tierdnn::tier2 {
@@ -76,7 +77,7 @@ Verdict applies(const PoolingForward& p, const Context&) {
   if (const Verdict verdict = small_types_and_offsets({p.x, p.y}); verdict.reason_to_decline) return verdict;
   if (p.pool.stride.w < 4) return decline("with a stride below 4, the L1 cache does as well");
   if (p.x.shape.rank > 4 || !is_packed(p.x, CUDNN_TENSOR_NCHW) || !is_packed(p.y, CUDNN_TENSOR_NCHW) ||
-      reinterpret_cast<std::uintptr_t>(p.x.data) % 16 != 0) {
+      !is_aligned(p.x.data, 16)) {
     return decline("the images are not two-dimensional, packed NCHW and aligned");
   }
   return rows_that_fit(p) > 0 ? accept : decline("a band is too large for shared memory");

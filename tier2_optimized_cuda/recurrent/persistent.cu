@@ -13,6 +13,7 @@
 /// @par Numerics and ceiling
 /// Deterministic. A step cannot be shorter than a store's way to the L2 cache and a load's way there and back. Large
 /// batches are limited by that cache's bandwidth, since many blocks read the same h.
+#include "tier2_optimized_cuda/common/alignment.hpp"
 #include "tier2_optimized_cuda/recurrent/layers.cuh"
 #include "tier2_optimized_cuda/recurrent/persistent/resident_matrix.cuh"
 
@@ -217,7 +218,7 @@ Verdict applies(const Problem& p, const Context& context) {
   }
   if (net.projects()) return decline("it has no projection");
   if (net.H % 8 != 0) return decline("the hidden size is not a multiple of 8");
-  if (reinterpret_cast<std::uintptr_t>(p.w.data) % 16 != 0) return decline("the weights are not aligned to 16 bytes");
+  if (!is_aligned(p.w.data, 16)) return decline("the weights are not aligned to 16 bytes");
   if ((p.batch.steps + 1.0) * p.batch.N * 4 * net.H > 0x1p31) return decline("its offsets have 31 bits");
   if (!tiling_for(net, p.batch.N, std::is_same_v<Problem, RecurrentBackwardData>, context.device)) {
     return decline("the recurrent weights and the batch's states do not fit on the chip");

@@ -4,6 +4,7 @@
 
 #include "api/contract/problems/convolution.hpp"
 #include "api/math/activation.cuh"
+#include "tier2_optimized_cuda/common/alignment.hpp"
 
 namespace tierdnn::tier2 {
 
@@ -34,8 +35,8 @@ struct Image {
   /// Whether a pixel's channels are adjacent and form whole, aligned groups of `bytes`.
   bool has_channel_vectors(int bytes) const {
     const auto whole = [&](std::int64_t elements) { return elements * element_bytes % bytes == 0; };
-    return stride_c == 1 && reinterpret_cast<std::uintptr_t>(data) % bytes == 0 && whole(C) &&
-           (N == 1 || whole(stride_n)) && (H == 1 || whole(stride_h)) && (W == 1 || whole(stride_w));
+    return stride_c == 1 && is_aligned(data, bytes) && whole(C) && (N == 1 || whole(stride_n)) &&
+           (H == 1 || whole(stride_h)) && (W == 1 || whole(stride_w));
   }
   /// Whether one stride, stride_w, leads from each pixel of an image to the next.
   bool has_even_rows() const { return H == 1 || stride_h == W * stride_w; }
