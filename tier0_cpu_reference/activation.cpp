@@ -20,11 +20,11 @@ void activation_backward(const Activation& f, std::int64_t count, FlatView<const
 }
 
 void run(const ActivationForward& p, const Context&) {
-  with_any_type(p.x.type, [&]<class T> { activation_forward<T>(p.f, p.x.elements(), p.x, p.y, p.blend); });
+  with_any_type(p.x.type, [&]<class T>() { activation_forward<T>(p.f, p.x.elements(), p.x, p.y, p.blend); });
 }
 
 void run(const ActivationBackward& p, const Context&) {
-  with_type(p.x.type, [&]<class T> { activation_backward<T>(p.f, p.x.elements(), p.x, p.y, p.dy, p.dx, p.blend); });
+  with_type(p.x.type, [&]<class T>() { activation_backward<T>(p.f, p.x.elements(), p.x, p.y, p.dy, p.dx, p.blend); });
 }
 
 }  // namespace

@@ -108,15 +108,15 @@ void batch_norm_backward(const BatchNormBackward& p) {
 }
 
 void run(const BatchNormInference& p, const Context&) {
-  with_type(p.x.type, [&]<class T> { batch_norm_inference<T>(p); });
+  with_type(p.x.type, [&]<class T>() { batch_norm_inference<T>(p); });
 }
 
 void run(const BatchNormTraining& p, const Context&) {
-  with_type(p.x.type, [&]<class T> { batch_norm_training<T>(p); });
+  with_type(p.x.type, [&]<class T>() { batch_norm_training<T>(p); });
 }
 
 void run(const BatchNormBackward& p, const Context&) {
-  with_type(p.x.type, [&]<class T> { batch_norm_backward<T>(p); });
+  with_type(p.x.type, [&]<class T>() { batch_norm_backward<T>(p); });
 }
 
 }  // namespace

@@ -125,31 +125,31 @@ void im2col(const Convolution& conv, ImageView<const T> x, T* columns) {
 // [im2col]
 
 void run(const ConvolutionForward& p, const Context&) {
-  with_type(p.x.type, [&]<class T> { convolution_forward<T, T, T>(p.conv, p.x, p.w, p.y, p.blend); });
+  with_type(p.x.type, [&]<class T>() { convolution_forward<T, T, T>(p.conv, p.x, p.w, p.y, p.blend); });
 }
 
 void run(const IntegerConvolution& p, const Context&) {
-  with_types(p, [&]<class X, class Y> { convolution_forward<X, std::int8_t, Y>(p.conv, p.x, p.w, p.y, p.blend); });
+  with_types(p, [&]<class X, class Y>() { convolution_forward<X, std::int8_t, Y>(p.conv, p.x, p.w, p.y, p.blend); });
 }
 
 void run(const FusedConvolution& p, const Context&) {
-  with_type(p.x.type, [&]<class T> { fused_convolution<T>(p, p.x, p.w, p.z, p.bias, p.y); });
+  with_type(p.x.type, [&]<class T>() { fused_convolution<T>(p, p.x, p.w, p.z, p.bias, p.y); });
 }
 
 void run(const ConvolutionBackwardData& p, const Context&) {
-  with_type(p.x.type, [&]<class T> { convolution_backward_data<T>(p.conv, p.w, p.y, p.x, p.blend); });
+  with_type(p.x.type, [&]<class T>() { convolution_backward_data<T>(p.conv, p.w, p.y, p.x, p.blend); });
 }
 
 void run(const ConvolutionBackwardFilter& p, const Context&) {
-  with_type(p.x.type, [&]<class T> { convolution_backward_filter<T>(p.conv, p.x, p.y, p.w, p.blend); });
+  with_type(p.x.type, [&]<class T>() { convolution_backward_filter<T>(p.conv, p.x, p.y, p.w, p.blend); });
 }
 
 void run(const ConvolutionBackwardBias& p, const Context&) {
-  with_type(p.dy.type, [&]<class T> { convolution_backward_bias<T>(p.planes, p.dy, p.db, p.blend); });
+  with_type(p.dy.type, [&]<class T>() { convolution_backward_bias<T>(p.planes, p.dy, p.db, p.blend); });
 }
 
 void run(const Im2Col& p, const Context&) {
-  with_type(p.x.type, [&]<class T> { im2col<T>(p.conv, p.x, static_cast<T*>(p.columns.data)); });
+  with_type(p.x.type, [&]<class T>() { im2col<T>(p.conv, p.x, static_cast<T*>(p.columns.data)); });
 }
 
 }  // namespace

@@ -68,11 +68,12 @@ void divisive_norm_backward(const DivisiveNorm& norm, ImageView<const T> x, Imag
 // [backward]
 
 void run(const DivisiveNormForward& p, const Context&) {
-  with_type(p.x.type, [&]<class T> { divisive_norm_forward<T>(p.norm, p.x, p.means, p.y, p.blend); });
+  with_type(p.x.type, [&]<class T>() { divisive_norm_forward<T>(p.norm, p.x, p.means, p.y, p.blend); });
 }
 
 void run(const DivisiveNormBackward& p, const Context&) {
-  with_type(p.x.type, [&]<class T> { divisive_norm_backward<T>(p.norm, p.x, p.means, p.dy, p.dx, p.dmeans, p.blend); });
+  with_type(p.x.type,
+            [&]<class T>() { divisive_norm_backward<T>(p.norm, p.x, p.means, p.dy, p.dx, p.dmeans, p.blend); });
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ void apply_mask(std::int64_t count, const std::uint8_t* mask, double scale, Flat
 // [apply]
 
 void apply_mask(const DropoutProblem& p) {
-  with_type(p.to.type, [&]<class T> {
+  with_type(p.to.type, [&]<class T>() {
     apply_mask<T>(p.to.elements(), p.mask(), p.dropout.scale(), p.from.channels_last(), p.to.channels_last());
   });
 }

@@ -50,11 +50,11 @@ void lrn_backward(const LocalNorm& norm, Planes at, FlatView<const T> x, FlatVie
 // [backward]
 
 void run(const LrnForward& p, const Context&) {
-  with_type(p.x.type, [&]<class T> { lrn_forward<T>(p.norm, p.planes, p.x, p.y, p.blend); });
+  with_type(p.x.type, [&]<class T>() { lrn_forward<T>(p.norm, p.planes, p.x, p.y, p.blend); });
 }
 
 void run(const LrnBackward& p, const Context&) {
-  with_type(p.x.type, [&]<class T> { lrn_backward<T>(p.norm, p.planes, p.x, p.dy, p.dx, p.blend); });
+  with_type(p.x.type, [&]<class T>() { lrn_backward<T>(p.norm, p.planes, p.x, p.dy, p.dx, p.blend); });
 }
 
 }  // namespace

@@ -85,11 +85,11 @@ void pooling_backward(const Pooling& pool, ImageView<const T> x, ImageView<const
 // [backward]
 
 void run(const PoolingForward& p, const Context&) {
-  with_any_type(p.x.type, [&]<class T> { pooling_forward<T>(p.pool, p.x, p.y, p.blend); });
+  with_any_type(p.x.type, [&]<class T>() { pooling_forward<T>(p.pool, p.x, p.y, p.blend); });
 }
 
 void run(const PoolingBackward& p, const Context&) {
-  with_type(p.dx.type, [&]<class T> { pooling_backward<T>(p.pool, p.x, p.dy, p.dx, p.blend); });
+  with_type(p.dx.type, [&]<class T>() { pooling_backward<T>(p.pool, p.x, p.dy, p.dx, p.blend); });
 }
 
 }  // namespace

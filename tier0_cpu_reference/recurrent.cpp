@@ -260,15 +260,15 @@ void backward_weights(const RecurrentBackwardWeights& p, const RecurrentSpaces<T
 // [weights]
 
 void run(const RecurrentForward& p, const Context& context) {
-  with_type(p.net.type, [&]<class T> { forward<T>(p, {p, context.workspace}); });
+  with_type(p.net.type, [&]<class T>() { forward<T>(p, {p, context.workspace}); });
 }
 
 void run(const RecurrentBackwardData& p, const Context& context) {
-  with_type(p.net.type, [&]<class T> { backward_data<T>(p, {p, context.workspace}); });
+  with_type(p.net.type, [&]<class T>() { backward_data<T>(p, {p, context.workspace}); });
 }
 
 void run(const RecurrentBackwardWeights& p, const Context& context) {
-  with_type(p.net.type, [&]<class T> { backward_weights<T>(p, {p, context.workspace}); });
+  with_type(p.net.type, [&]<class T>() { backward_weights<T>(p, {p, context.workspace}); });
 }
 
 }  // namespace

@@ -61,7 +61,7 @@ void reduce(const Reduction& reduction, FlatView<const T> rows, FlatView<T> c, F
 }
 
 void run(const ReduceTensor& p, const Context&) {
-  with_type(p.a.type, [&]<class T> { reduce<T>(p.reduction, p.rows(), p.c, p.indices, p.blend); });
+  with_type(p.a.type, [&]<class T>() { reduce<T>(p.reduction, p.rows(), p.c, p.indices, p.blend); });
 }
 
 }  // namespace

@@ -93,19 +93,19 @@ void resize_backward(const Resize& resize, ImageView<const T> dy, ImageView<T> d
 }
 
 void run(const SpaceToBatch& p, const Context&) {
-  with_type(p.images.type, [&]<class T> { space_to_batch<T>(p.tiling, p.images, p.windows, p.blend); });
+  with_type(p.images.type, [&]<class T>() { space_to_batch<T>(p.tiling, p.images, p.windows, p.blend); });
 }
 
 void run(const BatchToSpace& p, const Context&) {
-  with_type(p.images.type, [&]<class T> { batch_to_space<T>(p.tiling, p.windows, p.images, p.blend); });
+  with_type(p.images.type, [&]<class T>() { batch_to_space<T>(p.tiling, p.windows, p.images, p.blend); });
 }
 
 void run(const ResizeForward& p, const Context&) {
-  with_type(p.x.type, [&]<class T> { resize_forward<T>(p.resize, p.x, p.y, p.blend); });
+  with_type(p.x.type, [&]<class T>() { resize_forward<T>(p.resize, p.x, p.y, p.blend); });
 }
 
 void run(const ResizeBackward& p, const Context&) {
-  with_type(p.x.type, [&]<class T> { resize_backward<T>(p.resize, p.y, p.x, p.blend); });
+  with_type(p.x.type, [&]<class T>() { resize_backward<T>(p.resize, p.y, p.x, p.blend); });
 }
 
 }  // namespace

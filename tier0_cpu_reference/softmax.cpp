@@ -53,11 +53,11 @@ void softmax_backward(cudnnSoftmaxAlgorithm_t algorithm, Planes at, FlatView<con
 // [backward]
 
 void run(const SoftmaxForward& p, const Context&) {
-  with_type(p.x.type, [&]<class T> { softmax_forward<T>(p.algorithm, p.planes, p.x, p.y, p.blend); });
+  with_type(p.x.type, [&]<class T>() { softmax_forward<T>(p.algorithm, p.planes, p.x, p.y, p.blend); });
 }
 
 void run(const SoftmaxBackward& p, const Context&) {
-  with_type(p.y.type, [&]<class T> { softmax_backward<T>(p.algorithm, p.planes, p.y, p.dy, p.dx, p.blend); });
+  with_type(p.y.type, [&]<class T>() { softmax_backward<T>(p.algorithm, p.planes, p.y, p.dy, p.dx, p.blend); });
 }
 
 }  // namespace

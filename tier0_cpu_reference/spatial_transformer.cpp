@@ -120,19 +120,19 @@ void sampler_backward_grid(const Sampler& sampler, ImageView<const T> x, FlatVie
 // [backward]
 
 void run(const GridForward& p, const Context&) {
-  with_type(p.grid.type, [&]<class T> { grid_forward<T>(p.N, p.P, p.theta, p.grid); });
+  with_type(p.grid.type, [&]<class T>() { grid_forward<T>(p.N, p.P, p.theta, p.grid); });
 }
 
 void run(const GridBackward& p, const Context&) {
-  with_type(p.grid.type, [&]<class T> { grid_backward<T>(p.N, p.P, p.grid, p.theta); });
+  with_type(p.grid.type, [&]<class T>() { grid_backward<T>(p.N, p.P, p.grid, p.theta); });
 }
 
 void run(const SamplerForward& p, const Context&) {
-  with_type(p.x.type, [&]<class T> { sampler_forward<T>(p.sampler, p.x, p.grid, p.y, p.blend); });
+  with_type(p.x.type, [&]<class T>() { sampler_forward<T>(p.sampler, p.x, p.grid, p.y, p.blend); });
 }
 
 void run(const SamplerBackward& p, const Context&) {
-  with_type(p.x.type, [&]<class T> {
+  with_type(p.x.type, [&]<class T>() {
     sampler_backward_data<T>(p.sampler, p.grid, p.dy, p.dx, p.blend);
     sampler_backward_grid<T>(p.sampler, p.x, p.grid, p.dy, p.dgrid, p.grid_blend);
   });

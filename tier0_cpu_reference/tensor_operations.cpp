@@ -51,26 +51,27 @@ void binary(const BinaryOperation& f, std::int64_t count, FlatView<const T> a, F
 // [binary]
 
 void run(const TransformTensor& p, const Context&) {
-  with_any_types(p.x.type, p.y.type,
-                 [&]<class X, class Y> { transform<X, Y>(p.y.elements(), p.x.broadcast_to(p.y.shape), p.y, p.blend); });
+  with_any_types(p.x.type, p.y.type, [&]<class X, class Y>() {
+    transform<X, Y>(p.y.elements(), p.x.broadcast_to(p.y.shape), p.y, p.blend);
+  });
 }
 
 void run(const SetTensor& p, const Context&) {
-  with_type(p.y.type, [&]<class T> { fill<T>(p.y.elements(), p.y, p.value); });
+  with_type(p.y.type, [&]<class T>() { fill<T>(p.y.elements(), p.y, p.value); });
 }
 
 void run(const ScaleTensor& p, const Context&) {
-  with_type(p.y.type, [&]<class T> { transform<T, T>(p.y.elements(), p.y, p.y, {.alpha = p.alpha}); });
+  with_type(p.y.type, [&]<class T>() { transform<T, T>(p.y.elements(), p.y, p.y, {.alpha = p.alpha}); });
 }
 
 void run(const OpTensor& p, const Context&) {
-  with_type(p.c.type, [&]<class T> {
+  with_type(p.c.type, [&]<class T>() {
     binary<T>(p.f, p.c.elements(), p.a.broadcast_to(p.c.shape), p.b.broadcast_to(p.c.shape), p.c, p.blend);
   });
 }
 
 void run(const AddTensor& p, const Context&) {
-  with_type(p.c.type, [&]<class T> { add<T>(p.c.elements(), p.a.broadcast_to(p.c.shape), p.c, p.blend); });
+  with_type(p.c.type, [&]<class T>() { add<T>(p.c.elements(), p.a.broadcast_to(p.c.shape), p.c, p.blend); });
 }
 
 }  // namespace

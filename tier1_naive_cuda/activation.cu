@@ -26,14 +26,14 @@ __global__ void activation_backward_kernel(Activation f, std::int64_t count, Fla
 
 void run(const ActivationForward& p, const Context& context) {
   const std::int64_t count = p.x.elements();
-  with_any_type(p.x.type, [&]<class T> {
+  with_any_type(p.x.type, [&]<class T>() {
     launch_for_each(count, context.stream, activation_forward_kernel<T>, p.f, count, p.x, p.y, p.blend);
   });
 }
 
 void run(const ActivationBackward& p, const Context& context) {
   const std::int64_t count = p.x.elements();
-  with_type(p.x.type, [&]<class T> {
+  with_type(p.x.type, [&]<class T>() {
     launch_for_each(count, context.stream, activation_backward_kernel<T>, p.f, count, p.x, p.y, p.dy, p.dx, p.blend);
   });
 }

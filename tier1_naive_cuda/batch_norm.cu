@@ -112,15 +112,17 @@ __global__ void batch_norm_backward_kernel(BatchNormBackward p) {
 
 void run(const BatchNormInference& p, const Context& context) {
   with_type(p.x.type,
-            [&]<class T> { launch_for_each(p.x.elements(), context.stream, batch_norm_inference_kernel<T>, p); });
+            [&]<class T>() { launch_for_each(p.x.elements(), context.stream, batch_norm_inference_kernel<T>, p); });
 }
 
 void run(const BatchNormTraining& p, const Context& context) {
-  with_type(p.x.type, [&]<class T> { launch_for_each(p.planes.C, context.stream, batch_norm_training_kernel<T>, p); });
+  with_type(p.x.type,
+            [&]<class T>() { launch_for_each(p.planes.C, context.stream, batch_norm_training_kernel<T>, p); });
 }
 
 void run(const BatchNormBackward& p, const Context& context) {
-  with_type(p.x.type, [&]<class T> { launch_for_each(p.planes.C, context.stream, batch_norm_backward_kernel<T>, p); });
+  with_type(p.x.type,
+            [&]<class T>() { launch_for_each(p.planes.C, context.stream, batch_norm_backward_kernel<T>, p); });
 }
 
 }  // namespace

@@ -132,47 +132,47 @@ __global__ void im2col_kernel(Convolution conv, ImageView<const T> x, T* columns
 
 // [launch]
 void run(const ConvolutionForward& p, const Context& context) {
-  with_type(p.x.type, [&]<class T> {
+  with_type(p.x.type, [&]<class T>() {
     launch_for_each(p.y.elements(), context.stream, convolution_forward_kernel<T>, p.conv, p.x, p.w, p.y, p.blend);
   });
 }
 // [launch]
 
 void run(const IntegerConvolution& p, const Context& context) {
-  with_types(p, [&]<class X, class Y> {
+  with_types(p, [&]<class X, class Y>() {
     launch_for_each(p.y.elements(), context.stream, integer_convolution_kernel<X, Y>, p.conv, p.x, p.w, p.y, p.blend);
   });
 }
 
 void run(const FusedConvolution& p, const Context& context) {
-  with_type(p.x.type, [&]<class T> {
+  with_type(p.x.type, [&]<class T>() {
     launch_for_each(p.y.elements(), context.stream, fused_convolution_kernel<T>, p.conv, p.f, p.blend.alpha, p.x, p.w,
                     p.z_scale, p.z, p.bias, p.y);
   });
 }
 
 void run(const ConvolutionBackwardData& p, const Context& context) {
-  with_type(p.x.type, [&]<class T> {
+  with_type(p.x.type, [&]<class T>() {
     launch_for_each(p.x.elements(), context.stream, convolution_backward_data_kernel<T>, p.conv, p.w, p.y, p.x,
                     p.blend);
   });
 }
 
 void run(const ConvolutionBackwardFilter& p, const Context& context) {
-  with_type(p.x.type, [&]<class T> {
+  with_type(p.x.type, [&]<class T>() {
     launch_for_each(p.w.elements(), context.stream, convolution_backward_filter_kernel<T>, p.conv, p.x, p.y, p.w,
                     p.blend);
   });
 }
 
 void run(const ConvolutionBackwardBias& p, const Context& context) {
-  with_type(p.dy.type, [&]<class T> {
+  with_type(p.dy.type, [&]<class T>() {
     launch_for_each(p.planes.C, context.stream, convolution_backward_bias_kernel<T>, p.planes, p.dy, p.db, p.blend);
   });
 }
 
 void run(const Im2Col& p, const Context& context) {
-  with_type(p.x.type, [&]<class T> {
+  with_type(p.x.type, [&]<class T>() {
     launch_for_each(p.columns.elements(), context.stream, im2col_kernel<T>, p.conv, p.x,
                     static_cast<T*>(p.columns.data));
   });

@@ -67,14 +67,14 @@ __global__ void divisive_norm_backward_kernel(DivisiveNorm norm, ImageView<const
 // [backward]
 
 void run(const DivisiveNormForward& p, const Context& context) {
-  with_type(p.x.type, [&]<class T> {
+  with_type(p.x.type, [&]<class T>() {
     launch_for_each(p.x.elements(), context.stream, divisive_norm_forward_kernel<T>, p.norm, p.x, p.means, p.y,
                     p.blend);
   });
 }
 
 void run(const DivisiveNormBackward& p, const Context& context) {
-  with_type(p.x.type, [&]<class T> {
+  with_type(p.x.type, [&]<class T>() {
     launch_for_each(p.x.elements(), context.stream, divisive_norm_backward_kernel<T>, p.norm, p.x, p.means, p.dy, p.dx,
                     p.dmeans, p.blend);
   });

@@ -30,7 +30,7 @@ __global__ void apply_mask_kernel(std::int64_t count, const std::uint8_t* mask, 
 
 void apply_mask(const DropoutProblem& p, const Context& context) {
   const std::int64_t count = p.to.elements();
-  with_type(p.to.type, [&]<class T> {
+  with_type(p.to.type, [&]<class T>() {
     launch_for_each(count, context.stream, apply_mask_kernel<T>, count, p.mask(), p.dropout.scale(),
                     p.from.channels_last(), p.to.channels_last());
   });

@@ -48,13 +48,13 @@ __global__ void lrn_backward_kernel(LocalNorm norm, Planes at, FlatView<const T>
 // [backward]
 
 void run(const LrnForward& p, const Context& context) {
-  with_type(p.x.type, [&]<class T> {
+  with_type(p.x.type, [&]<class T>() {
     launch_for_each(p.x.elements(), context.stream, lrn_forward_kernel<T>, p.norm, p.planes, p.x, p.y, p.blend);
   });
 }
 
 void run(const LrnBackward& p, const Context& context) {
-  with_type(p.x.type, [&]<class T> {
+  with_type(p.x.type, [&]<class T>() {
     launch_for_each(p.x.elements(), context.stream, lrn_backward_kernel<T>, p.norm, p.planes, p.x, p.dy, p.dx, p.blend);
   });
 }

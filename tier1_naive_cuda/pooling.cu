@@ -95,13 +95,13 @@ __global__ void pooling_backward_kernel(Pooling pool, ImageView<const T> x, Imag
 // [backward]
 
 void run(const PoolingForward& p, const Context& context) {
-  with_any_type(p.x.type, [&]<class T> {
+  with_any_type(p.x.type, [&]<class T>() {
     launch_for_each(p.y.elements(), context.stream, pooling_forward_kernel<T>, p.pool, p.x, p.y, p.blend);
   });
 }
 
 void run(const PoolingBackward& p, const Context& context) {
-  with_type(p.dx.type, [&]<class T> {
+  with_type(p.dx.type, [&]<class T>() {
     launch_for_each(p.dx.elements(), context.stream, pooling_backward_kernel<T>, p.pool, p.x, p.dy, p.dx, p.blend);
   });
 }

@@ -141,15 +141,15 @@ void backward_weights(const RecurrentBackwardWeights& p, const Pass<T>& pass) {
 }
 
 void run(const RecurrentForward& p, const Context& context) {
-  with_type(p.net.type, [&]<class T> { Pass<T>::forward(p, context, layer_forward<T>); });
+  with_type(p.net.type, [&]<class T>() { Pass<T>::forward(p, context, layer_forward<T>); });
 }
 
 void run(const RecurrentBackwardData& p, const Context& context) {
-  with_type(p.net.type, [&]<class T> { Pass<T>::backward(p, context, layer_backward<T>); });
+  with_type(p.net.type, [&]<class T>() { Pass<T>::backward(p, context, layer_backward<T>); });
 }
 
 void run(const RecurrentBackwardWeights& p, const Context& context) {
-  with_type(p.net.type, [&]<class T> { backward_weights<T>(p, {p, context}); });
+  with_type(p.net.type, [&]<class T>() { backward_weights<T>(p, {p, context}); });
 }
 
 }  // namespace

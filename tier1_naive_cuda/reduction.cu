@@ -32,7 +32,7 @@ __global__ void reduce_kernel(Reduction reduction, FlatView<const T> rows, FlatV
 // [reduce]
 
 void run(const ReduceTensor& p, const Context& context) {
-  with_type(p.a.type, [&]<class T> {
+  with_type(p.a.type, [&]<class T>() {
     launch_for_each(p.reduction.outputs, context.stream, reduce_kernel<T>, p.reduction, p.rows(), p.c, p.indices,
                     p.blend);
   });

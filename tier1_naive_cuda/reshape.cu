@@ -85,27 +85,27 @@ __global__ void resize_backward_kernel(Resize resize, ImageView<const T> dy, Ima
 // [resize_backward]
 
 void run(const SpaceToBatch& p, const Context& context) {
-  with_type(p.images.type, [&]<class T> {
+  with_type(p.images.type, [&]<class T>() {
     launch_for_each(p.windows.elements(), context.stream, space_to_batch_kernel<T>, p.tiling, p.images, p.windows,
                     p.blend);
   });
 }
 
 void run(const BatchToSpace& p, const Context& context) {
-  with_type(p.images.type, [&]<class T> {
+  with_type(p.images.type, [&]<class T>() {
     launch_for_each(p.images.elements(), context.stream, batch_to_space_kernel<T>, p.tiling, p.windows, p.images,
                     p.blend);
   });
 }
 
 void run(const ResizeForward& p, const Context& context) {
-  with_type(p.x.type, [&]<class T> {
+  with_type(p.x.type, [&]<class T>() {
     launch_for_each(p.y.elements(), context.stream, resize_forward_kernel<T>, p.resize, p.x, p.y, p.blend);
   });
 }
 
 void run(const ResizeBackward& p, const Context& context) {
-  with_type(p.x.type, [&]<class T> {
+  with_type(p.x.type, [&]<class T>() {
     launch_for_each(p.x.elements(), context.stream, resize_backward_kernel<T>, p.resize, p.y, p.x, p.blend);
   });
 }

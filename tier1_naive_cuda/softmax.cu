@@ -52,14 +52,14 @@ __global__ void softmax_backward_kernel(cudnnSoftmaxAlgorithm_t algorithm, Plane
 }
 
 void run(const SoftmaxForward& p, const Context& context) {
-  with_type(p.x.type, [&]<class T> {
+  with_type(p.x.type, [&]<class T>() {
     launch_for_each(p.planes.N * p.planes.S, context.stream, softmax_forward_kernel<T>, p.algorithm, p.planes, p.x, p.y,
                     p.blend);
   });
 }
 
 void run(const SoftmaxBackward& p, const Context& context) {
-  with_type(p.y.type, [&]<class T> {
+  with_type(p.y.type, [&]<class T>() {
     launch_for_each(p.planes.N * p.planes.S, context.stream, softmax_backward_kernel<T>, p.algorithm, p.planes, p.y,
                     p.dy, p.dx, p.blend);
   });

@@ -109,25 +109,25 @@ __global__ void sampler_backward_grid_kernel(Sampler sampler, ImageView<const T>
 }
 
 void run(const GridForward& p, const Context& context) {
-  with_type(p.grid.type, [&]<class T> {
+  with_type(p.grid.type, [&]<class T>() {
     launch_for_each(p.grid.elements(), context.stream, grid_forward_kernel<T>, p.N, p.P, p.theta, p.grid);
   });
 }
 
 void run(const GridBackward& p, const Context& context) {
-  with_type(p.grid.type, [&]<class T> {
+  with_type(p.grid.type, [&]<class T>() {
     launch_for_each(p.theta.elements(), context.stream, grid_backward_kernel<T>, p.N, p.P, p.grid, p.theta);
   });
 }
 
 void run(const SamplerForward& p, const Context& context) {
-  with_type(p.x.type, [&]<class T> {
+  with_type(p.x.type, [&]<class T>() {
     launch_for_each(p.y.elements(), context.stream, sampler_forward_kernel<T>, p.sampler, p.x, p.grid, p.y, p.blend);
   });
 }
 
 void run(const SamplerBackward& p, const Context& context) {
-  with_type(p.x.type, [&]<class T> {
+  with_type(p.x.type, [&]<class T>() {
     launch_for_each(p.dx.elements(), context.stream, sampler_backward_data_kernel<T>, p.sampler, p.grid, p.dy, p.dx,
                     p.blend);
     launch_for_each(p.grid.elements() / 2, context.stream, sampler_backward_grid_kernel<T>, p.sampler, p.x, p.grid,

@@ -41,21 +41,21 @@ __global__ void binary_kernel(BinaryOperation f, std::int64_t count, FlatView<co
 
 void run(const TransformTensor& p, const Context& context) {
   const std::int64_t count = p.y.elements();
-  with_any_types(p.x.type, p.y.type, [&]<class X, class Y> {
+  with_any_types(p.x.type, p.y.type, [&]<class X, class Y>() {
     launch_for_each(count, context.stream, transform_kernel<X, Y>, count, p.x.broadcast_to(p.y.shape), p.y, p.blend);
   });
 }
 
 void run(const SetTensor& p, const Context& context) {
   const std::int64_t count = p.y.elements();
-  with_type(p.y.type, [&]<class T> { launch_for_each(count, context.stream, fill_kernel<T>, count, p.y, p.value); });
+  with_type(p.y.type, [&]<class T>() { launch_for_each(count, context.stream, fill_kernel<T>, count, p.y, p.value); });
 }
 
 void run(const ScaleTensor& p, const Context& context) { run(TransformTensor{p.y, p.y, {.alpha = p.alpha}}, context); }
 
 void run(const OpTensor& p, const Context& context) {
   const std::int64_t count = p.c.elements();
-  with_type(p.c.type, [&]<class T> {
+  with_type(p.c.type, [&]<class T>() {
     launch_for_each(count, context.stream, binary_kernel<T>, p.f, count, p.a.broadcast_to(p.c.shape),
                     p.b.broadcast_to(p.c.shape), p.c, p.blend);
   });
@@ -63,7 +63,7 @@ void run(const OpTensor& p, const Context& context) {
 
 void run(const AddTensor& p, const Context& context) {
   const std::int64_t count = p.c.elements();
-  with_type(p.c.type, [&]<class T> {
+  with_type(p.c.type, [&]<class T>() {
     launch_for_each(count, context.stream, add_kernel<T>, count, p.a.broadcast_to(p.c.shape), p.c, p.blend);
   });
 }

@@ -37,7 +37,7 @@ Verdict applies(const ActivationForward& p, const Context&) { return small_types
 Verdict applies(const ActivationBackward& p, const Context&) { return small_types_and_offsets({p.x, p.y, p.dy, p.dx}); }
 
 void run(const ActivationForward& p, const Context& context) {
-  with_small_type(p.x.type, [&]<class T> { map<T>(Forward{p.f}, {p.x}, p.y, p.blend, context.stream); });
+  with_small_type(p.x.type, [&]<class T>() { map<T>(Forward{p.f}, {p.x}, p.y, p.blend, context.stream); });
 }
 
 // [backward]
@@ -45,7 +45,7 @@ void run(const ActivationBackward& p, const Context& context) {
   const bool y_is_enough = p.f.mode == CUDNN_ACTIVATION_SIGMOID || p.f.mode == CUDNN_ACTIVATION_TANH;
   const Tensor x = y_is_enough ? Tensor{} : p.x;
   const Tensor y = y_is_enough || p.f.mode == CUDNN_ACTIVATION_ELU ? p.y : Tensor{};
-  with_small_type(p.x.type, [&]<class T> { map<T>(Backward{p.f}, {x, y, p.dy}, p.dx, p.blend, context.stream); });
+  with_small_type(p.x.type, [&]<class T>() { map<T>(Backward{p.f}, {x, y, p.dy}, p.dx, p.blend, context.stream); });
 }
 // [backward]
 

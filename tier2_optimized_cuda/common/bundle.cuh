@@ -170,7 +170,7 @@ inline bool channels_are_vectors(std::initializer_list<Tensor> tensors) {
 template <class Body>
 void with_view(std::initializer_list<Tensor> tensors, const Body& body) {
   const bool adjacent = channels_are_vectors(tensors);
-  with_small_type(tensors.begin()->type, [&]<class T> {
+  with_small_type(tensors.begin()->type, [&]<class T>() {
     adjacent ? body.template operator()<BundleView<T, true>>() : body.template operator()<BundleView<T, false>>();
   });
 }

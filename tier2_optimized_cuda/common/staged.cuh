@@ -172,7 +172,7 @@ void run_staged(const TeamJob<Op>& job, const Context& context) {
   const StagedPlan plan(job.work, context.device);
   StagedLaunch launch{plan, Indexer<>(plan.group_axes), plan.terms};
   std::ranges::transform(job.work.tensors, launch.data.begin(), &Tensor::data);
-  with_small_type(job.work.tensors[0].type, [&]<class T> {
+  with_small_type(job.work.tensors[0].type, [&]<class T>() {
     simt::launch_overlapped(plan.whole_vectors ? staged_kernel<Op, T, full_width<T>> : staged_kernel<Op, T, 1>,
                             plan.tiles, staged_groups, plan.shared_bytes, context.stream, job.op, launch);
   });

@@ -351,7 +351,7 @@ struct TeamJob {
 
     const auto start = [&](Phase phase, int slices) {
       launch.phase = phase;
-      with_small_type(work.tensors[0].type, [&]<class T> {
+      with_small_type(work.tensors[0].type, [&]<class T>() {
         const auto kernel = plan.width == 1 ? team_kernel<Op, T, 1, false>
                             : plan.columns  ? team_kernel<Op, T, full_width<T>, true>
                                             : team_kernel<Op, T, full_width<T>, false>;

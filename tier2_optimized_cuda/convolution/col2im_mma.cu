@@ -162,7 +162,7 @@ void convolve(const Task& task, Steps& steps) {
                   .Kg = conv.Kg,
                   .dy_has_vectors = task.y.has_channel_vectors(16) && conv.Kg % 8 == 0,
                   .epilogue = task.epilogue};
-    with_task_type(task.type, [&]<class T> {
+    with_task_type(task.type, [&]<class T>() {
       simt::launch_overlapped(col2im_kernel<T>, dim3(conv.N, plan.slabs, conv.groups), plan.block, plan.shared_bytes,
                               steps.context.stream, job);
     });

@@ -177,7 +177,7 @@ void slide(const Task& task, Steps& steps) {
     const Slide p{plan.down, plan.across,      task.source(),     task.w, result, plan.run, task.epilogue, places,
                   plan.runs, plan.down.phases, plan.across.phases};
     const auto blocks = static_cast<unsigned>(simt::divide_up(volume(places) * plan.runs * result.N, threads));
-    with_form<forms.size()>(task.type, plan.form, [&]<class T, int Index> {
+    with_form<forms.size()>(task.type, plan.form, [&]<class T, int Index>() {
       simt::launch_overlapped(slide_kernel<T, Index>, blocks, threads, 0, steps.context.stream, p);
     });
   });
@@ -196,7 +196,7 @@ void correlate(const Task& task, Steps& steps) {
   steps.add(plan.cost(task, steps.costs), [&] {
     const Correlation p{plan.down, plan.across,    task.x, task.y, sums, Point{1, plan.strips, task.y.W},
                         strips,    strips_per_part};
-    with_form<forms.size()>(task.type, plan.form, [&]<class T, int Index> {
+    with_form<forms.size()>(task.type, plan.form, [&]<class T, int Index>() {
       simt::launch_overlapped(correlate_kernel<T, Index>, dim3(plan.runs, sums.parts), block, 0, steps.context.stream,
                               p);
     });

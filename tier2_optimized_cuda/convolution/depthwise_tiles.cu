@@ -318,7 +318,7 @@ void convolve(const Task& task, Steps& steps) {
   if (task.pass != Pass::backward_filter) {
     return steps.add(cost, [&] {
       const Job job = plan.job(task);
-      with_form<9>(task.type, plan.form, [&]<class T, int Form> {
+      with_form<9>(task.type, plan.form, [&]<class T, int Form>() {
         simt::launch_overlapped(slide_kernel<T, Form>, job.tiles * plan.runs, plan.block,
                                 (plan.cells + taps) * run_bytes, steps.context.stream, job);
       });
@@ -335,7 +335,7 @@ void convolve(const Task& task, Steps& steps) {
   const Image dw = task.w.swapped().flipped_if(task.conv.flip);
   const PartialSums sums(dw, simt::divide_up(tiles, simt::divide_up(tiles, most_parts)), dw.C, steps);
   steps.add(cost, [&] {
-    with_form<9>(task.type, plan.form, [&]<class T, int Form> {
+    with_form<9>(task.type, plan.form, [&]<class T, int Form>() {
       if constexpr (!geometry_of(Form).spreads) {
         simt::launch_overlapped(correlate_kernel<T, Form>, dim3(plan.runs, sums.parts), plan.block, shared,
                                 steps.context.stream, plan.job(task), sums);

@@ -153,7 +153,7 @@ void slide(const Task& task, Steps& steps) {
                   .most_taps = plan.most_taps,
                   .vectors = plan.vectors};
     const int shared = plan.vectors * (p.tiling.halo.cells + plan.block.y * plan.most_taps * plan.channels);
-    with_task_type(task.type, [&]<class T> {
+    with_task_type(task.type, [&]<class T>() {
       const auto kernel = plan.channels == 1   ? slide_kernel<T, 1>
                           : plan.channels == 4 ? slide_kernel<T, 4>
                                                : slide_kernel<T, 8>;
@@ -262,7 +262,7 @@ void correlate(const Task& task, Steps& steps) {
   const double alone = tiles_each * (40.0 * tiling.tile.cells + 8.0 * loaded / warps + 2000) + 2000;
   const double time = steps.costs.waves(1.0 * blocks * sums.parts * conv.groups, busy, alone, resident);
   steps.add(Costs::launch + 1.5 * time, [&] {
-    with_task_type(task.type, [&]<class T> {
+    with_task_type(task.type, [&]<class T>() {
       simt::launch_overlapped(correlate_kernel<T>, dim3(blocks, sums.parts, conv.groups), block,
                               loaded * sizeof(float4), steps.context.stream,
                               Correlation{conv, tiling, task.x, task.y, sums, plan.x_vectors, plan.dy_vectors});

@@ -218,8 +218,8 @@ struct Plan {
   /// Calls `body<T, Columns>()`.
   template <class Body>
   void with_form(cudnnDataType_t type, const Body& body) const {
-    with_task_type(type, [&]<class T> {
-      with_index<3>(columns / 32, [&]<int Width> { body.template operator()<T, std::max(32 * Width, 8)>(); });
+    with_task_type(type, [&]<class T>() {
+      with_index<3>(columns / 32, [&]<int Width>() { body.template operator()<T, std::max(32 * Width, 8)>(); });
     });
   }
 
@@ -241,7 +241,7 @@ void slide(const Task& task, const Plan& plan, Steps& steps) {
     const Image& result = task.result();
     const Destination to{result.data, 0, result.stride_c, result.has_channel_vectors(16) && plan.outputs % 8 == 0,
                          task.epilogue};
-    plan.with_form(task.type, [&]<class T, int Columns> {
+    plan.with_form(task.type, [&]<class T, int Columns>() {
       simt::launch_overlapped(arrange_weights_kernel<T>, simt::divide_up(count, 256), 256, 0, steps.context.stream,
                               halo, task.pass == Pass::forward ? task.w : task.w.swapped(),
                               task.conv.Kg * task.w.stride_n, PointDivisor({plan.slabs, halo.steps, Columns}), Columns,
@@ -257,7 +257,7 @@ void correlate(const Task& task, const Plan& plan, Steps& steps) {
   const Image dw = task.w.flipped_if(task.conv.flip).with_columns_as_channels();
   const PartialSums sums(dw, plan.parts, dw.C, steps);
   steps.add(plan.cost(task, steps.costs), [&] {
-    plan.with_form(task.type, [&]<class T, int Columns> {
+    plan.with_form(task.type, [&]<class T, int Columns>() {
       simt::launch_overlapped(correlate_kernel<T, Columns>, dim3(plan.slabs, plan.parts, task.conv.groups), plan.block,
                               4 * plan.words, steps.context.stream, plan.halo(task), task.y,
                               task.y.has_channel_vectors(16) && plan.outputs % 8 == 0, sums);

@@ -121,7 +121,7 @@ void convolve(const Task& given, Steps& steps) {
   steps.add(Costs::launch, [&, &folded = task.w, &how = folding] {
     Epilogue epilogue = given.epilogue;
     epilogue.z = w.data;
-    with_task_type(given.type, [&]<class T> {
+    with_task_type(given.type, [&]<class T>() {
       simt::launch_overlapped(unfold_kernel<T>, simt::divide_up(w.pixels() * w.C, threads), threads, 0,
                               steps.context.stream, folded, how, PointDivisor({w.C, w.H, w.W}), w, epilogue);
     });

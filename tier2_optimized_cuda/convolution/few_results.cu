@@ -79,7 +79,7 @@ void convolve(const Task& given, Steps& steps) {
   steps.add(Costs::launch + steps.costs.memory(3 * given.x.bytes()), [&] {
     Epilogue rest = given.epilogue;
     rest.alpha = 1;
-    with_task_type(given.type, [&]<class T> {
+    with_task_type(given.type, [&]<class T>() {
       simt::launch_overlapped(spread_blocks_kernel<T>, simt::divide_up(given.x.pixels(), threads), threads, 0,
                               steps.context.stream, task.y, block, PointDivisor(block), PointDivisor(old.H), given.x,
                               rest);

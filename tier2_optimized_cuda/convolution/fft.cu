@@ -123,7 +123,7 @@ void convolve(const Task& task, Steps& steps) {
     spread.grids.data = steps.take<float>(floats);
     if (!spread.grids.inverse) {
       steps.add(transform_cost(spread), [&] {
-        with_task_type(task.type, [&]<class T> {
+        with_task_type(task.type, [&]<class T>() {
           simt::launch_for_each(floats, context.stream, spread_kernel<T>, spread,
                                 PointDivisor({image.C, spread.grids.rows, spread.grids.pitch()}),
                                 PointDivisor(spread.spacing));
@@ -156,7 +156,7 @@ void convolve(const Task& task, Steps& steps) {
     Epilogue epilogue = task.epilogue;
     if (task.pass == Pass::backward_filter) epilogue.z = image.data;
     context.blas->fourier(context.stream, result.grids);
-    with_task_type(task.type, [&]<class T> {
+    with_task_type(task.type, [&]<class T>() {
       simt::launch_for_each(image.pixels() * image.C, context.stream, collect_kernel<T>, result,
                             PointDivisor({image.C, image.H, image.W}), epilogue);
     });

@@ -102,7 +102,7 @@ Verdict applies(const Task& task, const Context&) {
 }
 
 constexpr Method method{applies, [](const Task& task, Steps& steps) {
-                          with_task_type(task.type, [&]<class T> { convolve<T>(task, steps); });
+                          with_task_type(task.type, [&]<class T>() { convolve<T>(task, steps); });
                         }};
 
 }  // namespace

@@ -26,7 +26,7 @@ using hopper::TileShape;
 template <class... Arguments>
 void launch([[maybe_unused]] cudnnDataType_t type, [[maybe_unused]] const Arguments&... arguments) {
 #ifdef __CUDACC__
-  with_task_type(type, [&]<class T> { hopper::launch<T>(arguments...); });
+  with_task_type(type, [&]<class T>() { hopper::launch<T>(arguments...); });
 #endif
 }
 

@@ -44,7 +44,7 @@ void run(const Im2Col& p, const Context& context) {
   // An image for each tap, whose planes are single rows.
   const Tensor matrix{
       p.columns.type, {taps, conv.C, 1, columns}, {columns, std::int64_t{taps} * columns, 0, 1}, p.columns.data};
-  with_view({p.x}, [&]<class View> {
+  with_view({p.x}, [&]<class View>() {
     const int count = simt::divide_up(conv.C, View::width) * filter_rows * columns;
     launch_threads(count, context.stream, im2col_kernel<View>, Indexing(conv), count, Divisor(columns),
                    Divisor(filter_rows), View(p.x), MatrixView<View>(matrix));

@@ -160,13 +160,13 @@ Verdict applies(const Pass& p, const Context&) {
 template <class Pass>
 std::size_t workspace(const Pass& p, const Context&) {
   std::size_t bytes = 0;
-  with_type(p.x.type, [&]<class T> { bytes = Matrices<Pass, T>(p, Plan(p), nullptr).bytes; });
+  with_type(p.x.type, [&]<class T>() { bytes = Matrices<Pass, T>(p, Plan(p), nullptr).bytes; });
   return bytes;
 }
 
 template <class Pass>
 void run(const Pass& p, const Context& context) {
-  with_type(p.x.type, [&]<class T> { convolve<T>(p, Plan(p), context); });
+  with_type(p.x.type, [&]<class T>() { convolve<T>(p, Plan(p), context); });
 }
 
 /// The emulator's matrix product is a native loop, and far quicker than any emulated kernel.

@@ -84,7 +84,7 @@ void convolve(const Task& given, Steps& steps) {
   task.epilogue = {};
   convolve_by_best_product(task, steps);
   steps.add(moving, [&] {
-    with_task_type(task.type, [&]<class T> {
+    with_task_type(task.type, [&]<class T>() {
       simt::launch_overlapped(pick_diagonal_kernel<T>, simt::divide_up(w.pixels() * w.C, threads), threads, 0,
                               steps.context.stream, wide, diagonal, PointDivisor({w.H, w.W, w.C}), w, given.epilogue);
     });

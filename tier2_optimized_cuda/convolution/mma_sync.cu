@@ -84,7 +84,7 @@ Verdict applies(const Task& task, const Context& context) {
 }
 
 void convolve(const Task& task, Steps& steps) {
-  with_task_type(task.type, [&]<class T> { pipeline::convolve<T, WarpTile<T>>(task, steps); });
+  with_task_type(task.type, [&]<class T>() { pipeline::convolve<T, WarpTile<T>>(task, steps); });
 }
 
 }  // namespace

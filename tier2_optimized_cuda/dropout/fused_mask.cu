@@ -144,7 +144,7 @@ template <class Problem>
 void run(const Problem& p, const Context& context) {
   DropoutState* state = std::is_same_v<Problem, DropoutForward> ? p.dropout.state() : nullptr;
   const Mask mask{p.mask(), state, p.dropout.threshold(), static_cast<float>(p.dropout.scale())};
-  with_small_type(p.to.type, [&]<class T> { apply<T>(p, mask, context.stream); });
+  with_small_type(p.to.type, [&]<class T>() { apply<T>(p, mask, context.stream); });
   if (state) launch_threads(1, context.stream, count_call_kernel, state);
 }
 

@@ -144,7 +144,7 @@ Verdict applies(const DivisiveNormForward& p, const Context&) { return small_typ
 Verdict applies(const DivisiveNormBackward& p, const Context&) { return small_types_and_offsets({p.x, p.dx}); }
 
 void run(const DivisiveNormForward& p, const Context& context) {
-  with_view({p.x, p.means, p.y}, [&]<class View> {
+  with_view({p.x, p.means, p.y}, [&]<class View>() {
     const Cells cells(p.x, p.norm.H, View::width);
     const Tensor none{.shape = p.x.shape};
     launch_threads(cells.count(), context.stream, windows_kernel<View, View>, Window(p.norm), cells, View(p.x),
@@ -165,7 +165,7 @@ void run_without_scratch(const DivisiveNormBackward& p, const Context& context) 
 }
 
 void run(const DivisiveNormBackward& p, const Context& context) {
-  with_small_type(p.x.type, [&]<class T> {
+  with_small_type(p.x.type, [&]<class T>() {
     using View = BundleView<T, false>;
     if (!fits_in_scratch(plane_bytes(p))) return run_without_scratch<View>(p, context);
     for_each_part(p.x.shape, 1, plane_bytes(p), [&](const Part& part) {

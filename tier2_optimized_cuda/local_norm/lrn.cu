@@ -133,7 +133,7 @@ void launch(const LrnProblem& p, const Tensor& dy, const Tensor& result, const C
 
 template <bool Backward>
 void run(const LrnProblem& p, const Tensor& dy, const Tensor& result, const Context& context) {
-  with_small_type(p.x.type, [&]<class T> {
+  with_small_type(p.x.type, [&]<class T>() {
     if (p.norm.forward() > 2) {
       launch<T, 8, CUDNN_LRN_MAX_N / 2, 1, Backward>(p, dy, result, context);
     } else if (channels_are_vectors({p.x, dy, result})) {

@@ -159,11 +159,11 @@ void run(const PoolingBackward& p, const Context& context) {
   using enum Winners;
   const auto fits = [&](int bytes_per_window) { return fits_in_scratch(volume(p.pool.P) * bytes_per_window); };
   if (!p.pool.is_max || (volume(p.pool.R) <= UINT8_MAX && fits(8))) {
-    with_view({p.dx, p.dy, p.x}, [&]<class View> {
+    with_view({p.dx, p.dy, p.x}, [&]<class View>() {
       (p.pool.is_max ? run_with<View, std::uint8_t, noted> : run_with<View, std::uint8_t, none>)(p, context);
     });
   } else {
-    with_small_type(p.dx.type, [&]<class T> {
+    with_small_type(p.dx.type, [&]<class T>() {
       using View = BundleView<T, false>;
       (fits(4 * sizeof(int)) ? run_with<View, int, noted> : run_with<View, int, searched>)(p, context);
     });

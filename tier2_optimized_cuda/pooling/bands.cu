@@ -90,7 +90,7 @@ void run(const PoolingForward& p, const Context& context) {
   const std::int64_t rows = rounds > 0 ? std::max<std::int64_t>(rounds * bundle_threads / pool.P.w, 1) : most;
   const Bands bands{pool.N * pool.C * pool.P.h, static_cast<int>(rows), pool.P.h, pool.P.w,
                     static_cast<int>(p.x.elements())};
-  with_small_type(p.x.type, [&]<class T> {
+  with_small_type(p.x.type, [&]<class T>() {
     simt::launch_overlapped(bands_kernel<T>, simt::divide_up(bands.rows, bands.rows_per_band), bundle_threads,
                             band_bytes, context.stream, pool, bands, static_cast<const T*>(p.x.data),
                             static_cast<T*>(p.y.data), VectorBlend(p.blend));

@@ -20,7 +20,7 @@ __global__ void __launch_bounds__(bundle_threads) pooling_kernel(Pooling pool, C
 Verdict applies(const PoolingForward& p, const Context&) { return small_types_and_offsets({p.x, p.y}); }
 
 void run(const PoolingForward& p, const Context& context) {
-  with_view({p.x, p.y}, [&]<class View> {
+  with_view({p.x, p.y}, [&]<class View>() {
     const Cells cells(p.x, p.pool.P, View::width);
     const auto kernel = std::max(p.pool.R.h, p.pool.R.w) <= 2 ? pooling_kernel<View, 2> : pooling_kernel<View, 3>;
     launch_threads(cells.count(), context.stream, kernel, p.pool, cells, View(p.x), View(p.y, p.blend));

@@ -61,7 +61,7 @@ Verdict applies(const PoolingBackward& p, const Context&) {
 
 void run(const PoolingForward& p, const Context& context) {
   with_small_type(p.x.type,
-                  [&]<class T> { reduce({reduction_of(p.pool), p.x, p.y, {}, p.blend}, lowest<T>, context); });
+                  [&]<class T>() { reduce({reduction_of(p.pool), p.x, p.y, {}, p.blend}, lowest<T>, context); });
 }
 
 void run(const PoolingBackward& p, const Context& context) {
@@ -72,7 +72,7 @@ void run(const PoolingBackward& p, const Context& context) {
   auto* winners = reinterpret_cast<int*>(largest + p.dy.elements());
   reduce({reduction_of(p.pool), p.x, floats_like(p.dy, largest), {.type = CUDNN_DATA_INT32, .data = winners}}, NAN,
          context);
-  with_view({p.dy, p.dx}, [&]<class View> {
+  with_view({p.dy, p.dx}, [&]<class View>() {
     const Cells cells(p.dx, p.pool.H, View::width);
     launch_threads(cells.count(), context.stream, route_kernel<View>, p.pool, cells, largest, winners, View(p.dy),
                    View(p.dx, p.blend));

@@ -126,15 +126,15 @@ double cost(const Problem& p, const Context&) {
 }
 
 void run(const RecurrentForward& p, const Context& context) {
-  with_type(p.net.type, [&]<class T> { forward_layers<T>(p, context, forward<T>); });
+  with_type(p.net.type, [&]<class T>() { forward_layers<T>(p, context, forward<T>); });
 }
 
 void run(const RecurrentBackwardData& p, const Context& context) {
-  with_type(p.net.type, [&]<class T> { backward_layers<T>(p, context, backward<T>); });
+  with_type(p.net.type, [&]<class T>() { backward_layers<T>(p, context, backward<T>); });
 }
 
 void run(const RecurrentBackwardWeights& p, const Context& context) {
-  with_type(p.net.type, [&]<class T> { backward_weights<T>(p, {p, context}); });
+  with_type(p.net.type, [&]<class T>() { backward_weights<T>(p, {p, context}); });
 }
 
 template <class Problem>

@@ -233,13 +233,13 @@ double cost(const Problem& p, const Context& context) {
 }
 
 void run(const RecurrentForward& p, const Context& context) {
-  with_type(p.net.type, [&]<class T> {
+  with_type(p.net.type, [&]<class T>() {
     if constexpr (!std::is_same_v<T, double>) forward_layers<T>(p, context, forward<T>);
   });
 }
 
 void run(const RecurrentBackwardData& p, const Context& context) {
-  with_type(p.net.type, [&]<class T> {
+  with_type(p.net.type, [&]<class T>() {
     if constexpr (!std::is_same_v<T, double>) backward_layers<T>(p, context, backward<T>);
   });
 }

@@ -91,7 +91,7 @@ void run(const Problem& p, const Context& context) {
 
   constexpr bool backward = std::is_same_v<Problem, ResizeBackward>;
   const Tensor &from = backward ? p.y : p.x, &to = backward ? p.x : p.y;
-  with_view({from, to}, [&]<class View> {
+  with_view({from, to}, [&]<class View>() {
     const Cells cells(to, backward ? H : P, View::width);
     launch_threads(cells.count(), context.stream, resize_kernel<View, backward>, rows, columns, p.resize.bilinear,
                    cells, View(from), View(to, p.blend));

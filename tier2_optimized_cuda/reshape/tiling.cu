@@ -41,7 +41,7 @@ __global__ void __launch_bounds__(bundle_threads)
 // [gather]
 
 void run(const SpaceToBatch& p, const Context& context) {
-  with_view({p.images, p.windows}, [&]<class View> {
+  with_view({p.images, p.windows}, [&]<class View>() {
     const Cells cells(p.windows, p.tiling.R, View::width);
     launch_threads(cells.count(), context.stream, space_to_batch_kernel<View>, p.tiling, Divisor(p.tiling.count.w),
                    Divisor(p.tiling.count.h), cells, View(p.images), View(p.windows, p.blend));
@@ -49,7 +49,7 @@ void run(const SpaceToBatch& p, const Context& context) {
 }
 
 void run(const BatchToSpace& p, const Context& context) {
-  with_view({p.images, p.windows}, [&]<class View> {
+  with_view({p.images, p.windows}, [&]<class View>() {
     const Cells cells(p.images, p.tiling.H, View::width);
     launch_threads(cells.count(), context.stream, batch_to_space_kernel<View>, p.tiling,
                    Covering(p.tiling.R, {}, p.tiling.stride, p.tiling.count), cells, View(p.windows),

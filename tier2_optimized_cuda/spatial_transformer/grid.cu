@@ -92,7 +92,7 @@ struct Jobs {
 void run(const GridForward& p, const Context& context) {
   const auto points = static_cast<int>(volume(p.P));
   const int blocks = simt::divide_up(points, bundle_threads * points_per_thread);
-  with_small_type(p.grid.type, [&]<class T> {
+  with_small_type(p.grid.type, [&]<class T>() {
     simt::launch_overlapped(grid_kernel<T>, p.N * blocks, bundle_threads, 0, context.stream, Coordinates(p.P), points,
                             Divisor(blocks), static_cast<const T*>(p.theta.data), static_cast<T*>(p.grid.data));
   });

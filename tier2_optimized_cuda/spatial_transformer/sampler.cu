@@ -102,7 +102,7 @@ Verdict applies(const SamplerForward& p, const Context&) { return small_types_an
 Verdict applies(const SamplerBackward& p, const Context&) { return small_types_and_offsets({p.x, p.grid, p.dy, p.dx}); }
 
 void run(const SamplerForward& p, const Context& context) {
-  with_view({p.x, p.y}, [&]<class View> {
+  with_view({p.x, p.y}, [&]<class View>() {
     const Cells cells(p.y, p.sampler.P, View::width);
     launch_threads(cells.count(), context.stream, sample_kernel<View>, p.sampler, cells,
                    static_cast<const typename View::Element*>(p.grid.data), View(p.x), View(p.y, p.blend));
@@ -142,7 +142,7 @@ void scatter(const SamplerBackward& p, const Part& part, const CellRange& box, c
 }
 
 void run(const SamplerBackward& p, const Context& context) {
-  with_view({p.x, p.dy}, [&]<class View> {
+  with_view({p.x, p.dy}, [&]<class View>() {
     using T = typename View::Element;
     for (const CellRange& box : boxes_of(p.sampler.H)) {
       const std::int64_t bytes = volume(box.end - box.first) * size_of(CUDNN_DATA_FLOAT);

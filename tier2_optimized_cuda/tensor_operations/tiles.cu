@@ -105,8 +105,8 @@ void run(const TransformTensor& p, const Context& context) {
                        holds_vectors(p.y, in_y, concatenate(rows, columns), vector_width);
   const int tiles_across = simt::divide_up(count_of(columns), tile);
   const Matrix matrix{Indexer<>(rows), Indexer<>(columns), count_of(rows), count_of(columns), tiles_across};
-  with_small_type(p.x.type, [&]<class X> {
-    with_small_type(p.y.type, [&]<class Y> {
+  with_small_type(p.x.type, [&]<class X>() {
+    with_small_type(p.y.type, [&]<class Y>() {
       simt::launch_overlapped(vectors ? transpose_kernel<X, Y, vector_width> : transpose_kernel<X, Y, 1>,
                               tiles_across * simt::divide_up(matrix.rows, tile), threads, 0, context.stream, matrix,
                               Pitch, static_cast<const X*>(p.x.data), static_cast<Y*>(p.y.data), VectorBlend(p.blend));

@@ -50,11 +50,11 @@ void run(const AddTensor& p, const Context& context) {
 }
 
 void run(const SetTensor& p, const Context& context) {
-  with_small_type(p.y.type, [&]<class T> { map<T>(Fill{static_cast<float>(p.value)}, {}, p.y, {}, context.stream); });
+  with_small_type(p.y.type, [&]<class T>() { map<T>(Fill{static_cast<float>(p.value)}, {}, p.y, {}, context.stream); });
 }
 
 void run(const OpTensor& p, const Context& context) {
-  with_small_type(p.c.type, [&]<class T> { map<T>(Binary{p.f}, {p.a, p.b}, p.c, p.blend, context.stream); });
+  with_small_type(p.c.type, [&]<class T>() { map<T>(Binary{p.f}, {p.a, p.b}, p.c, p.blend, context.stream); });
 }
 
 template <class Problem>
@@ -65,8 +65,8 @@ Rung<Problem> rung() {
 }  // namespace
 
 void copy(const TransformTensor& p, const Context& context) {
-  with_small_type(p.x.type, [&]<class X> {
-    with_small_type(p.y.type, [&]<class Y> { map<X, Y>(Copy{}, {p.x}, p.y, p.blend, context.stream); });
+  with_small_type(p.x.type, [&]<class X>() {
+    with_small_type(p.y.type, [&]<class Y>() { map<X, Y>(Copy{}, {p.x}, p.y, p.blend, context.stream); });
   });
 }
 

@@ -207,7 +207,7 @@ struct SpaceSizes {
 
 inline SpaceSizes space_sizes(const RecurrentProblem& p) {
   SpaceSizes sizes{};
-  with_type(p.net.type, [&]<class T> {
+  with_type(p.net.type, [&]<class T>() {
     const RecurrentSpaces<T> spaces(p, nullptr);
     sizes = {spaces.workspace_bytes, spaces.reserve_bytes};
   });

@@ -24,7 +24,7 @@ struct TransformTensor {
 /// Calls `body<X, Y>()` with the types that `x` and `y` name.
 template <class Body>
 void with_any_types(cudnnDataType_t x, cudnnDataType_t y, const Body& body) {
-  with_any_type(x, [&]<class X> { with_any_type(y, [&]<class Y> { body.template operator()<X, Y>(); }); });
+  with_any_type(x, [&]<class X>() { with_any_type(y, [&]<class Y>() { body.template operator()<X, Y>(); }); });
 }
 
 struct SetTensor {

@@ -218,7 +218,7 @@ cudnnStatus_t cudnnSetRNNDataDescriptor(cudnnRNNDataDescriptor_t rnnDataDesc, cu
     REQUIRE_NON_NULL(rnnDataDesc, seqLengthArray);
     require_positive(batchSize, "batchSize");
     SequenceData data(dataType, layout, maxSeqLength, vectorSize, {seqLengthArray, seqLengthArray + batchSize});
-    if (paddingFill) with_type(dataType, [&]<class T> { data.fill = *static_cast<const T*>(paddingFill); });
+    if (paddingFill) with_type(dataType, [&]<class T>() { data.fill = *static_cast<const T*>(paddingFill); });
     rnnDataDesc->settings = std::move(data);
   });
 }
@@ -235,6 +235,6 @@ cudnnStatus_t cudnnGetRNNDataDescriptor(cudnnRNNDataDescriptor_t rnnDataDesc, cu
     write_if_given(batchSize, N);
     write_if_given(vectorSize, data.width);
     if (seqLengthArray) std::copy_n(data.lengths.begin(), std::clamp(capacity, 0, N), seqLengthArray);
-    with_type(data.type, [&]<class T> { write_if_given(static_cast<T*>(paddingFill), narrow<T>(data.fill)); });
+    with_type(data.type, [&]<class T>() { write_if_given(static_cast<T*>(paddingFill), narrow<T>(data.fill)); });
   });
 }

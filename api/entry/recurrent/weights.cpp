@@ -23,7 +23,7 @@ LinearLayer linear_layer(const Recurrent& net, const Tensor& weights, int pseudo
   require_enumerator(linLayerID, net.cell == CUDNN_LSTM ? 2 * gates : 2 * gates - 1, "linLayerID");
 
   LinearLayer found;
-  with_type(net.type, [&]<class T> {
+  with_type(net.type, [&]<class T>() {
     const Weights<T> w = WeightSpace<T>(net, weights.data).sweeps[pseudoLayer];
     const auto part = [&](Table<T> table, int rows) {
       if (!table) return Tensor{};

@@ -34,7 +34,7 @@ std::size_t Snapshot::offset_of(const Tensor& operand) const {
 
 std::vector<double> Snapshot::read(const Tensor& operand) const {
   std::vector<double> values(operand.elements());
-  with_any_type(operand.type, [&]<class T> {
+  with_any_type(operand.type, [&]<class T>() {
     const FlatView<const T> elements(placed_at(operand, &bytes_[offset_of(operand)]));
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = widen(elements[i]);
   });
@@ -42,7 +42,7 @@ std::vector<double> Snapshot::read(const Tensor& operand) const {
 }
 
 void Snapshot::write(const Tensor& operand, const std::vector<double>& values) {
-  with_any_type(operand.type, [&]<class T> {
+  with_any_type(operand.type, [&]<class T>() {
     const FlatView<T> elements(placed_at(operand, &bytes_[offset_of(operand)]));
     for (std::size_t i = 0; i < values.size(); ++i) elements[i] = narrow<T>(values[i]);
   });

@@ -206,7 +206,7 @@ struct GradientJob {
 
 template <class T>
 void launch(const WindowProduct& product, const PartialSums& sums, int tile, const Context& context) {
-  with_index<window_tiles.size()>(tile, [&]<int Tile> {
+  with_index<window_tiles.size()>(tile, [&]<int Tile>() {
     if constexpr (sizeof(T) == 2) {
       if (product.transposed_filters)
         return launch_job(WindowJob<T, Tile, true>(product, sums), product.windows.phases(), context);
@@ -218,7 +218,7 @@ void launch(const WindowProduct& product, const PartialSums& sums, int tile, con
 template <class T>
 void launch(const GradientProduct& product, const PartialSums& sums, bool is_final, int tile, const Context& context) {
   with_index<gradient_tiles.size()>(
-      tile, [&]<int Tile> { launch_job(GradientJob<T, Tile>(product, sums, is_final), 1, context); });
+      tile, [&]<int Tile>() { launch_job(GradientJob<T, Tile>(product, sums, is_final), 1, context); });
 }
 
 }  // namespace tierdnn::tier2::hopper

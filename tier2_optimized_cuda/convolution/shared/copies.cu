@@ -146,7 +146,7 @@ void add_up(const PartialSums& sums, const Image& to, const Task& task, Steps& s
     Epilogue epilogue = task.epilogue;
     if (task.pass == Pass::backward_filter) epilogue.z = to.data;
     const bool stores_vectors = epilogue.changes_nothing() && to.has_channel_vectors(width * to.element_bytes);
-    with_task_type(to.element_bytes == 4 ? CUDNN_DATA_FLOAT : task.type, [&]<class T> {
+    with_task_type(to.element_bytes == 4 ? CUDNN_DATA_FLOAT : task.type, [&]<class T>() {
       simt::launch_overlapped(width == 4 ? add_up_kernel<T, 4> : add_up_kernel<T, 1>,
                               simt::divide_up<unsigned>(to.N * volume(shape) / width, block.x), block, 0,
                               steps.context.stream, sums, to, epilogue, PointDivisor(shape), taps_innermost,

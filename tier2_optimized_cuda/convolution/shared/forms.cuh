@@ -10,7 +10,7 @@ namespace tierdnn::tier2 {
 template <int Count, class Body>
 void with_form(cudnnDataType_t type, int form, const Body& body) {
   with_task_type(type,
-                 [&]<class T> { with_index<Count>(form, [&]<int Form> { body.template operator()<T, Form>(); }); });
+                 [&]<class T>() { with_index<Count>(form, [&]<int Form>() { body.template operator()<T, Form>(); }); });
 }
 
 }  // namespace tierdnn::tier2

@@ -40,7 +40,7 @@ void interleave_phases(const WindowProduct& p, const Task& task, Steps& steps) {
     const Point shape{simt::divide_up(p.result.C, channels_each), p.result.H, p.result.W};
     Epilogue rest = task.epilogue;
     rest.alpha = 1;
-    with_task_type(task.type, [&]<class T> {
+    with_task_type(task.type, [&]<class T>() {
       simt::launch_overlapped(
           interleave_kernel<T>, static_cast<unsigned>(simt::divide_up(volume(shape) * p.result.N, block_size)),
           block_size, 0, steps.context.stream, p, PointDivisor(shape), PointDivisor(task.conv.stride), rest);
