@@ -66,9 +66,7 @@ void Handle::read_environment() {
   if (!rung.empty()) default_tier = force_rung(rung, "TIERDNN_RUNG");
   select(tier.empty() ? default_tier : std::stoi(tier), device_kind_);
 
-  const std::string verify = variable("TIERDNN_VERIFY");
-  require(verify.empty() || verify == "0" || verify == "1", "TIERDNN_VERIFY is '{}', but must be 0 or 1", verify);
-  verifies_ = verify == "1";
+  verifier = Verifier(variable("TIERDNN_VERIFY"));
   trace_ = open_trace(variable("TIERDNN_TRACE"));
   Summary::get();  // Refuses a file that cannot be written now, and not at the first call.
 }

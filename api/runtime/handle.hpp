@@ -14,6 +14,7 @@
 #include "api/runtime/modules.hpp"
 #include "api/runtime/registered.hpp"
 #include "api/runtime/scratch.hpp"
+#include "api/runtime/verify/verifier.hpp"
 #include "simt/host_device.hpp"
 
 namespace tierdnn {
@@ -30,6 +31,7 @@ class Handle {
 
   /// Null if there is none. Even on tier 0 it is needed, to stage GPU pointers.
   simt::Device* gpu() const { return gpu_.get(); }
+  const std::string& why_no_gpu() const { return why_no_gpu_; }
   simt::Device& host() { return host_; }
   /// Where the current tier computes.
   simt::Device& device() { return tier_ > 0 && device_kind_ == TIERDNN_DEVICE_GPU ? *gpu_ : host_; }
@@ -53,14 +55,14 @@ class Handle {
 
   /// Null unless tracing is on.
   std::FILE* trace() const { return trace_.get(); }
-  bool verifies() const { return verifies_; }
+  bool verifies() const { return verifier.is_on(); }
 
   simt::Stream stream = nullptr;
   Choice last_choice;
   PastChoices past_choices;
   std::deque<RegisteredRung> registered;          ///< The newest first.
   std::optional<simt::checked::Profile> profile;  ///< While one is being taken.
-  bool has_reported_nan = false;
+  Verifier verifier;
 
  private:
   void read_environment();
@@ -76,7 +78,6 @@ class Handle {
   std::string forced_rung_;
   std::int64_t step_limit_ = simt::checked::default_step_limit;
   std::shared_ptr<std::FILE> trace_;
-  bool verifies_ = false;
 };
 
 /// Refuses null.

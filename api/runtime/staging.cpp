@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <span>
 
+#include "api/runtime/unusable_gpu.hpp"
+
 namespace tierdnn {
 namespace {
 
@@ -42,6 +44,10 @@ std::vector<Axis> axes_innermost_first(const Tensor& tensor) {
 
 void copy_now(Handle& handle, void* to, const void* from, std::size_t bytes) {
   handle.forbid_capture("a copy that waits");
+  if (handle.gpu() == nullptr) {
+    require_host_memory(handle, "the destination", to);
+    require_host_memory(handle, "the source", from);
+  }
   simt::Device& device = most_capable(handle);
   device.copy(handle.stream, to, from, {bytes});
   device.synchronize(handle.stream);
@@ -64,7 +70,10 @@ std::vector<Overlap> overlaps_among(std::vector<Operand> operands) {
 
 Staging::Staging(Handle& handle, const std::vector<Operand>& operands, Workspace workspace)
     : handle_(handle), workspace_(workspace.data) {
-  if (handle.gpu() == nullptr) return;
+  if (handle.gpu() == nullptr) {
+    require_host_memory(handle, operands, workspace);
+    return;
+  }
 
   std::vector<Operand> to_move;
   for (const Operand& operand : operands) {

@@ -17,12 +17,15 @@ namespace tierdnn {
 namespace {
 
 constexpr int format_version = 1;
+constexpr const char* file_name = "TIERDNN_SUMMARY's file";
 
 /// Never destroyed, since a program's static destructors may still call the library.
 std::atomic<Summary*> current = nullptr;
 
-[[gnu::destructor]] void flush_at_exit() {
+[[gnu::destructor]] void flush_at_exit() try {
   if (current) current.load()->flush();
+} catch (const std::exception& failure) {
+  std::fprintf(stderr, "TierDNN: %s\n", failure.what());
 }
 
 }  // namespace
@@ -66,7 +69,7 @@ void Summary::flush() {
 
 void Summary::write_locked(const std::string& call, Counts& counts, std::optional<double> seconds) {
   const std::string time = seconds ? fmt::to_string(*seconds) : "-";
-  write_line(file_, fmt::format("{}\tcalls\t{}\t{}\t{}", format_version, counts.unwritten, time, call));
+  write_line(file_, file_name, fmt::format("{}\tcalls\t{}\t{}\t{}", format_version, counts.unwritten, time, call));
   counts.unwritten = 0;
 }
 
@@ -75,7 +78,7 @@ void Summary::note(std::string_view kind, std::string_view message) noexcept try
   if (summary == nullptr) return;
   std::string one_field(message);
   std::ranges::replace_if(one_field, [](char c) { return c == '\n' || c == '\t'; }, ' ');
-  write_line(summary->file_, fmt::format("{}\t{}\t{}", format_version, kind, one_field));
+  write_line(summary->file_, file_name, fmt::format("{}\t{}\t{}", format_version, kind, one_field));
 } catch (const std::exception&) {
   return;  // The caller has the failure that matters.
 }

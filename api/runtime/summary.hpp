@@ -3,7 +3,7 @@
 ///
 /// A record is a line with tabs between its fields. The first two are the format's version and the record's kind:
 ///   1  calls  COUNT  SECONDS or -  OPERATION  TIER  PLACE  RUNG  PROBLEM
-///   1  refused | differs | nan  MESSAGE
+///   1  refused | differs | infinity | nan  MESSAGE
 #pragma once
 
 #include <cstdint>

@@ -1,11 +1,15 @@
 #include "api/runtime/trace.hpp"
 
+#include <cerrno>
+#include <cstring>
+
 #include <fmt/compile.h>
 
 #ifdef TIERDNN_NVTX
 #include <nvtx3/nvToolsExt.h>
 #endif
 
+#include "api/runtime/errors.hpp"
 #include "api/runtime/problem_line.hpp"
 #include "api/runtime/summary.hpp"
 
@@ -63,12 +67,13 @@ void run_and_trace(Handle& handle, const Call& call, const Choice& choice, const
     run();
   }
   if (sampled) summary->write(summarised, seconds);
-  if (handle.trace()) write_line(handle.trace(), trace_line(handle, call, choice, problem, seconds));
+  if (handle.trace()) write_line(handle.trace(), "the trace", trace_line(handle, call, choice, problem, seconds));
 }
 
-void write_line(std::FILE* file, const std::string& line) {
-  std::fputs((line + '\n').c_str(), file);
-  std::fflush(file);
+void write_line(std::FILE* file, const char* name, const std::string& line) {
+  if (std::fputs((line + '\n').c_str(), file) == EOF || std::fflush(file) != 0) {
+    refuse(CUDNN_STATUS_EXECUTION_FAILED, "{} cannot be written: {}", name, std::strerror(errno));
+  }
 }
 
 }  // namespace tierdnn

@@ -10,7 +10,8 @@ namespace tierdnn {
 /// Where a time is wanted it waits for `run`, unless a CUDA graph is being captured.
 void run_and_trace(Handle& handle, const Call& call, const Choice& choice, const std::function<void()>& run);
 
-/// One write for the whole line, so that threads and processes do not interleave.
-void write_line(std::FILE* file, const std::string& line);
+/// One write for the whole line, so that threads and processes do not interleave. If it cannot be written, the
+/// call fails with a message that gives the file's `name`.
+void write_line(std::FILE* file, const char* name, const std::string& line);
 
 }  // namespace tierdnn

@@ -1,6 +1,7 @@
 """`tierdnn lab`'s arguments. It exits with 0, with 1 if a check fails, or with 2 if it cannot run."""
 
 import argparse
+import os
 import pathlib
 import sys
 
@@ -102,9 +103,21 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def finish_output() -> None:
+    """A full disk may show only when the last buffer is written."""
+    try:
+        print(end="", flush=True)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python would try again as it exits.
+        raise OSError(f"standard output cannot be written: {error.strerror}") from error
+
+
 def main() -> int:
     try:
-        return run(make_parser().parse_args())
+        try:
+            return run(make_parser().parse_args())
+        finally:
+            finish_output()
     except (BadInput, toolchain.BuildFailure, OSError) as error:
         print(f"tierdnn lab: {error}", file=sys.stderr)
         return 2

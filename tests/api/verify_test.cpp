@@ -12,7 +12,7 @@ namespace {
 
 class Verifying {
  public:
-  explicit Verifying(int tier) : handle_(tier) {}
+  explicit Verifying(int tier, const char* mode = "1") : variable_("TIERDNN_VERIFY", mode), handle_(tier) {}
 
   doctest::String report_on(const std::string& problem, const Results& given = {}) {
     Trial trial(problem, handle_);
@@ -30,7 +30,7 @@ class Verifying {
   Results results;
 
  private:
-  Variable variable_{"TIERDNN_VERIFY", "1"};
+  Variable variable_;
   const Handle handle_;
 };
 
@@ -88,9 +88,43 @@ TEST_SUITE("api") {
     }
   }
 
-  TEST_CASE("TIERDNN_VERIFY must be 0 or 1") {
+  TEST_CASE("verifying reports the first infinity that comes from finite inputs, and then still the first NaN") {
+    for (const int tier : {0, 1, 2}) {
+      Verifying verifying(tier);
+      CHECK(verifying.report_on("reduce x=2 to=1 op=max", {{"a", {-inf, -inf}}}) == "");
+      CHECK(verifying.report_on("softmax x=1,2,1,1 algo=log", {{"x", {0, -inf}}}) == "");
+      CHECK(verifying.report_on("pooling x=1,1,1,1 mode=max r=1,1 pad=1,1") == "");
+      CHECK(verifying.report_on("add x=2 a=2 beta=1", {{"c", {1, inf}}}) == "");
+      const TensorDescriptor two({2});
+      const float mask = -std::numeric_limits<float>::infinity();
+      float filled[2]{};
+      CHECK(errors_printed_by([&] { check(cudnnSetTensor(verifying.handle(), two, filled, &mask)); }) == "");
+
+      const Results overflowing{{"a", {1, 6e4}}, {"c", {inf, 6e4}}};
+      CHECK(verifying.report_on("add x=2 a=2 beta=1 type=half", overflowing) ==
+            Contains("c[1] is the first infinity from finite inputs"));
+      CHECK(verifying.report_on("add x=2 a=2 beta=1 type=half", overflowing) == "");
+      CHECK(verifying.report_on("binary x=2 op=sqrt", {{"a", {4, -4}}}) == Contains("c[1] is the first NaN"));
+    }
+  }
+
+  TEST_CASE("verifying once checks a problem's first call on each rung, whatever its fractions") {
+    const Variable on_the_host("TIERDNN_DEVICE", "emulator");
+    Verifying once(1, "once");
+    CHECK(once.report_on("add x=2 a=2 alpha=0.5") == "");
+    const tierdnnRung_t rung{"add", "idle", 1, "does nothing"};
+    const auto run = [](const tierdnnCall_t*, void*) -> const char* { return nullptr; };
+    check(tierdnnRegisterRung(once.handle(), &rung, nullptr, run, nullptr));
+    CHECK(once.report_on("add x=2 a=2 alpha=0.5") == Contains("on tier 0"));
+    CHECK(once.report_on("add x=2 a=2 alpha=0.5") == "");
+    CHECK(once.report_on("add x=2 a=2 alpha=0.25") == "");
+    CHECK(once.report_on("add x=2 a=2 alpha=0.25 beta=1") == Contains("on tier 0"));
+    CHECK(once.report_on("add x=3 a=3 alpha=0.25") == Contains("on tier 0"));
+  }
+
+  TEST_CASE("TIERDNN_VERIFY must be 0, 1 or once") {
     const Variable variable("TIERDNN_VERIFY", "yes");
     cudnnHandle_t handle = nullptr;
-    check_refused(cudnnCreate(&handle), "TIERDNN_VERIFY is 'yes', but must be 0 or 1");
+    check_refused(cudnnCreate(&handle), "TIERDNN_VERIFY is 'yes', but must be 0, 1 or once");
   }
 }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import signal
 import subprocess
 import unittest
@@ -53,6 +54,22 @@ class RunTest(unittest.TestCase):
         self.assertEqual(faulty.returncode, 1)
         self.assertRegex(faulty.stderr, r"1 +nan +binary .* is the first NaN")
 
+    def test_verifying_once(self):
+        result = run("--tier", 1, "--verify=once", "--", self.user, 2, 9)
+        self.assertEqual(result.returncode, 0)
+        self.assertIn("Verified: no problem's first call differs", result.stderr)
+        self.assertEqual(run("--verify=once", "--", self.user, 2, -9).returncode, 1)
+
+    def test_counts_that_cannot_be_written_fail_the_command(self):
+        def with_no_room():
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (8, 8))
+
+        line = [TIERDNN, "run", "--", "sh", "-c", '"$0" 1 9; true', self.user]
+        result = subprocess.run(line, capture_output=True, text=True, preexec_fn=with_no_room, check=False)
+        self.assertEqual(result.returncode, 2)
+        self.assertIn("holds the counts of the calls, cannot be written", result.stderr)
+
     def test_an_unsupported_call_is_listed_with_advice_and_the_status_is_the_programs(self):
         result = run("--", self.user, 1, 9, "ctc")
         self.assertEqual(result.returncode, 12)
@@ -80,6 +97,7 @@ class RunTest(unittest.TestCase):
             (["--", "/no/such"], "/no/such cannot be started"),
             ([], "PROGRAM"),
             (["--tier", 3, "--", "true"], "--tier"),
+            (["--verify=twice", "--", "true"], "--verify"),
         ]:
             result = run(*arguments)
             self.assertEqual(result.returncode, 2)

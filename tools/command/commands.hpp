@@ -27,7 +27,8 @@ Report profile_command(const ProfileOptions& options);
 struct RunOptions {
   std::vector<std::string> program;  ///< With its arguments.
   std::optional<int> tier;
-  bool verify = false, trace = false;
+  std::string verify;  ///< TIERDNN_VERIFY's value, or empty to leave that alone.
+  bool trace = false;
 };
 
 Report run_command(const RunOptions& options, bool json);

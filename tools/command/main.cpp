@@ -1,8 +1,11 @@
 /// @file
 /// The `tierdnn` command's arguments. It exits with 0, with 1 if a result is wrong, or with 2 if it cannot run.
+#include <cerrno>
+#include <cstring>
 #include <iostream>
 
 #include <CLI/CLI.hpp>
+#include <unistd.h>
 
 #include "tools/command/commands.hpp"
 #include "tools/command/lab.hpp"
@@ -52,7 +55,11 @@ void add_run_options(CLI::App& command, RunOptions& options) {
   command.footer(
       "The program and its arguments come last, after two dashes:\n  tierdnn run --tier 1 -- python train.py");
   command.add_option("--tier", options.tier, "The tier (default: the library's)")->check(CLI::Range(0, 2));
-  command.add_flag("--verify", options.verify, "Repeat each call on tier 0, and report differences and the first NaN");
+  command
+      .add_flag("--verify{1}", options.verify,
+                "Repeat each call on tier 0, and report differences and the first infinity and NaN. "
+                "--verify=once checks each distinct problem once")
+      ->check(CLI::IsMember({"0", "1", "once"}).description(""));
   command.add_flag("--trace", options.trace, "Print a line for each call");
 }
 
@@ -122,14 +129,25 @@ int run(int argc, char** argv) {
   return report.failed ? 1 : 0;
 }
 
+/// A full disk may show only when the last buffer is written, or on a network only when the file is closed.
+bool finish_output() { return std::fflush(stdout) == 0 && std::ferror(stdout) == 0 && close(STDOUT_FILENO) == 0; }
+
+int lost_output() {
+  const char* reason = std::strerror(errno);
+  std::cerr << "tierdnn: standard output cannot be written: " << reason << '\n';
+  return 2;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   try {
-    return run(argc, argv);
+    const int status = run(argc, argv);
+    return finish_output() ? status : lost_output();
   } catch (const std::bad_alloc&) {
     std::cerr << "tierdnn: out of memory\n";
   } catch (const std::exception& failure) {
+    if (std::ferror(stdout) != 0) return lost_output();
     std::cerr << "tierdnn: " << failure.what() << '\n';
   }
   return 2;

@@ -165,7 +165,9 @@ Profile take_profile(const Handle& handle, const Trial& trial, bool all_blocks) 
 
 void save(const std::string& path, const std::string& contents) {
   std::ofstream file(path);
-  if (!(file << contents << std::flush)) reject("{} cannot be written: {}", path, std::strerror(errno));
+  file << contents;
+  file.close();
+  if (!file) reject("{} cannot be written: {}", path, std::strerror(errno));
 }
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "tools/command/commands.hpp"
+#include "tools/command/gpu_warning.hpp"
 #include "tools/command/run_summary.hpp"
 #include "tools/common/bad_input.hpp"
 
@@ -102,19 +103,22 @@ int run_to_its_end(std::vector<std::string> program, bool output_to_stderr) {
 
 Report run_command(const RunOptions& options, bool json) {
   if (options.program.empty()) reject("run needs a program: tierdnn run [OPTIONS] -- PROGRAM...");
+  warn_of_an_unusable_gpu();
   const TemporaryFile summary;
+  require_room_in(summary.path());
   stand_in_for_cudnn();
   setenv("TIERDNN_SUMMARY", summary.path().c_str(), 1);
   if (options.tier) setenv("TIERDNN_TIER", std::to_string(*options.tier).c_str(), 1);
-  if (options.verify) setenv("TIERDNN_VERIFY", "1", 1);
+  if (!options.verify.empty()) setenv("TIERDNN_VERIFY", options.verify.c_str(), 1);
   if (options.trace) setenv("TIERDNN_TRACE", "1", 1);
 
   // Standard output holds the program's results alone, or else the JSON alone.
   const int status = run_to_its_end(options.program, json);
   if (!json) dup2(STDERR_FILENO, STDOUT_FILENO);
 
+  require_room_in(summary.path());
   const char* verify = std::getenv("TIERDNN_VERIFY");
-  Report report = summarise_run(summary.path(), verify != nullptr && verify == std::string("1"));
+  Report report = summarise_run(summary.path(), verify ? verify : "");
   if (WIFSIGNALED(status)) {
     report.notes.push_back(fmt::format("The program was ended by a signal ({}), so its last calls are not counted.",
                                        strsignal(WTERMSIG(status))));

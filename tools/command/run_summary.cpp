@@ -1,13 +1,16 @@
 #include "tools/command/run_summary.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 #include <map>
 #include <sstream>
 
 #include <fmt/format.h>
 
+#include "tools/common/bad_input.hpp"
 #include "tools/common/handle.hpp"
 
 namespace tierdnn::tools {
@@ -86,12 +89,21 @@ Table table_by(int fields, Table table, Records& records) {
 
 }  // namespace
 
-Report summarise_run(const std::string& path, bool verified) {
+void require_room_in(const std::string& path) {
+  std::ofstream file(path, std::ios::app);
+  file.put('\n');
+  file.close();
+  if (!file) reject("{}, which holds the counts of the calls, cannot be written: {}", path, std::strerror(errno));
+}
+
+Report summarise_run(const std::string& path, const std::string& verify) {
   Records records = read_records(path);
   Report report;
   if (records.calls.empty()) {
-    report.notes.emplace_back(
-        "TierDNN ran no operation. A program that links cuDNN statically, or finds no GPU, may not call it.");
+    report.notes.emplace_back("TierDNN ran no operation.");
+    if (records.findings.empty()) {
+      report.notes.back() += " A program that links cuDNN statically, or finds no GPU, may not call it.";
+    }
   } else {
     report.tables.push_back(table_by(problem, {"rungs", "TierDNN's calls"}, records));
     Table& problems =
@@ -111,8 +123,10 @@ Report summarise_run(const std::string& path, bool verified) {
     report.failed |= finding[0] != "refused";  // A program may try a call, and do without it.
   }
   if (!findings.rows.empty()) report.tables.push_back(findings);
-  if (verified && !report.failed && !records.calls.empty()) {
-    report.notes.emplace_back("Verified: no call differs from tier 0, and none makes NaN from finite inputs.");
+  if ((verify == "1" || verify == "once") && !report.failed && !records.calls.empty()) {
+    report.notes.push_back(
+        fmt::format("Verified: no {} differs from tier 0, and none makes an infinity or NaN from finite inputs.",
+                    verify == "once" ? "problem's first call" : "call"));
   }
   return report;
 }

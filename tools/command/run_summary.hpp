@@ -6,8 +6,11 @@
 
 namespace tierdnn::tools {
 
+/// Refuses a summary file that cannot grow: the library would lose records, or has lost some.
+void require_room_in(const std::string& path);
+
 /// Reads the records that the library has written to TIERDNN_SUMMARY. The report has failed if verifying found
-/// anything.
-Report summarise_run(const std::string& path, bool verified);
+/// anything. `verify` is TIERDNN_VERIFY's value.
+Report summarise_run(const std::string& path, const std::string& verify);
 
 }  // namespace tierdnn::tools

@@ -20,6 +20,8 @@ using Values = std::vector<double>;
 
 bool is_finite(double value) { return std::isfinite(value); }
 bool is_nan(double value) { return std::isnan(value); }
+bool is_infinite(double value) { return std::isinf(value); }
+using Kind = bool (*)(double);
 
 /// Of the finite values.
 double root_mean_square(const Values& values) {
@@ -59,12 +61,11 @@ class Verification {
     return "";
   }
 
-  /// Names a NaN that the call has made from finite values, or is empty.
-  std::string new_nan() const {
-    std::string found = first_nan(after_);
-    if (found.empty()) return "";
+  /// Names the first output of a `kind`, infinite or NaN, that the call has made from finite tensors, or is empty.
+  std::string first_new(Kind kind) const {
+    if (first_of(kind, after_).empty()) return "";
 
-    // An output that held NaN before may have been uninitialised, or may have been added to. Tier 0 can tell.
+    // An output that was not finite before may have been uninitialised, or may have been added to. Tier 0 can tell.
     std::optional<Snapshot> cleared;
     for (const Operand& operand : operands_) {
       Values values = before_.read(*operand.tensor);
@@ -73,7 +74,7 @@ class Verification {
       std::ranges::replace_if(values, std::not_fn(is_finite), 0);
       (cleared ? *cleared : cleared.emplace(before_)).write(*operand.tensor, values);
     }
-    return cleared && first_nan(cleared->after_tier_0()).empty() ? "" : found;
+    return cleared ? first_of(kind, cleared->after_tier_0()) : first_of(kind, after_);
   }
 
  private:
@@ -132,11 +133,11 @@ class Verification {
     return changes;
   }
 
-  std::string first_nan(const Snapshot& snapshot) const {
+  std::string first_of(Kind kind, const Snapshot& snapshot) const {
     for (const Operand& operand : operands_) {
       if (!operand.written) continue;
       const Values values = snapshot.read(*operand.tensor);
-      const auto found = std::ranges::find_if(values, is_nan);
+      const auto found = std::ranges::find_if(values, kind);
       if (found != values.end()) return element_name(*operand.tensor, found - values.begin());
     }
     return "";
@@ -150,24 +151,34 @@ class Verification {
 }  // namespace
 
 void run_and_verify(Handle& handle, const Call& call, const AnyRung& rung, const std::function<void()>& run) {
-  handle.forbid_capture("a call with TIERDNN_VERIFY");
+  Verifier& verifier = handle.verifier;
+  const std::string problem = ProblemLine::of(call);
+  const std::string where = fmt::format("tier {} | {}", handle.tier(), rung.about.name);
+  if (!verifier.is_due(problem, where)) return run();
+
+  handle.forbid_capture("a call that TIERDNN_VERIFY checks");
   Snapshot before(handle, call);
   run();
   const Verification verification(call, handle.tier(), std::move(before), Snapshot(handle, call));
+  verifier.note_checked(problem, where);
 
   const auto report = [&](const char* kind, const std::string& finding) {
-    const std::string line =
-        fmt::format("{} | tier {} | {} | {}", ProblemLine::of(call), handle.tier(), rung.about.name, finding);
-    write_line(stderr, "TierDNN verify: " + line);
+    const std::string line = fmt::format("{} | {} | {}", problem, where, finding);
     Summary::note(kind, line);
+    write_line(stderr, "standard error", "TierDNN verify: " + line);
+  };
+  const auto report_first = [&](Kind kind, const char* record, const char* name, bool& has_reported) {
+    const std::string found = has_reported ? "" : verification.first_new(kind);
+    if (found.empty()) return;
+    has_reported = true;
+    report(record, fmt::format("{} is the first {} from finite inputs", found, name));
   };
   if (const std::string found = handle.tier() > 0 ? verification.difference() : ""; !found.empty()) {
     report("differs", found);
   }
-  if (const std::string found = handle.has_reported_nan ? "" : verification.new_nan(); !found.empty()) {
-    report("nan", found + " is the first NaN from finite inputs");
-    handle.has_reported_nan = true;
-  }
+  if (!has_finite_scalars(problem)) return;
+  report_first(is_infinite, "infinity", "infinity", verifier.has_reported_infinity);
+  report_first(is_nan, "nan", "NaN", verifier.has_reported_nan);
 }
 
 }  // namespace tierdnn

@@ -1,5 +1,5 @@
 /// @file
-/// TIERDNN_VERIFY: repeating a call on tier 0, and looking for the first NaN.
+/// TIERDNN_VERIFY: repeating a call on tier 0, and looking for the first infinity and the first NaN.
 #pragma once
 
 #include "api/runtime/call.hpp"
