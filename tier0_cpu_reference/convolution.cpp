@@ -3,6 +3,7 @@
 #include "api/contract/problems/convolution.hpp"
 
 #include "tier0_cpu_reference/activation_formulas.hpp"
+#include "tier0_cpu_reference/box.hpp"
 #include "tier0_cpu_reference/plane_sums.hpp"
 #include "tier0_cpu_reference/reference.hpp"
 
@@ -17,15 +18,27 @@ Point input_cell(const Convolution& conv, Point p, Point r) {
 }
 // [input_cell]
 
+// [in_image]
+/// The taps whose input cells, for output p, are in the image. The others meet zeros.
+Box taps_in_image(const Convolution& conv, Point p) {
+  const Point step = conv.flip ? Point{} - conv.dilation : conv.dilation;
+  return steps_inside(input_cell(conv, p, {}), step, conv.R, conv.H);
+}
+
+/// The outputs for which tap r's input cell is in the image.
+Box outputs_in_image(const Convolution& conv, Point r) {
+  return steps_inside(input_cell(conv, {}, r), conv.stride, conv.P, conv.H);
+}
+// [in_image]
+
 // [forward]
 /// y(n,k,p) is the sum of x(n,c,h) w(k,c,r) over the taps r and the channels c of k's group.
 template <class X, class W>
 double convolve(const Convolution& conv, ImageView<const X> x, ImageView<const W> w, int n, int k, Point p) {
   const int first_c = k / conv.Kg * conv.Cg;
   double sum = 0;
-  for (const Point r : each_point(conv.R)) {
+  for (const Point r : taps_in_image(conv, p)) {
     const Point h = input_cell(conv, p, r);
-    if (!inside(h, conv.H)) continue;
     for (int c = 0; c < conv.Cg; ++c) sum += static_cast<double>(x(n, first_c + c, h)) * w(k, c, r);
   }
   return sum;
@@ -65,9 +78,8 @@ void convolution_backward_data(const Convolution& conv, ImageView<const T> w, Im
     const int c_in_group = c % conv.Cg;
     PlaneSums sums(conv.H);
     for (const Point p : each_point(conv.P)) {
-      for (const Point r : each_point(conv.R)) {
+      for (const Point r : taps_in_image(conv, p)) {
         const Point h = input_cell(conv, p, r);
-        if (!inside(h, conv.H)) continue;
         for (int k = first_k; k < first_k + conv.Kg; ++k) sums[h] += double{dy(n, k, p)} * w(k, c_in_group, r);
       }
     }
@@ -86,9 +98,8 @@ void convolution_backward_filter(const Convolution& conv, ImageView<const T> x, 
     for (const Point r : each_point(conv.R)) {
       double sum = 0;
       for (int n = 0; n < conv.N; ++n) {
-        for (const Point p : each_point(conv.P)) {
-          const Point h = input_cell(conv, p, r);
-          if (inside(h, conv.H)) sum += double{x(n, first_c + c, h)} * dy(n, k, p);
+        for (const Point p : outputs_in_image(conv, r)) {
+          sum += double{x(n, first_c + c, input_cell(conv, p, r))} * dy(n, k, p);
         }
       }
       blend.store(dw(k, c, r), sum);

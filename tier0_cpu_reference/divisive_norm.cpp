@@ -1,9 +1,9 @@
 /// @file
 /// Divisive normalisation, by its definition.
 #include <cmath>
-#include <vector>
 
 #include "api/contract/problems/local_norm.hpp"
+#include "tier0_cpu_reference/box.hpp"
 #include "tier0_cpu_reference/plane_sums.hpp"
 #include "tier0_cpu_reference/reference.hpp"
 
@@ -12,13 +12,8 @@ namespace {
 
 // [forward]
 /// The cells of p's window that lie in the image.
-std::vector<Point> window_cells(const DivisiveNorm& norm, Point p) {
-  std::vector<Point> cells;
-  for (const Point r : each_point(norm.R)) {
-    const Point q = p + r - (norm.R - 1) / Point{2, 2, 2};
-    if (inside(q, norm.H)) cells.push_back(q);
-  }
-  return cells;
+Box window_cells(const DivisiveNorm& norm, Point p) {
+  return cells_inside({p - (norm.R - 1) / Point{2, 2, 2}, norm.R}, norm.H);
 }
 
 /// Every cell of the window is measured from the one mean, that of its centre p.

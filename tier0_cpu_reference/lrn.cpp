@@ -1,5 +1,6 @@
 /// @file
 /// Local response normalisation, by its definition.
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -10,13 +11,17 @@ namespace tierdnn::tier0 {
 namespace {
 
 // [forward]
+/// The first and the last channel of c's window that exist.
+std::pair<std::int64_t, std::int64_t> window(const LocalNorm& norm, Planes at, std::int64_t c) {
+  return {std::max<std::int64_t>(c - norm.back(), 0), std::min(c + norm.forward(), at.C - 1)};
+}
+
 /// k + a / n * the sum of squares over channel c's window. Channels that do not exist count as 0.
 template <class T>
 double energy(const LocalNorm& norm, Planes at, FlatView<const T> x, std::int64_t n, std::int64_t c, std::int64_t s) {
   double squares = 0;
-  for (std::int64_t j = c - norm.back(); j <= c + norm.forward(); ++j) {
-    if (j >= 0 && j < at.C) squares += std::pow(double{x[at(n, j, s)]}, 2);
-  }
+  const auto [first, last] = window(norm, at, c);
+  for (std::int64_t j = first; j <= last; ++j) squares += std::pow(double{x[at(n, j, s)]}, 2);
   return norm.k + norm.a / norm.n * squares;
 }
 
@@ -40,9 +45,8 @@ void lrn_backward(const LocalNorm& norm, Planes at, FlatView<const T> x, FlatVie
       const double e = energy(norm, at, x, n, c, s);
       const double de = -norm.b * dy[i] * x[i] * std::pow(e, -norm.b - 1);
       sums[c] += dy[i] * std::pow(e, -norm.b);
-      for (std::int64_t j = c - norm.back(); j <= c + norm.forward(); ++j) {
-        if (j >= 0 && j < at.C) sums[j] += de * 2 * norm.a / norm.n * x[at(n, j, s)];
-      }
+      const auto [first, last] = window(norm, at, c);
+      for (std::int64_t j = first; j <= last; ++j) sums[j] += de * 2 * norm.a / norm.n * x[at(n, j, s)];
     }
     for (std::int64_t c = 0; c < at.C; ++c) blend.store(dx[at(n, c, s)], sums[c]);
   }

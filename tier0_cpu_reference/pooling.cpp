@@ -5,6 +5,7 @@
 #include <cmath>
 #include <optional>
 
+#include "tier0_cpu_reference/box.hpp"
 #include "tier0_cpu_reference/plane_sums.hpp"
 #include "tier0_cpu_reference/reference.hpp"
 
@@ -12,24 +13,14 @@ namespace tierdnn::tier0 {
 namespace {
 
 // [window]
-/// The cells of output p's window that lie in the image, in row-major order.
-std::vector<Point> window_cells(const Pooling& pool, Point p) {
-  std::vector<Point> cells;
-  for (const Point r : each_point(pool.R)) {
-    const Point h = p * pool.stride - pool.pad + r;
-    if (inside(h, pool.H)) cells.push_back(h);
-  }
-  return cells;
-}
+/// The cells of output p's window that lie in the image.
+Box window_cells(const Pooling& pool, Point p) { return cells_inside({p * pool.stride - pool.pad, pool.R}, pool.H); }
 
 /// What a mean divides by. A last window may overhang even the padding, and those cells never count.
 double divisor(const Pooling& pool, Point p) {
-  double cells = 0;
-  for (const Point r : each_point(pool.R)) {
-    const Point h = p * pool.stride - pool.pad + r;
-    if (pool.count_padding ? inside(h + pool.pad, pool.H + pool.pad + pool.pad) : inside(h, pool.H)) ++cells;
-  }
-  return std::fmax(cells, 1);  // An empty window's mean is 0.
+  const Box in_padded_image = cells_inside({p * pool.stride, pool.R}, pool.H + pool.pad + pool.pad);
+  const Point size = pool.count_padding ? in_padded_image.size : window_cells(pool, p).size;
+  return std::fmax(1.0 * size.d * size.h * size.w, 1);  // An empty window's mean is 0.
 }
 // [window]
 
