@@ -55,7 +55,7 @@ cudnnStatus_t cudnnSetActivationDescriptor(cudnnActivationDescriptor_t activatio
 cudnnStatus_t cudnnGetActivationDescriptor(cudnnActivationDescriptor_t activationDesc, cudnnActivationMode_t* mode,
                                            cudnnNanPropagation_t* nanOption, double* coef) {
   return entry([&] {
-    const Activation& f = settings_of(activationDesc, "activation");
+    const Activation f = settings_or_zeros(activationDesc, "activation");
     REQUIRE_NON_NULL(mode, nanOption, coef);
     *mode = f.mode;
     *nanOption = nan_option(f.propagate_nan);

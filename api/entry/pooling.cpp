@@ -4,7 +4,7 @@
 
 #include <climits>
 
-#include "api/entry/operation.hpp"
+#include "api/entry/tensor_operations.hpp"
 
 using namespace tierdnn;
 
@@ -27,7 +27,7 @@ void set(cudnnPoolingDescriptor_t poolingDesc, cudnnPoolingMode_t mode, cudnnNan
   REQUIRE_NON_NULL(poolingDesc);
   require_enumerator(mode, CUDNN_POOLING_MAX_DETERMINISTIC, "mode");
   poolingDesc->settings = {mode, propagates(nanOption), read_array(rank, 3, window, 1, "window"),
-                           read_array(rank, 3, pad, 0, "pad"), read_array(rank, 3, stride, 1, "stride")};
+                           read_array(rank, 3, pad, INT_MIN, "pad"), read_array(rank, 3, stride, 1, "stride")};
 }
 
 /// The input's sizes with the padding on both sides, along its spatial axes.
@@ -37,6 +37,7 @@ Shape padded_sizes(const PoolingSettings& pool, const Shape& x) {
   Shape padded = pool.window;
   for (int axis = 0; axis < padded.rank; ++axis) {
     const std::int64_t size = x[axis + 2] + std::int64_t{2} * pool.pad[axis];
+    require(size >= 1, "pad is {}, which crops away all of the input, {}", pool.pad, x);
     require_support(size + pool.window[axis] + pool.stride[axis] <= INT_MAX,
                     "the input {} with pad {}, window {} and stride {} reaches past 2^31", x, pool.pad, pool.window,
                     pool.stride);
@@ -58,6 +59,32 @@ Shape output_shape(cudnnPoolingDescriptor_t poolingDesc, cudnnTensorDescriptor_t
   return y;
 }
 
+/// The cells of a tensor from `first` to `first + count` along one axis.
+Tensor slice(Tensor tensor, int axis, int first, int count) {
+  const std::int64_t offset = first * tensor.strides[axis] * size_of(tensor.type);
+  if (tensor.data != nullptr) tensor.data = static_cast<std::byte*>(tensor.data) + offset;
+  tensor.shape.dims[axis] = count;
+  return tensor;
+}
+
+/// Negative padding crops the image. The tiers get a view of what is left, and never meet such padding.
+struct Cropped {
+  Tensor image;
+  std::vector<Tensor> margins;  ///< What was cut off, in pieces that do not overlap.
+};
+
+Cropped crop(cudnnPoolingDescriptor_t poolingDesc, const Tensor& x) {
+  Cropped cropped{x};
+  Tensor& image = cropped.image;
+  for (int axis = 2; axis < x.shape.rank; ++axis) {
+    const int cut = -poolingDesc->settings->pad[axis - 2];
+    if (cut <= 0) continue;
+    for (const int first : {0, x.shape[axis] - cut}) cropped.margins.push_back(slice(image, axis, first, cut));
+    image = slice(image, axis, cut, x.shape[axis] - 2 * cut);
+  }
+  return cropped;
+}
+
 /// Programs round the output's size up or down as they please, so any size passes whose windows are not absurd.
 Pooling pooling_of(cudnnPoolingDescriptor_t poolingDesc, const Tensor& x, const Tensor& y) {
   const PoolingSettings& pool = settings_of(poolingDesc, "pooling");
@@ -69,12 +96,14 @@ Pooling pooling_of(cudnnPoolingDescriptor_t poolingDesc, const Tensor& x, const 
             "{}Desc is {}, but with stride {} its last window would start beyond the padded input, {}", y.name, y.shape,
             pool.stride, padded);
   }
+  Shape pad = pool.pad;
+  for (int& cells : pad.dims) cells = std::max(cells, 0);
   return {.N = x.shape[0],
           .C = x.shape[1],
-          .H = to_point(x.shape, 2, 1),
+          .H = to_point(crop(poolingDesc, x).image.shape, 2, 1),
           .R = to_point(pool.window, 0, 1),
           .P = to_point(y.shape, 2, 1),
-          .pad = to_point(pool.pad, 0, 0),
+          .pad = to_point(pad, 0, 0),
           .stride = to_point(pool.stride, 0, 1),
           .is_max = pool.mode == CUDNN_POOLING_MAX || pool.mode == CUDNN_POOLING_MAX_DETERMINISTIC,
           .propagate_nan = pool.propagate_nan,
@@ -115,8 +144,8 @@ cudnnStatus_t cudnnGetPooling2dDescriptor(cudnnPoolingDescriptor_t poolingDesc, 
                                           cudnnNanPropagation_t* nanOption, int* windowH, int* windowW, int* padH,
                                           int* padW, int* strideH, int* strideW) {
   return entry([&] {
-    const PoolingSettings& pool = settings_of(poolingDesc, "pooling");
-    require(pool.window.rank == 2, "the window is {}; use the Nd getter", pool.window);
+    const PoolingSettings pool = settings_or_zeros(poolingDesc, "pooling");
+    require(pool.window.rank == 2 || !poolingDesc->settings, "the window is {}; use the Nd getter", pool.window);
     REQUIRE_NON_NULL(mode, nanOption, windowH, windowW, padH, padW, strideH, strideW);
     *mode = pool.mode;
     *nanOption = nan_option(pool.propagate_nan);
@@ -130,7 +159,7 @@ cudnnStatus_t cudnnGetPoolingNdDescriptor(cudnnPoolingDescriptor_t poolingDesc, 
                                           cudnnNanPropagation_t* nanOption, int* rank, int window[], int pad[],
                                           int stride[]) {
   return entry([&] {
-    const PoolingSettings& pool = settings_of(poolingDesc, "pooling");
+    const PoolingSettings pool = settings_or_zeros(poolingDesc, "pooling");
     REQUIRE_NON_NULL(mode, nanOption, rank, window, pad, stride);
     *mode = pool.mode;
     *nanOption = nan_option(pool.propagate_nan);
@@ -166,6 +195,7 @@ cudnnStatus_t cudnnPoolingForward(cudnnHandle_t handle, cudnnPoolingDescriptor_t
     require_support(p.pool.is_max || !is_integer(p.x.type), "xDesc is {}, and integers have only max pooling",
                     type_name(declared_type(p.x)));
     p.blend = blend_of(alpha, beta, p.y.type);
+    p.x = crop(poolingDesc, p.x).image;
     dispatch(handle, {p, {reads(p.x), writes(p.y)}, describe_pooling});
   });
 }
@@ -181,7 +211,16 @@ cudnnStatus_t cudnnPoolingBackward(cudnnHandle_t handle, cudnnPoolingDescriptor_
     p.x = p.pool.is_max ? bind("x", xDesc, x) : bind("x", dxDesc, nullptr);
     require_alike(p.dx, {p.x});
     if (yDesc != nullptr) require_alike(p.dy, {bind("y", yDesc, y)});
-    dispatch(handle,
-             {p, {writes(p.dx), reads(p.dy), p.pool.is_max ? reads(p.x) : reads(p.x).if_given()}, describe_pooling});
+    const Call call{
+        p, {writes(p.dx), reads(p.dy), p.pool.is_max ? reads(p.x) : reads(p.x).if_given()}, describe_pooling};
+
+    const auto [image, margins] = crop(poolingDesc, p.dx);
+    if (!margins.empty()) check_memory(call);  // Before anything is written.
+    for (const Tensor& margin : margins) {     // No window reaches these, so their gradient is 0.
+      p.blend.beta == 0 ? fill(handle, margin, 0) : scale(handle, margin, p.blend.beta);
+    }
+    p.dx = image;
+    p.x = crop(poolingDesc, p.x).image;
+    dispatch(handle, call);
   });
 }

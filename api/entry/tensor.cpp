@@ -12,6 +12,8 @@ Tensor bind(const char* name, const Descriptor<Tensor>* descriptor, const void* 
 
 Tensor bind_any(const char* name, const Descriptor<Tensor>* descriptor, const void* data) {
   Tensor tensor = settings_of(descriptor, name);
+  require_support(tensor.type != CUDNN_DATA_INT8x4 && tensor.type != CUDNN_DATA_UINT8x4,
+                  "{}Desc is {}, which operations take only in the format NCHW_VECT_C", name, type_name(tensor.type));
   tensor.data = const_cast<void*>(data);
   tensor.name = name;
   return tensor;

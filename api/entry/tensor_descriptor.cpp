@@ -8,12 +8,13 @@ using namespace tierdnn;
 
 namespace {
 
-/// A tensor without its strides. INT8x4 becomes INT8 in four lanes.
-Tensor sized_tensor(cudnnDataType_t type, int rank, const int* dims) {
+/// A tensor without its strides. INT8x4 becomes INT8 in four lanes, unless the format has none. cuDNN then counts a
+/// whole vector as one element, in a descriptor that can be read back but that no operation takes.
+Tensor sized_tensor(cudnnDataType_t type, int rank, const int* dims, bool has_lanes = true) {
   require_known_type(type, "dataType");
   Tensor tensor{type, read_array(rank, max_rank, dims, 1, "dims")};
   require_countable(tensor.shape, "dims");
-  if (type == CUDNN_DATA_INT8x4 || type == CUDNN_DATA_UINT8x4) {
+  if (has_lanes && (type == CUDNN_DATA_INT8x4 || type == CUDNN_DATA_UINT8x4)) {
     require(tensor.shape[1] % 4 == 0 && rank < max_rank,
             "dims is {}, but {} needs channels in fours, and a rank below 8", tensor.shape, type_name(type));
     tensor.type = type == CUDNN_DATA_INT8x4 ? CUDNN_DATA_INT8 : CUDNN_DATA_UINT8;
@@ -23,11 +24,10 @@ Tensor sized_tensor(cudnnDataType_t type, int rank, const int* dims) {
 }
 
 Tensor packed_tensor(cudnnTensorFormat_t format, cudnnDataType_t type, int rank, const int* dims) {
-  Tensor tensor = sized_tensor(type, rank, dims);
+  Tensor tensor = sized_tensor(type, rank, dims, format == CUDNN_TENSOR_NCHW_VECT_C);
   require_enumerator(format, CUDNN_TENSOR_NCHW_VECT_C, "format");
-  require((format == CUDNN_TENSOR_NCHW_VECT_C) == (tensor.lanes > 1),
-          "format is {} and dataType is {}, but NCHW_VECT_C and the x4 types go only with each other",
-          static_cast<int>(format), type_name(type));
+  require(format != CUDNN_TENSOR_NCHW_VECT_C || tensor.lanes > 1,
+          "dataType is {}, but NCHW_VECT_C goes only with the x4 types", type_name(type));
   Shape vectors = tensor.shape;
   vectors.dims[1] /= tensor.lanes;
   tensor.strides = packed_strides(vectors, format);
@@ -59,8 +59,13 @@ Shape narrow_strides(const Tensor& tensor) {
   return strides;
 }
 
-const Tensor& of_rank_4(const Descriptor<Tensor>* descriptor, const char* name) {
-  const Tensor& tensor = settings_of(descriptor, name);
+std::size_t size_in_bytes(const Descriptor<Tensor>* descriptor, const char* name) {
+  const Tensor tensor = settings_or_zeros(descriptor, name);
+  return tensor.shape.rank == 0 ? 0 : tensor.span_bytes();
+}
+
+Tensor of_rank_4(const Descriptor<Tensor>* descriptor, const char* name) {
+  const Tensor tensor = settings_or_zeros(descriptor, name);
   require(tensor.shape.rank <= 4, "{}Desc is {}; use the Nd getter above rank 4", name, tensor.shape);
   return tensor;
 }
@@ -113,7 +118,7 @@ cudnnStatus_t cudnnSetTensorNdDescriptorEx(cudnnTensorDescriptor_t tensorDesc, c
 cudnnStatus_t cudnnGetTensor4dDescriptor(cudnnTensorDescriptor_t tensorDesc, cudnnDataType_t* dataType, int* n, int* c,
                                          int* h, int* w, int* nStride, int* cStride, int* hStride, int* wStride) {
   return entry([&] {
-    const Tensor& tensor = of_rank_4(tensorDesc, "tensor");
+    const Tensor tensor = of_rank_4(tensorDesc, "tensor");
     REQUIRE_NON_NULL(dataType, n, c, h, w, nStride, cStride, hStride, wStride);
     write_each(narrow_strides(tensor), {nStride, cStride, hStride, wStride});
     write_each(tensor.shape, {n, c, h, w});
@@ -124,7 +129,7 @@ cudnnStatus_t cudnnGetTensor4dDescriptor(cudnnTensorDescriptor_t tensorDesc, cud
 cudnnStatus_t cudnnGetTensorNdDescriptor(cudnnTensorDescriptor_t tensorDesc, int capacity, cudnnDataType_t* dataType,
                                          int* rank, int dims[], int strides[]) {
   return entry([&] {
-    const Tensor& tensor = settings_of(tensorDesc, "tensor");
+    const Tensor tensor = settings_or_zeros(tensorDesc, "tensor");
     REQUIRE_NON_NULL(dataType, rank, dims, strides);
     write_array(narrow_strides(tensor), capacity, strides);
     write_array(tensor.shape, capacity, dims);
@@ -136,7 +141,7 @@ cudnnStatus_t cudnnGetTensorNdDescriptor(cudnnTensorDescriptor_t tensorDesc, int
 cudnnStatus_t cudnnGetTensorSizeInBytes(cudnnTensorDescriptor_t tensorDesc, size_t* bytes) {
   return entry([&] {
     REQUIRE_NON_NULL(bytes);
-    *bytes = settings_of(tensorDesc, "tensor").span_bytes();
+    *bytes = size_in_bytes(tensorDesc, "tensor");
   });
 }
 
@@ -156,7 +161,7 @@ cudnnStatus_t cudnnSetFilterNdDescriptor(cudnnFilterDescriptor_t filterDesc, cud
 cudnnStatus_t cudnnGetFilter4dDescriptor(cudnnFilterDescriptor_t filterDesc, cudnnDataType_t* dataType,
                                          cudnnTensorFormat_t* format, int* k, int* c, int* h, int* w) {
   return entry([&] {
-    const Tensor& filter = of_rank_4(filterDesc, "filter");
+    const Tensor filter = of_rank_4(filterDesc, "filter");
     REQUIRE_NON_NULL(dataType, format, k, c, h, w);
     write_each(filter.shape, {k, c, h, w});
     *dataType = declared_type(filter);
@@ -167,7 +172,7 @@ cudnnStatus_t cudnnGetFilter4dDescriptor(cudnnFilterDescriptor_t filterDesc, cud
 cudnnStatus_t cudnnGetFilterNdDescriptor(cudnnFilterDescriptor_t filterDesc, int capacity, cudnnDataType_t* dataType,
                                          cudnnTensorFormat_t* format, int* rank, int dims[]) {
   return entry([&] {
-    const Tensor& filter = settings_of(filterDesc, "filter");
+    const Tensor filter = settings_or_zeros(filterDesc, "filter");
     REQUIRE_NON_NULL(dataType, format, rank, dims);
     write_array(filter.shape, capacity, dims);
     *dataType = declared_type(filter);
@@ -179,6 +184,6 @@ cudnnStatus_t cudnnGetFilterNdDescriptor(cudnnFilterDescriptor_t filterDesc, int
 cudnnStatus_t cudnnGetFilterSizeInBytes(cudnnFilterDescriptor_t filterDesc, size_t* bytes) {
   return entry([&] {
     REQUIRE_NON_NULL(bytes);
-    *bytes = settings_of(filterDesc, "filter").span_bytes();
+    *bytes = size_in_bytes(filterDesc, "filter");
   });
 }

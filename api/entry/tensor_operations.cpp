@@ -43,6 +43,18 @@ void tierdnn::transform(cudnnHandle_t handle, const void* alpha, const Tensor& x
   dispatch(handle, {p, {reads(p.x), writes(p.y)}, describe_transform});
 }
 
+void tierdnn::fill(cudnnHandle_t handle, const Tensor& y, double value) {
+  SetTensor p{y, value};
+  p.y.name = "y";
+  dispatch(handle, {p, {writes(p.y)}, describe});
+}
+
+void tierdnn::scale(cudnnHandle_t handle, const Tensor& y, double alpha) {
+  ScaleTensor p{y, alpha};
+  p.y.name = "y";
+  dispatch(handle, {p, {writes(p.y)}, describe});
+}
+
 cudnnStatus_t cudnnAddTensor(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t aDesc, const void* A,
                              const void* beta, cudnnTensorDescriptor_t cDesc, void* C) {
   return entry([&] {
@@ -61,17 +73,15 @@ cudnnStatus_t cudnnTransformTensor(cudnnHandle_t handle, const void* alpha, cudn
 
 cudnnStatus_t cudnnSetTensor(cudnnHandle_t handle, cudnnTensorDescriptor_t yDesc, void* y, const void* value) {
   return entry([&] {
-    SetTensor p{bind("y", yDesc, y)};
-    p.value = scalar_of(value, p.y.type, "value");
-    dispatch(handle, {p, {writes(p.y)}, describe});
+    const Tensor tensor = bind("y", yDesc, y);
+    fill(handle, tensor, scalar_of(value, tensor.type, "value"));
   });
 }
 
 cudnnStatus_t cudnnScaleTensor(cudnnHandle_t handle, cudnnTensorDescriptor_t yDesc, void* y, const void* alpha) {
   return entry([&] {
-    ScaleTensor p{bind("y", yDesc, y)};
-    p.alpha = scalar_of(alpha, p.y.type, "alpha");
-    dispatch(handle, {p, {writes(p.y)}, describe});
+    const Tensor tensor = bind("y", yDesc, y);
+    scale(handle, tensor, scalar_of(alpha, tensor.type, "alpha"));
   });
 }
 
@@ -92,7 +102,7 @@ cudnnStatus_t cudnnSetOpTensorDescriptor(cudnnOpTensorDescriptor_t opDesc, cudnn
 cudnnStatus_t cudnnGetOpTensorDescriptor(cudnnOpTensorDescriptor_t opDesc, cudnnOpTensorOp_t* op,
                                          cudnnDataType_t* computeType, cudnnNanPropagation_t* nanOption) {
   return entry([&] {
-    const BinaryOperation& f = settings_of(opDesc, "op");
+    const BinaryOperation f = settings_or_zeros(opDesc, "op");
     REQUIRE_NON_NULL(op, computeType, nanOption);
     *op = f.op;
     *computeType = opDesc->compute_type;

@@ -12,8 +12,6 @@ TEST_SUITE("api") {
     const auto get_4d = [&] {
       return cudnnGetTensor4dDescriptor(desc, &type, d.data(), &d[1], &d[2], &d[3], s.data(), &s[1], &s[2], &s[3]);
     };
-    check_refused(get_4d(), "tensorDesc has been created but not set");
-
     check(cudnnSetTensor4dDescriptor(desc, CUDNN_TENSOR_NHWC, CUDNN_DATA_HALF, 2, 3, 4, 5));
     check(get_4d());
     CHECK(type == CUDNN_DATA_HALF);
@@ -47,6 +45,67 @@ TEST_SUITE("api") {
       check_refused(cudnnGetTensorNdDescriptor(desc, 4, &type, nullptr, d.data(), s.data()),
                     "cudnnGetTensorNdDescriptor: rank is null");
     }
+  }
+
+  TEST_CASE("a descriptor that has not been set reads as zeros, and no operation takes it") {
+    auto type = CUDNN_DATA_HALF;
+    Dims v(8, -1);
+    const TensorDescriptor tensor;
+    check(cudnnGetTensor4dDescriptor(tensor, &type, v.data(), &v[1], &v[2], &v[3], &v[4], &v[5], &v[6], &v[7]));
+    CHECK((v == Dims(8, 0) && type == CUDNN_DATA_FLOAT));
+    std::size_t bytes = 1;
+    check(cudnnGetTensorSizeInBytes(tensor, &bytes));
+    CHECK(bytes == 0);
+
+    cudnnTensorFormat_t format{};
+    cudnnPoolingMode_t pooling{};
+    cudnnConvolutionMode_t convolution{};
+    cudnnNanPropagation_t nan_option{};
+    Dims p(6, -1), c(6, -1), ranks(4, -1);
+    check(cudnnGetPooling2dDescriptor(OWNED(Pooling), &pooling, &nan_option, p.data(), &p[1], &p[2], &p[3], &p[4],
+                                      &p[5]));
+    check(cudnnGetConvolution2dDescriptor(OWNED(Convolution), c.data(), &c[1], &c[2], &c[3], &c[4], &c[5], &convolution,
+                                          &type));
+    CHECK((p == Dims(6, 0) && c == p));
+    check(cudnnGetTensorNdDescriptor(tensor, 4, &type, ranks.data(), v.data(), v.data()));
+    check(cudnnGetFilterNdDescriptor(OWNED(Filter), 4, &type, &format, &ranks[1], v.data()));
+    check(
+        cudnnGetPoolingNdDescriptor(OWNED(Pooling), 4, &pooling, &nan_option, &ranks[2], v.data(), v.data(), v.data()));
+    check(cudnnGetConvolutionNdDescriptor(OWNED(Convolution), 4, &ranks[3], v.data(), v.data(), v.data(), &convolution,
+                                          &type));
+    CHECK(ranks == Dims(4, 0));
+
+    auto activation = CUDNN_ACTIVATION_RELU;
+    double coef = 1;
+    check(cudnnGetActivationDescriptor(OWNED(Activation), &activation, &nan_option, &coef));
+    CHECK((activation == CUDNN_ACTIVATION_SIGMOID && coef == 0));
+
+    float value = 1;
+    check_refused(cudnnSetTensor(Handle(), tensor, &value, &value), "yDesc has been created but not set");
+  }
+
+  TEST_CASE("a vector type in a format without lanes is described as cuDNN does, and no operation takes it") {
+    const TensorDescriptor desc;
+    check(cudnnSetTensor4dDescriptor(desc, CUDNN_TENSOR_NHWC, CUDNN_DATA_INT8x4, 2, 6, 3, 5));
+    cudnnDataType_t type{};
+    Dims v(8);
+    std::size_t bytes = 0;
+    check(cudnnGetTensor4dDescriptor(desc, &type, v.data(), &v[1], &v[2], &v[3], &v[4], &v[5], &v[6], &v[7]));
+    check(cudnnGetTensorSizeInBytes(desc, &bytes));
+    CHECK((type == CUDNN_DATA_INT8x4 && v == Dims{2, 6, 3, 5, 90, 1, 30, 6} && bytes == 720));
+    const float one = 1;
+    std::vector<char> data(bytes);
+    check_refused(cudnnTransformTensor(Handle(), &one, desc, data.data(), &one, desc, data.data()),
+                  "only in the format NCHW_VECT_C", CUDNN_STATUS_NOT_SUPPORTED);
+  }
+
+  TEST_CASE("a rank of 0 is wrong, and one that is too high unsupported") {
+    const Dims ones(9, 1);
+    const auto set = [&](int rank) {
+      return cudnnSetTensorNdDescriptor(TensorDescriptor(), CUDNN_DATA_FLOAT, rank, ones.data(), ones.data());
+    };
+    check_refused(set(0), "the rank is 0");
+    check_refused(set(9), "the rank is 9, but must be 1 to 8", CUDNN_STATUS_NOT_SUPPORTED);
   }
 
   TEST_CASE("a tensor may have more than 2^31 elements, but its size may not overflow") {

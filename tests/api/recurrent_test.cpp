@@ -225,8 +225,8 @@ TEST_SUITE("api") {
     check_refused(Lstm::describe(net.x_data, inputs, {4, 2, -1}), "seqLengthArray[2] is -1, but must be 0 to");
     check_refused(Lstm::describe(net.x_data, inputs, {5, 2, 1}), "is 5, but must be 0 to maxSeqLength, 4");
     check_refused(Lstm::describe(net.x_data, inputs, {2, 4, 1}), "the packed layout needs the longest sequence first");
-    check_refused(net.set(9), "projSize is 9, but must be 1 to hiddenSize, 8");
-    check_refused(net.set(4, CUDNN_GRU), "only an LSTM has a projection");
+    check_refused(net.set(9), "projSize is 9, but must be 1 to hiddenSize, 8", CUDNN_STATUS_NOT_SUPPORTED);
+    check_refused(net.set(4, CUDNN_GRU), "only an LSTM has a projection", CUDNN_STATUS_NOT_SUPPORTED);
     check_refused(net.set(8, CUDNN_GRU, CUDNN_SKIP_INPUT), "skip input needs equal input and hidden sizes");
     check_refused(cudnnRNNSetClip_v9(net.rnn, CUDNN_RNN_CLIP_MINMAX, 1, 0), "lclip is 1, but must not exceed");
     check_refused(cudnnGetRNNWeightParams(net.handle, net.rnn, sweeps, net.weight_bytes, net.w.data(), 0, nullptr,

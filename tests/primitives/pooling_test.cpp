@@ -27,6 +27,19 @@ TEST_SUITE("primitives") {
     check_example("pooling x=1,1,1 r=1 pad=1 mode=mean", {{"x", {2}}}, {{"y", {0, 2, 0}}});
   }
 
+  TEST_CASE("pooling: negative padding crops") {
+    const Values x{9, 9, 9, 9, 9, 1, 2, 9, 9, 9, 9, 9};
+    const std::string cropped = "pooling x=1,1,3,4 r=1,2 pad=-1,-1 layout={nchw|nhwc|gaps} ";
+    check_example(cropped + "mode=max", {{"x", x}}, {{"y", {2}}});
+    check_example(cropped + "mode={mean|mean_padded}", {{"x", x}}, {{"y", {1.5}}});
+    check_example(cropped + "mode=max backward=1", {{"x", x}, {"dy", {7}}},
+                  {{"dx", {0, 0, 0, 0, 0, 0, 7, 0, 0, 0, 0, 0}}});
+    check_example(cropped + "mode=mean backward=1 beta=2", {{"dx", Values(12, 1)}, {"dy", {6}}},
+                  {{"dx", {2, 2, 2, 2, 2, 5, 5, 2, 2, 2, 2, 2}}});
+    check_example("pooling x=1,1,3,1 r=1,1 pad=-1,1 mode=mean", {{"x", {9, 4, 9}}}, {{"y", {0, 4, 0}}});
+    check_refused("pooling x=1,1,4 r=1 pad=-2 mode=max", "pad is -2, which crops away all of the input");
+  }
+
   TEST_CASE("pooling: the NaN option") {
     const Results given{{"x", {NaN, 1, 2, NaN}}};
     check_example("pooling x=1,1,4 r=2 mode=max", given, {{"y", {1, 2, 2}}});

@@ -123,8 +123,9 @@ cudnnStatus_t cudnnGetConvolution2dDescriptor(cudnnConvolutionDescriptor_t convD
                                               int* strideW, int* dilationH, int* dilationW,
                                               cudnnConvolutionMode_t* mode, cudnnDataType_t* computeType) {
   return entry([&] {
-    const ConvolutionSettings& conv = settings_of(convDesc, "conv");
-    require(conv.pad.rank == 2, "convDesc has {} spatial axes; use the Nd getter", conv.pad.rank);
+    const ConvolutionSettings conv = settings_or_zeros(convDesc, "conv");
+    require(conv.pad.rank == 2 || !convDesc->settings, "convDesc has {} spatial axes; use the Nd getter",
+            conv.pad.rank);
     REQUIRE_NON_NULL(padH, padW, strideH, strideW, dilationH, dilationW, mode, computeType);
     write_each(conv.pad, {padH, padW});
     write_each(conv.stride, {strideH, strideW});
@@ -138,7 +139,7 @@ cudnnStatus_t cudnnGetConvolutionNdDescriptor(cudnnConvolutionDescriptor_t convD
                                               int stride[], int dilation[], cudnnConvolutionMode_t* mode,
                                               cudnnDataType_t* computeType) {
   return entry([&] {
-    const ConvolutionSettings& conv = settings_of(convDesc, "conv");
+    const ConvolutionSettings conv = settings_or_zeros(convDesc, "conv");
     REQUIRE_NON_NULL(rank, pad, stride, dilation, mode, computeType);
     *rank = conv.pad.rank;
     write_array(conv.pad, capacity, pad);

@@ -140,10 +140,10 @@ cudnnStatus_t cudnnSetRNNDescriptor_v8(cudnnRNNDescriptor_t rnnDesc, cudnnRNNAlg
     require_enumerator(biasMode, CUDNN_RNN_SINGLE_REC_BIAS, "biasMode");
     require_enumerator(mathType, CUDNN_FMA_MATH, "mathType");
     require(auxFlags <= CUDNN_RNN_PADDED_IO_ENABLED, "auxFlags is {}, but must be 0 or 1", auxFlags);
-    require(projSize >= 1 && projSize <= hiddenSize, "projSize is {}, but must be 1 to hiddenSize, {}", projSize,
-            hiddenSize);
-    require(projSize == hiddenSize || cellMode == CUDNN_LSTM,
-            "projSize is {} and hiddenSize {}, but only an LSTM has a projection", projSize, hiddenSize);
+    require_positive(projSize, "projSize");
+    require_support(projSize <= hiddenSize, "projSize is {}, but must be 1 to hiddenSize, {}", projSize, hiddenSize);
+    require_support(projSize == hiddenSize || cellMode == CUDNN_LSTM,
+                    "projSize is {} and hiddenSize {}, but only an LSTM has a projection", projSize, hiddenSize);
     settings.net.P = projSize;
     settings.net.bias = biasMode;
     settings.net.math = mathType;
