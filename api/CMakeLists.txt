@@ -10,17 +10,13 @@ target_precompile_headers(tierdnn PRIVATE <algorithm> <functional> <vector> <fmt
 tierdnn_export_only(tierdnn ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 tierdnn_sanitize(tierdnn)
 
-# NVIDIA's names for it, in a folder that nothing searches by itself. A program linked by them then asks for ours.
-file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tierdnn)
-foreach(name libcudnn.so libcudnn.so.9 libtierdnn.so)
-  file(CREATE_LINK ../libtierdnn.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tierdnn/${name} SYMBOLIC)
-endforeach()
+include(${PROJECT_SOURCE_DIR}/cmake/cudnn_names.cmake)
 
 set(cudart_version 0)
 if(TIERDNN_CUDA)
   math(EXPR cudart_version "1000 * ${CUDAToolkit_VERSION_MAJOR} + 10 * ${CUDAToolkit_VERSION_MINOR}")
-  # NVTX is headers alone.
+  # NVTX is headers alone, which a toolkit from conda may lack.
   list(TRANSFORM CUDAToolkit_INCLUDE_DIRS PREPEND -idirafter OUTPUT_VARIABLE toolkit_headers)
-  set_source_files_properties(runtime/trace.cpp PROPERTIES COMPILE_OPTIONS "-DTIERDNN_NVTX;${toolkit_headers}")
+  set_source_files_properties(runtime/trace.cpp PROPERTIES COMPILE_OPTIONS "${toolkit_headers}")
 endif()
 target_compile_definitions(tierdnn PRIVATE TIERDNN_VERSION="${PROJECT_VERSION}" TIERDNN_CUDART_VERSION=${cudart_version})

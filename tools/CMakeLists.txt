@@ -9,6 +9,6 @@ file(GLOB command_sources CONFIGURE_DEPENDS command/*.cpp)
 add_executable(tierdnn_command ${command_sources})
 set_target_properties(tierdnn_command PROPERTIES OUTPUT_NAME tierdnn)
 target_link_libraries(tierdnn_command PRIVATE tierdnn_tools CLI11::CLI11 nlohmann_json::nlohmann_json)
-add_dependencies(tierdnn_command tierdnn_emulator)
+add_dependencies(tierdnn_command tierdnn_emulator tierdnn_parts)
 
 file(COPY ${PROJECT_SOURCE_DIR}/data/fashion-mnist DESTINATION ${PROJECT_BINARY_DIR}/share/tierdnn)

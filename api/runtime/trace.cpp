@@ -5,7 +5,7 @@
 
 #include <fmt/compile.h>
 
-#ifdef TIERDNN_NVTX
+#if __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>
 #endif
 
@@ -21,7 +21,7 @@ class ProfilerRange {
  public:
   ProfilerRange(const ProfilerRange&) = delete;
   ProfilerRange& operator=(const ProfilerRange&) = delete;
-#ifdef TIERDNN_NVTX
+#ifdef NVTX_VERSION
   explicit ProfilerRange(const char* name) { nvtxRangePushA(name); }
   ~ProfilerRange() { nvtxRangePop(); }
 #else

@@ -17,6 +17,13 @@ def output_of(*command, **options):
     return result.stdout
 
 
+def lasting_folder(add_cleanup):
+    """A scratch folder that a test's `addCleanup` or `addClassCleanup` removes."""
+    folder = tempfile.TemporaryDirectory()
+    add_cleanup(folder.cleanup)
+    return pathlib.Path(folder.name)
+
+
 @contextlib.contextmanager
 def scratch_folder():
     with tempfile.TemporaryDirectory() as name:

@@ -6,7 +6,7 @@ import shlex
 import shutil
 import unittest
 
-from programs import BUILD, SOURCE, output_of, scratch_folder
+from programs import BUILD, SOURCE, lasting_folder, output_of, scratch_folder
 
 CMAKE, CC = os.environ["CMAKE"], os.environ["CC"]
 EXAMPLE, ITS_RESULT = SOURCE / "examples/first_convolution.c", "tier 2: 4 6 10 12"
@@ -15,7 +15,7 @@ EXAMPLE, ITS_RESULT = SOURCE / "examples/first_convolution.c", "tier 2: 4 6 10 1
 class InstallTest(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        cls.folder = cls.enterClassContext(scratch_folder())
+        cls.folder = lasting_folder(cls.addClassCleanup)
         output_of(CMAKE, "--install", BUILD, "--prefix", cls.folder / "first")
         cls.prefix = (cls.folder / "first").rename(cls.folder / "moved here")
         cls.lib = next(cls.prefix.rglob("pkgconfig")).parent
@@ -46,11 +46,12 @@ class InstallTest(unittest.TestCase):
 
     def test_a_cudnn_program_builds_with_lcudnn_and_runs(self):
         links = self.lib / "tierdnn"
-        program = self.compile(
-            SOURCE / "tests/dropin/user.c", "-I", self.prefix / "include/TierDNN", "-L", links, "-lcudnn"
-        )
-        self.assertEqual(output_of(program, 1, 9, env=os.environ | {"LD_LIBRARY_PATH": str(links)}), "3\n")
-        self.assertEqual(output_of(self.prefix / "bin/tierdnn", "run", "--", program, 1, 9), "3\n")
+        for libraries in ["-lcudnn"], ["-lcudnn_ops", "-lcudnn_graph"]:
+            program = self.compile(
+                SOURCE / "tests/dropin/user.c", "-I", self.prefix / "include/TierDNN", "-L", links, *libraries
+            )
+            self.assertEqual(output_of(program, 1, 9, env=os.environ | {"LD_LIBRARY_PATH": str(links)}), "3\n")
+            self.assertEqual(output_of(self.prefix / "bin/tierdnn", "run", "--", program, 1, 9), "3\n")
 
     def test_find_package(self):
         build = self.folder / "examples"
@@ -65,6 +66,9 @@ class PackageTest(unittest.TestCase):
         with scratch_folder() as folder:
             output_of(shutil.which("cpack"), "--config", BUILD / "CPackConfig.cmake", "-B", folder)
             output_of("dpkg-deb", "--extract", *folder.glob("*.deb"), folder / "deb")
+            depends = output_of("dpkg-deb", "--field", *folder.glob("*.deb"), "Depends")
+            self.assertRegex(depends, r"libc6 \(>= 2\.\d+\)")
+            self.assertNotIn("libcu", depends)
             shutil.unpack_archive(*folder.glob("*.tar.gz"), folder / "tar")
             for command in [folder / "deb/usr/bin/tierdnn", *folder.glob("tar/*/bin/tierdnn")]:
                 self.assertIn("im2col_gemm", output_of(command, "list"))

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import unittest
 
-from programs import BUILD, SOURCE, output_of, scratch_folder
+from programs import BUILD, SOURCE, lasting_folder, output_of
 
 CC, TIERDNN = os.environ["CC"], BUILD / "bin/tierdnn"
 DECOY = "".join(
@@ -25,7 +25,7 @@ def run(*arguments, **variables):
 class RunTest(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        cls.folder = folder = cls.enterClassContext(scratch_folder())
+        cls.folder = folder = lasting_folder(cls.addClassCleanup)
         cls.user = folder / "user"
         naming = "-Wl,-soname,libcudnn.so.9,--default-symver"
         output_of(CC, "-x", "c", "-", "-shared", naming, "-o", folder / "libcudnn.so.9", input=DECOY)
@@ -103,7 +103,7 @@ class RunTest(unittest.TestCase):
             self.assertEqual(result.returncode, 2)
             self.assertIn(words, result.stderr)
 
-    @unittest.skipUnless(os.environ.get("CUDA_INCLUDE"), "NVTX comes with the CUDA toolkit")
+    @unittest.skipUnless(os.path.exists(f"{os.environ.get('CUDA_INCLUDE')}/nvtx3"), "NVTX comes with the CUDA toolkit")
     def test_calls_are_nvtx_ranges(self):
         profiler = self.folder / "profiler.so"
         source = SOURCE / "tests/dropin/profiler.c"

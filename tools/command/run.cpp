@@ -42,6 +42,12 @@ void stand_in_for_cudnn() {
   }
   prepend("LD_LIBRARY_PATH", links);
   const bool has_space = library.string().find(' ') != std::string::npos;  // At which LD_PRELOAD would split it.
+  // NVIDIA's libcudnn_ops and its kin must not even be loaded, since they would look for their own insides in ours.
+  for (const char* part :
+       {"graph", "ops", "cnn", "adv", "heuristic", "engines_precompiled", "engines_runtime_compiled"}) {
+    const fs::path file = links / fmt::format("libcudnn_{}.so.9", part);
+    if (!has_space && exists(file)) prepend("LD_PRELOAD", file);
+  }
   prepend("LD_PRELOAD", has_space ? library.filename() : library);
   setenv("TORCH_CUDNN_V8_API_DISABLED", "1", 1);
 }
