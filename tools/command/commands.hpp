@@ -12,8 +12,8 @@ namespace tierdnn::tools {
 
 Report info_command();
 Report list_command();
-Report compare_command(const std::string& problem);
-Report bench_command(const std::vector<std::string>& problems);
+Report compare_command(const std::string& problem, bool json);
+Report bench_command(const std::vector<std::string>& problems, bool json);
 
 struct ProfileOptions {
   std::string problem;
@@ -22,7 +22,7 @@ struct ProfileOptions {
   bool all_blocks = false;
 };
 
-Report profile_command(const ProfileOptions& options);
+Report profile_command(const ProfileOptions& options, bool json);
 
 struct RunOptions {
   std::vector<std::string> program;  ///< With its arguments.
@@ -42,6 +42,6 @@ struct TrainOptions {
   bool model_answers = false;
 };
 
-Report train_command(const TrainOptions& options);
+Report train_command(const TrainOptions& options, bool json);
 
 }  // namespace tierdnn::tools

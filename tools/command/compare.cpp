@@ -5,83 +5,131 @@
 #include <fmt/format.h>
 
 #include "tools/command/commands.hpp"
+#include "tools/command/forecast.hpp"
+#include "tools/command/long_job.hpp"
 #include "tools/problems/comparison.hpp"
 
 namespace tierdnn::tools {
 namespace {
 
-std::string remark_on(const std::string& rung, const Comparison::Choices& choices) {
-  if (rung == choices.by_rule) return rung == choices.by_find ? "the rule's choice, and Find's" : "the rule's choice";
-  return rung == choices.by_find ? "Find's choice" : "";
+/// Marks the chosen rungs' rows, unless they have something worse to say.
+void remark_on(Table& table, const Comparison::Choices& choices) {
+  for (std::vector<Cell>& row : table.rows) {
+    const bool by_rule = row[2] == Cell(choices.by_rule), by_find = row[2] == Cell(choices.by_find);
+    if (row.back() != Cell() || !(by_rule || by_find)) continue;
+    row.back() = !by_rule ? "Find's choice" : by_find ? "the rule's choice, and Find's" : "the rule's choice";
+  }
 }
 
-/// Returns the time of the rule's choice over that of Find's, if there is a Find.
-std::optional<double> add_problem(Report& report, const Handle& handle, const std::string& problem, bool is_bench,
-                                  const std::optional<Library>& nvidia) {
-  const Comparison comparison(problem, handle, true);
-  const Comparison::Choices choices =
-      is_bench && handle.rungs().back().tier == 2 ? comparison.choices() : Comparison::Choices{};
-  Table& table = report.tables.emplace_back(Table{"results",
-                                                  problem,
-                                                  {{"problem", ""},
-                                                   {"tier", "tier", Unit::count},
-                                                   {"rung", "rung"},
-                                                   {"runs_on", "runs on"},
-                                                   {"error", "error", Unit::scientific},
-                                                   {"seconds", "time", Unit::seconds},
-                                                   {"speedup", "speed-up", Unit::ratio}}});
-  if (is_bench) {
-    table.columns.push_back({"flops_per_second", "arithmetic", Unit::flop_rate});
-    table.columns.push_back({"bytes_per_second", "memory", Unit::byte_rate});
+/// Fills a report with a table for each problem, and keeps the user told meanwhile.
+class Comparing {
+ public:
+  Comparing(std::size_t problems, bool is_bench, bool json) : problems_(problems), is_bench_(is_bench), job_(json) {
+    report.facts = {{"version", "", tierdnnGetVersion()}, {"device", "Tiers 1 and 2", handle.device_name()}};
+    if (!handle.uses_gpu()) report.notes.emplace_back(emulation_caveat);
   }
-  table.columns.push_back({"remark", "remark"});
 
-  const auto add_row = [&](const Cell& tier, const std::string& rung, const std::string& place,
-                           const Outcome& outcome) {
-    std::vector<Cell>& row = table.rows.emplace_back(std::vector<Cell>{problem, tier, rung, place});
+  /// Returns the time of the rule's choice over that of Find's, if there is a Find.
+  std::optional<double> add(const std::string& problem, const std::optional<Library>& nvidia) {
+    ++started_;
+    const double problem_began = job_.seconds();
+    begin("filling the tensors", 0);
+    Forecast forecast(0, 0);
+    double find_seconds = 0;
+    const Comparison comparison(problem, handle, true, [&](const Trial& trial) {
+      // Each rung is set up, checked and then timed. On a GPU only the first costs anything.
+      const double set_up = job_.seconds() - problem_began, pass = seconds_on_a_cpu(trial);
+      forecast = {rungs_of(handle, trial.work().operation).size(), set_up + (handle.uses_gpu() ? 0 : 2 * pass)};
+      if (is_bench_ && trial.work().plan) find_seconds = forecast.seconds_left() / 4;
+      begin("tier 0", 2 * pass + forecast.seconds_left() + find_seconds);
+    });
+    Table& table = report.tables.emplace_back(empty_table(problem));
+    add_row(table, 0.0, "reference", place_of(handle, 0), comparison.reference(), comparison);
+
+    std::map<std::string, double> seconds;
+    for (const tierdnnRung_t& rung : comparison.rungs()) {
+      begin(fmt::format("tier {}, {}", rung.tier, rung.name), forecast.seconds_left() + find_seconds);
+      const double began = job_.seconds();
+      const Outcome outcome = comparison.run(rung);
+      forecast.add_run(job_.seconds() - began);
+      seconds[rung.name] = outcome.seconds;
+      report.failed |= !outcome.fault.empty();
+      add_row(table, 1.0 * rung.tier, rung.name, place_of(handle, rung.tier), outcome, comparison);
+    }
+    if (nvidia) {
+      begin("NVIDIA's cuDNN", 0);
+      add_row(table, {}, "NVIDIA cuDNN", "GPU", comparison.run(*nvidia), comparison);
+    }
+    if (!is_bench_ || handle.rungs().back().tier != 2) return std::nullopt;
+
+    begin("the choice of rung", find_seconds);
+    const Comparison::Choices choices = comparison.choices();
+    remark_on(table, choices);
+    if (choices.by_find.empty()) return std::nullopt;
+    return seconds.at(choices.by_rule) / seconds.at(choices.by_find);
+  }
+
+  const Handle handle;
+  Report report;
+
+ private:
+  /// The problems to come are taken to be like those so far.
+  void begin(const std::string& step, double seconds_left_in_problem) {
+    const double per_problem = (job_.seconds() + seconds_left_in_problem) / static_cast<double>(started_);
+    job_.begin(problems_ > 1 ? fmt::format("problem {} of {}, {}", started_, problems_, step) : step,
+               seconds_left_in_problem + per_problem * static_cast<double>(problems_ - started_), report);
+  }
+
+  Table empty_table(const std::string& problem) const {
+    Table table{"results",
+                problem,
+                {{"problem", ""},
+                 {"tier", "tier", Unit::count},
+                 {"rung", "rung"},
+                 {"runs_on", "runs on"},
+                 {"error", "error", Unit::scientific},
+                 {"seconds", "time", Unit::seconds},
+                 {"speedup", "speed-up", Unit::ratio}}};
+    if (is_bench_) {
+      table.columns.push_back({"flops_per_second", "arithmetic", Unit::flop_rate});
+      table.columns.push_back({"bytes_per_second", "memory", Unit::byte_rate});
+    }
+    table.columns.push_back({"remark", "remark"});
+    return table;
+  }
+
+  void add_row(Table& table, const Cell& tier, const std::string& rung, const std::string& place,
+               const Outcome& outcome, const Comparison& comparison) const {
+    std::vector<Cell>& row = table.rows.emplace_back(std::vector<Cell>{table.title, tier, rung, place});
     if (outcome.declined.empty()) {
       row.insert(row.end(), {outcome.error, outcome.seconds, comparison.reference().seconds / outcome.seconds});
-      if (is_bench)
+      if (is_bench_)
         row.insert(row.end(), {comparison.flops() > 0 ? Cell(comparison.flops() / outcome.seconds) : Cell(),
                                comparison.bytes() / outcome.seconds});
     }
     row.resize(table.columns.size());
-    if (const std::string remark = remark_on(rung, choices); !remark.empty()) row.back() = remark;
     if (!outcome.declined.empty()) row.back() = "declined: " + outcome.declined;
     if (!outcome.fault.empty()) row.back() = "DIFFERS: " + outcome.fault;
-  };
-
-  add_row(0.0, "reference", place_of(handle, 0), comparison.reference());
-  std::map<std::string, double> seconds;
-  for (const tierdnnRung_t& rung : comparison.rungs()) {
-    const Outcome outcome = comparison.run(rung);
-    seconds[rung.name] = outcome.seconds;
-    report.failed |= !outcome.fault.empty();
-    add_row(1.0 * rung.tier, rung.name, place_of(handle, rung.tier), outcome);
   }
-  if (nvidia) add_row({}, "NVIDIA cuDNN", "GPU", comparison.run(*nvidia));
-  if (choices.by_find.empty()) return std::nullopt;
-  return seconds.at(choices.by_rule) / seconds.at(choices.by_find);
-}
 
-Report start_report(const Handle& handle) {
-  Report report{.facts = {{"version", "", tierdnnGetVersion()}, {"device", "Tiers 1 and 2", handle.device_name()}}};
-  if (!handle.uses_gpu()) report.notes.emplace_back(emulation_caveat);
-  return report;
-}
+  const std::size_t problems_;
+  const bool is_bench_;
+  std::size_t started_ = 0;
+  LongJob job_;
+};
 
 }  // namespace
 
-Report compare_command(const std::string& problem) {
-  const Handle handle;
-  Report report = start_report(handle);
-  add_problem(report, handle, problem, false, std::nullopt);
-  return report;
+Report compare_command(const std::string& problem, bool json) {
+  Comparing comparing(1, false, json);
+  comparing.add(problem, std::nullopt);
+  return comparing.report;
 }
 
-Report bench_command(const std::vector<std::string>& problems) {
-  const Handle handle;
-  Report report = start_report(handle);
+Report bench_command(const std::vector<std::string>& problems, bool json) {
+  Comparing comparing(problems.size(), true, json);
+  const Handle& handle = comparing.handle;
+  Report& report = comparing.report;
   report.facts.push_back({"cuda", "", std::to_string(cudnnGetCudartVersion())});
   const std::optional<Library> nvidia = handle.uses_gpu() ? Library::nvidia() : std::nullopt;
   if (nvidia) {
@@ -93,7 +141,7 @@ Report bench_command(const std::vector<std::string>& problems) {
   double sum = 0;
   int count = 0;
   for (const std::string& problem : problems) {
-    if (const std::optional<double> ratio = add_problem(report, handle, problem, true, nvidia)) sum += *ratio, ++count;
+    if (const std::optional<double> ratio = comparing.add(problem, nvidia)) sum += *ratio, ++count;
   }
   if (count > 0) {
     report.notes.push_back(

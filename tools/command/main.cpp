@@ -94,20 +94,21 @@ int run(int argc, char** argv) {
   add_command("info", "Show the version and the devices", info_command);
   add_command("list", "List every operation's rungs", list_command);
   add_command("compare", "Run a problem on every rung: error against tier 0, time and speed-up",
-              [&] { return compare_command(problem); })
+              [&] { return compare_command(problem, json); })
       ->footer(problem_help)
       ->add_option("PROBLEM", problem)
       ->required();
   add_command("bench", "Compare, with FLOP/s, bytes/s and NVIDIA's cuDNN where it is installed",
-              [&] { return bench_command(problems); })
+              [&] { return bench_command(problems, json); })
       ->footer(problem_help)
       ->add_option("PROBLEM", problems)
       ->required();
   add_profile_options(*add_command("profile", "Count each rung's sectors, bank conflicts and barriers, line by line",
-                                   [&] { return profile_command(profiling); }),
+                                   [&] { return profile_command(profiling, json); }),
                       profiling);
   add_train_options(
-      *add_command("train", "Train a small convolutional network", [&] { return train_command(training); }), training);
+      *add_command("train", "Train a small convolutional network", [&] { return train_command(training, json); }),
+      training);
   app.add_subcommand("lab", "List, check and grade the labs");
   RunOptions running{take_program(argc, argv)};
   add_run_options(*add_command("run", "Start a cuDNN program on TierDNN, and list its calls",

@@ -10,9 +10,11 @@
 #include <fmt/format.h>
 
 #include "tools/command/commands.hpp"
+#include "tools/command/forecast.hpp"
+#include "tools/command/long_job.hpp"
 #include "tools/command/requests.hpp"
 #include "tools/common/bad_input.hpp"
-#include "tools/problems/trial.hpp"
+#include "tools/problems/comparison.hpp"
 
 namespace tierdnn::tools {
 namespace {
@@ -142,9 +144,7 @@ std::string verdict_on(const tierdnnRung_t& rung, const Profile& profile) {
 /// Bottom of the ladder first.
 std::vector<tierdnnRung_t> rungs_for(const Handle& handle, const std::string& operation,
                                      const ProfileOptions& options) {
-  std::vector<tierdnnRung_t> rungs = handle.rungs();
-  std::erase_if(rungs, [&](const tierdnnRung_t& rung) { return rung.tier == 0 || rung.operation != operation; });
-  std::reverse(std::ranges::find(rungs, 2, &tierdnnRung_t::tier), rungs.end());
+  std::vector<tierdnnRung_t> rungs = rungs_of(handle, operation);
   if (options.rung.empty()) return rungs;
 
   std::string names;
@@ -172,7 +172,7 @@ void save(const std::string& path, const std::string& contents) {
 
 }  // namespace
 
-Report profile_command(const ProfileOptions& options) {
+Report profile_command(const ProfileOptions& options, bool json) {
   const Handle handle;
   check(tierdnnSetDevice(handle, TIERDNN_DEVICE_CHECKED));
   Report report{.facts = {{"version", "", tierdnnGetVersion()},
@@ -181,13 +181,22 @@ Report profile_command(const ProfileOptions& options) {
   Table& summary = report.tables.emplace_back(rungs_table(options.problem));
   std::vector<Panel> panels;
 
+  LongJob job(json);
+  job.begin("filling the tensors", 0, report);
   check(tierdnnSetTier(handle, 0));
   Trial trial(options.problem, handle);  // Filling a real layer's tensors takes longer than a sample.
-  for (const tierdnnRung_t& rung : rungs_for(handle, trial.work().operation, options)) {
+  const std::vector<tierdnnRung_t> rungs = rungs_for(handle, trial.work().operation, options);
+  constexpr double slowing_by_checks = 100, seconds_for_a_sample = 1;
+  const double whole = slowing_by_checks * seconds_on_a_cpu(trial);
+  Forecast forecast(rungs.size(), options.all_blocks ? whole : std::min(whole, seconds_for_a_sample));
+  for (const tierdnnRung_t& rung : rungs) {
+    job.begin(fmt::format("tier {}, {}", rung.tier, rung.name), forecast.seconds_left(), report);
+    const double began = job.seconds();
     check(tierdnnSetTier(handle, rung.tier));
     check(tierdnnSetRung(handle, rung.name));
     trial.plan_again();
     const Profile profile = take_profile(handle, trial, options.all_blocks);
+    forecast.add_run(job.seconds() - began);
     if (handle.last_rung() != rung.name) {
       const char* reason = nullptr;
       check(tierdnnGetDeclineReason(handle, rung.name, &reason));

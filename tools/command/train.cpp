@@ -5,10 +5,10 @@
 #include <set>
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "tools/command/commands.hpp"
 #include "tools/command/lab.hpp"
+#include "tools/command/long_job.hpp"
 
 namespace tierdnn::tools {
 namespace {
@@ -17,14 +17,10 @@ std::filesystem::path shipped_data() {
   return std::filesystem::canonical("/proc/self/exe").parent_path().parent_path() / "share/tierdnn/fashion-mnist";
 }
 
-/// A terminal sees the line change as the epoch goes on; a log gets only its last state.
-void show_progress(int tier, int epochs, const Progress& progress) {
-  const bool live = isatty(STDERR_FILENO) != 0;
-  const bool epoch_done = progress.step == progress.steps_per_epoch;
-  if (!epoch_done && !(live && progress.step % 10 == 1)) return;
-  fmt::print(stderr, "{}tier {}  epoch {}/{}  step {:>4}/{}  loss {:.4f}  accuracy {:5.1f}%{}", live ? "\r" : "", tier,
-             progress.epoch, epochs, progress.step, progress.steps_per_epoch, progress.so_far.mean_loss(),
-             100 * progress.so_far.accuracy(), epoch_done ? "\n" : "");
+std::string describe(int tier, int epochs, const Progress& progress) {
+  return fmt::format("tier {}  epoch {}/{}  step {:>4}/{}  loss {:.4f}  accuracy {:5.1f}%", tier, progress.epoch,
+                     epochs, progress.step, progress.steps_per_epoch, progress.so_far.mean_loss(),
+                     100 * progress.so_far.accuracy());
 }
 
 /// NaN if any difference is.
@@ -53,7 +49,7 @@ Table layer_table(int tier, const std::string& place, const std::vector<LayerTim
 
 }  // namespace
 
-Report train_command(const TrainOptions& options) {
+Report train_command(const TrainOptions& options, bool json) {
   const Dataset data = read_dataset(options.data.empty() ? shipped_data() : std::filesystem::path(options.data));
   const Handle handle;
   std::set<int> tiers(options.tiers.begin(), options.tiers.end());
@@ -77,10 +73,21 @@ Report train_command(const TrainOptions& options) {
                  {"seconds", "time", Unit::seconds},
                  {"gradient_difference", "first gradients differ from tier 0 by", Unit::scientific}}};
   std::vector<float> reference_gradients;
+  LongJob job(json);
   for (const int tier : tiers) {
+    Report so_far = report;
+    so_far.tables.push_back(summary);
+    job.begin(fmt::format("tier {}", tier), 0, so_far);
+    const double began = job.seconds();
+    const auto tiers_left = static_cast<double>(tiers.size() - summary.rows.size());
     handle.set_tier(tier);
     const Training result = train(handle, data, options.schedule, [&](const Progress& progress) {
-      show_progress(tier, options.schedule.epochs, progress);
+      const int epochs = options.schedule.epochs;
+      const double spent = job.seconds() - began;
+      const double done = (progress.epoch - 1 + 1.0 * progress.step / progress.steps_per_epoch) / epochs;
+      const std::string line = describe(tier, epochs, progress);
+      job.begin(line, spent < 1 ? 0 : spent / done * (tiers_left - done), so_far);  // The first steps load kernels.
+      if (progress.step == progress.steps_per_epoch) job.log(line);
     });
     if (tier == 0) reference_gradients = result.first_gradients;
     const bool comparable = tier > 0 && tiers.contains(0);

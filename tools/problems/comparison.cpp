@@ -15,7 +15,15 @@ constexpr double smallest_normal_half = 0x1p-14;
 
 }  // namespace
 
-Comparison::Comparison(std::string problem, const Handle& handle, bool timed)
+std::vector<tierdnnRung_t> rungs_of(const Handle& handle, const std::string& operation) {
+  std::vector<tierdnnRung_t> found = handle.rungs();
+  std::erase_if(found, [&](const tierdnnRung_t& rung) { return rung.tier == 0 || rung.operation != operation; });
+  std::reverse(std::ranges::find(found, 2, &tierdnnRung_t::tier), found.end());
+  return found;
+}
+
+Comparison::Comparison(std::string problem, const Handle& handle, bool timed,
+                       const std::function<void(const Trial&)>& before_running)
     : problem_(std::move(problem)), handle_(handle), timed_(timed) {
   select(0, nullptr);
   const Trial trial(problem_, handle_);
@@ -23,15 +31,9 @@ Comparison::Comparison(std::string problem, const Handle& handle, bool timed)
   has_algorithms_ = trial.work().plan != nullptr;
   flops_ = trial.work().flops;
   bytes_ = trial.bytes();
+  if (before_running) before_running(trial);
   expected_ = trial.run();
   reference_ = judge(trial, expected_);
-}
-
-std::vector<tierdnnRung_t> Comparison::rungs() const {
-  std::vector<tierdnnRung_t> found = handle_.rungs();
-  std::erase_if(found, [&](const tierdnnRung_t& rung) { return rung.tier == 0 || rung.operation != operation_; });
-  std::reverse(std::ranges::find(found, 2, &tierdnnRung_t::tier), found.end());
-  return found;
 }
 
 Outcome Comparison::run(const tierdnnRung_t& rung) const {

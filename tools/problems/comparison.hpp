@@ -13,13 +13,16 @@ struct Outcome {
   double seconds = 0;
 };
 
+/// The rungs that an operation has on tiers 1 and 2, from the bottom of the ladder up.
+std::vector<tierdnnRung_t> rungs_of(const Handle& handle, const std::string& operation);
+
 class Comparison {
  public:
-  /// Runs tier 0. Each run is followed by timed ones if `timed`.
-  Comparison(std::string problem, const Handle& handle, bool timed);
+  /// Runs tier 0. Each run is followed by timed ones if `timed`. `before_running` sees the problem once it is set up.
+  Comparison(std::string problem, const Handle& handle, bool timed,
+             const std::function<void(const Trial&)>& before_running = nullptr);
 
-  /// The rungs that the operation has on tiers 1 and 2, from the bottom of the ladder up.
-  std::vector<tierdnnRung_t> rungs() const;
+  std::vector<tierdnnRung_t> rungs() const { return rungs_of(handle_, operation_); }
   const Outcome& reference() const { return reference_; }
   Outcome run(const tierdnnRung_t& rung) const;
   Outcome run(const Library& other) const;

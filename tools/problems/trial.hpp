@@ -22,6 +22,7 @@ struct Work {
   double flops = 0;            ///< By the direct method; 0 where memory is what counts.
   double tolerance = 0;        ///< If the operation explains a larger error than its type does.
   std::function<Ways()> plan;  ///< Makes the ways, where they depend on the tier and the rung.
+  double window_cells = 0;     ///< How many cells a pooling visits, for forecasting its time.
 };
 
 /// A tensor as the C interface takes it.

@@ -73,7 +73,10 @@ Work pooling(Trial& t) {
   };
   const bool is_max = mode == CUDNN_POOLING_MAX || mode == CUDNN_POOLING_MAX_DETERMINISTIC;
   const auto needs = is_max ? LayerCalls::Needs::x : LayerCalls::Needs::neither;
-  return forward_or_backward(t, {"pooling", x_dims, y_dims, forward, backward, false, needs});
+  Work work = forward_or_backward(t, {"pooling", x_dims, y_dims, forward, backward, false, needs});
+  work.window_cells = static_cast<double>(count_of(y_dims));
+  for (std::size_t axis = 0; axis < rank; ++axis) work.window_cells *= std::min(window[axis], x_dims[axis + 2]);
+  return work;
 }
 
 }  // namespace tierdnn::tools
