@@ -6,9 +6,10 @@ cd "$(dirname "$0")"
 usage="usage: ./run.sh COMMAND
   demo           train one network on all three tiers
   lab [...]      show where you stand in the labs, or run any other 'tierdnn lab' command
-  test [--full]  run every test; --full adds the slow ones, clang, the sanitizers and the fuzzers
+  test [--full]  run every test; --full adds the slow ones, clang, the sanitizers, the fuzzers and the oldest tools
   docs           build the book into build/docs/html
-  lint           check formatting, and run the linters"
+  lint           check formatting, and run the linters
+With TIERDNN_CUDA=OFF in the environment, the build leaves CUDA out until it is given TIERDNN_CUDA=ON."
 
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}
@@ -35,6 +36,10 @@ need() {
 need_build_tools() {
   need g++ cmake ninja-build python3 libboost-context-dev libcli11-dev libfmt-dev nlohmann-json3-dev zlib1g-dev \
     librandom123-dev doctest-dev
+  if [ -z "${CXX:-}" ] && [ "$(g++ -dumpversion | cut -d. -f1)" -lt 12 ] 2>/dev/null; then # As on Ubuntu 22.04.
+    need g++-12
+    export CC=gcc-12 CXX=g++-12 CUDAHOSTCXX=${CUDAHOSTCXX:-g++-12}
+  fi
 }
 
 # Puts the packages of a requirements file into build/venv, and that on the path.
@@ -45,13 +50,15 @@ need_python_packages() {
   PATH=$PWD/build/venv/bin:$PATH
 }
 
-# Configures a preset with any further options, and shows the output only if that fails.
+# Configures a preset with any further options. Unless that fails, it shows only what was left out, and why.
 configure() {
   local output
+  [ "$1" != default ] || set -- "$@" ${TIERDNN_CUDA:+"-DTIERDNN_CUDA=$TIERDNN_CUDA"}
   output=$(cmake --preset "$@" 2>&1) || {
     echo "$output" >&2
     exit 1
   }
+  sed -n 's/^-- \(.* left out: \)/\1/p' <<<"$output" >&2
 }
 
 build_and_test() {
@@ -71,11 +78,11 @@ sanitize() {
 build_command() {
   need_build_tools
   configure default
-  local targets=(tierdnn_command "$@")
+  cmake --build build --target tierdnn_command "$@"
   if nvidia-smi -L >/dev/null 2>&1 && grep -q '^TIERDNN_CUDA:BOOL=ON' build/CMakeCache.txt; then
-    targets+=(tierdnn_gpu)
+    cmake --build build --target tierdnn_gpu ||
+      echo "The GPU module is left out: it did not compile, as shown above. TIERDNN_CUDA=OFF spares the attempt." >&2
   fi
-  cmake --build build --target "${targets[@]}"
 }
 
 demo() {
@@ -95,7 +102,10 @@ run_tests() {
   need_build_tools
   need_python_packages tests/requirements.txt
   need pkg-config
-  [ "${1:-}" != --full ] || export TIERDNN_FULL=1
+  if [ "${1:-}" = --full ]; then
+    export TIERDNN_FULL=1
+    need dpkg-dev
+  fi
   build_and_test default build ${CI:+-DTIERDNN_WERROR=ON}
   if [ "${1:-}" = --full ]; then
     need clang-19 libclang-rt-19-dev
@@ -104,6 +114,7 @@ run_tests() {
     sanitize address '(api|primitives|cross_tier|random|cpp|overflow|leaks|threads|fuzz)' \
       library_tests cpp_tests fuzz_descriptors fuzz_idx fuzz_problem_line tierdnn_emulator
     sanitize thread 'threads.tier0' cpp_tests
+    .ci/oldest.sh --full
   fi
 }
 

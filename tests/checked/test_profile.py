@@ -13,7 +13,8 @@ SOFTMAX = "softmax x=64,64,1,1"
 
 class Profile(CommandTest):
     def setUp(self) -> None:
-        self.folder = pathlib.Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.folder = pathlib.Path(tempfile.mkdtemp())
+        self.addCleanup(shutil.rmtree, self.folder)
 
     def test_it_ends_with_the_worst_line(self) -> None:
         sentence = tierdnn("profile", SOFTMAX, "--rung", "naive").stdout.splitlines()[-1]

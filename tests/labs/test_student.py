@@ -3,6 +3,7 @@
 import json
 import os
 import pathlib
+import shutil
 import subprocess
 import tempfile
 
@@ -19,7 +20,8 @@ LAUNCH = (
 
 class Student(CommandTest):
     def setUp(self) -> None:
-        self.folder = pathlib.Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.folder = pathlib.Path(tempfile.mkdtemp())
+        self.addCleanup(shutil.rmtree, self.folder)
 
     def lab(self, *arguments: object) -> subprocess.CompletedProcess[str]:
         return tierdnn("lab", *arguments, TIERDNN_LAB_PROGRESS=str(self.folder / "progress"))
