@@ -2,6 +2,8 @@
 
 #include <climits>
 
+#include "api/entry/math_type.hpp"
+
 namespace tierdnn {
 namespace {
 
@@ -62,7 +64,7 @@ Convolution convolution_of(cudnnConvolutionDescriptor_t convDesc, const Tensor& 
           .stride = to_point(stride, 0, 1),
           .dilation = to_point(dilation, 0, 1),
           .flip = mode == CUDNN_CONVOLUTION,
-          .math = convDesc->math};
+          .math = math_for(x.type, convDesc->math)};
 }
 
 ConvolutionProblem problem_of(cudnnConvolutionDescriptor_t convDesc, const Tensor& x, const Tensor& w,

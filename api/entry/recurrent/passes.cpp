@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include "api/entry/dropout.hpp"
+#include "api/entry/math_type.hpp"
 #include "api/entry/recurrent/weights.hpp"
 
 namespace tierdnn {
@@ -14,7 +15,8 @@ namespace {
 constexpr int piece_bytes = 256;
 
 RecurrentProblem shape_of(cudnnRNNDescriptor_t rnnDesc, const SequenceData& x, bool training) {
-  const RecurrentProblem p{network_of(rnnDesc, x.type, x.width), x.sequences(), training};
+  RecurrentProblem p{network_of(rnnDesc, x.type, x.width), x.sequences(), training};
+  p.net.math = math_for(x.type, p.net.math);
   const double elements = (x.steps + 1.0) * p.batch.N * p.net.sweeps() * (p.net.I + 16.0 * p.net.H);
   require_support(elements < 0x1p35, "the network and the batch are too large: they record up to {:.0f} values",
                   elements);
