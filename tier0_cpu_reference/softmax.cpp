@@ -20,13 +20,18 @@ void softmax_forward(cudnnSoftmaxAlgorithm_t algorithm, Planes at, FlatView<cons
       for (std::int64_t c = 0; c < at.C; ++c) shift = std::fmax(shift, double{x[at(n, c, s)]});
     }
 
-    double sum = 0;
-    for (std::int64_t c = 0; c < at.C; ++c) sum += std::exp(x[at(n, c, s)] - shift);
-    if (algorithm != CUDNN_SOFTMAX_FAST && sum == 0) sum = 1;  // Scores that are all -inf give 0, not 0 / 0.
+    // The maximum's term is exactly 1. Small terms would vanish beside it, and the logarithm needs them.
+    double ones = 0, rest = 0;
+    for (std::int64_t c = 0; c < at.C; ++c) {
+      const double term = std::exp(x[at(n, c, s)] - shift);
+      (term == 1 ? ones : rest) += term;
+    }
+    if (algorithm != CUDNN_SOFTMAX_FAST && ones == 0) ones = 1;  // Scores that are all -inf give 0, not 0 / 0.
+    const double sum = ones + rest, log_sum = std::log1p(ones - 1 + rest);
 
     for (std::int64_t c = 0; c < at.C; ++c) {
       const double shifted = x[at(n, c, s)] - shift;
-      blend.store(y[at(n, c, s)], algorithm == CUDNN_SOFTMAX_LOG ? shifted - std::log(sum) : std::exp(shifted) / sum);
+      blend.store(y[at(n, c, s)], algorithm == CUDNN_SOFTMAX_LOG ? shifted - log_sum : std::exp(shifted) / sum);
     }
   }
 }
@@ -46,7 +51,12 @@ void softmax_backward(cudnnSoftmaxAlgorithm_t algorithm, Planes at, FlatView<con
     }
     for (std::int64_t c = 0; c < at.C; ++c) {
       const std::int64_t i = at(n, c, s);
-      blend.store(dx[i], is_log ? dy[i] - std::exp(double{y[i]}) * sum : y[i] * (dy[i] - sum));
+      const double y_i = y[i], dy_i = dy[i];
+      if (!is_log) {
+        blend.store(dx[i], y_i * (dy_i - sum));
+      } else {  // Near 0, exp(y) would round to 1. expm1(y) is exp(y) - 1 with all its digits.
+        blend.store(dx[i], y_i > -0.5 ? (dy_i - sum) - std::expm1(y_i) * sum : dy_i - std::exp(y_i) * sum);
+      }
     }
   }
 }

@@ -9,7 +9,6 @@ namespace tierdnn::tier1 {
 namespace {
 
 // [moments]
-/// In double, since one thread adds up all of a channel in turn.
 struct Moments {
   double mean, variance;
 };
@@ -17,7 +16,7 @@ struct Moments {
 template <class T>
 __device__ Moments moments_of(Planes at, const FlatView<T>& x, std::int64_t c) {
   const std::int64_t M = at.N * at.S;
-  double sum = 0, squares = 0;
+  LongSum sum = 0, squares = 0;
   for (std::int64_t m = 0; m < M; ++m) sum += widen(x[at(m / at.S, c, m % at.S)]);
   const double mean = sum / M;
   for (std::int64_t m = 0; m < M; ++m) {
@@ -93,7 +92,7 @@ __global__ void batch_norm_backward_kernel(BatchNormBackward p) {
     const double inverse_std = saved_mean ? saved_inverse_std[c] : 1 / sqrt(again.variance + p.epsilon);
     const auto normalised = [&](std::int64_t i) { return (widen(x[i]) - mean) * inverse_std; };
 
-    double bias_gradient = 0, scale_gradient = 0;
+    LongSum bias_gradient = 0, scale_gradient = 0;
     for (std::int64_t m = 0; m < M; ++m) {
       const std::int64_t i = at(m / at.S, c, m % at.S);
       bias_gradient += g(i);

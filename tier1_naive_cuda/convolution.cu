@@ -20,7 +20,7 @@ __device__ Sum convolve(const Convolution& conv, ImageView<const X> x, ImageView
   for (const Point r : each_point(conv.R)) {
     const Point h = p * conv.stride + reach(conv, r);
     if (!inside(h, conv.H)) continue;
-    for (int c = 0; c < conv.Cg; ++c) sum += static_cast<Sum>(x(n, first_c + c, h)) * static_cast<Sum>(w(k, c, r));
+    for (int c = 0; c < conv.Cg; ++c) sum += static_cast<Sum>(widen(x(n, first_c + c, h)) * widen(w(k, c, r)));
   }
   return sum;
 }
@@ -31,7 +31,7 @@ __global__ void convolution_forward_kernel(Convolution conv, ImageView<const T> 
   const std::int64_t outputs = volume(conv.P) * conv.N * conv.K;
   for (std::int64_t i = global_thread_index(); i < outputs; i += global_thread_count()) {
     const auto [n, k, p] = unflatten(i, conv.K, conv.P);
-    blend.store(y(n, k, p), convolve<Accumulator<T>>(conv, x, w, n, k, p));
+    blend.store(y(n, k, p), convolve<LongSum>(conv, x, w, n, k, p));
   }
 }
 // [forward]
@@ -58,7 +58,7 @@ __global__ void fused_convolution_kernel(Convolution conv, Activation f, Accumul
     const auto [n, k, p] = unflatten(i, conv.K, conv.P);
     const Accumulator<T> residual = z_scale == 0 ? 0 : z_scale * widen(z(n, k, p));
     y(n, k, p) =
-        narrow<T>(math::activate(f, alpha * convolve<Accumulator<T>>(conv, x, w, n, k, p) + residual + widen(bias[k])));
+        narrow<T>(math::activate(f, alpha * convolve<LongSum>(conv, x, w, n, k, p) + residual + widen(bias[k])));
   }
 }
 
@@ -72,7 +72,7 @@ __global__ void convolution_backward_data_kernel(Convolution conv, ImageView<con
     const auto [n, c, h] = unflatten(i, conv.C, conv.H);
     const int first_k = c / conv.Cg * conv.Kg;
     const int c_in_group = c % conv.Cg;
-    Accumulator<T> sum = 0;
+    LongSum sum = 0;
     for (const Point r : each_point(conv.R)) {
       // Solve h = p * stride + reach for p. If the stride does not divide, this tap stepped over h.
       const Point p = (h - reach(conv, r)) / conv.stride;
@@ -92,14 +92,12 @@ __global__ void convolution_backward_filter_kernel(Convolution conv, ImageView<c
   for (std::int64_t i = global_thread_index(); i < weights; i += global_thread_count()) {
     const auto [k, c, r] = unflatten(i, conv.Cg, conv.R);
     const int first_c = k / conv.Kg * conv.Cg;
-    Accumulator<T> sum = 0;
+    LongSum sum = 0;
     for (int n = 0; n < conv.N; ++n) {
-      Accumulator<T> image_sum = 0;  // Two short sums round less than one long one.
       for (const Point p : each_point(conv.P)) {
         const Point h = p * conv.stride + reach(conv, r);
-        if (inside(h, conv.H)) image_sum += widen(x(n, first_c + c, h)) * widen(dy(n, k, p));
+        if (inside(h, conv.H)) sum += widen(x(n, first_c + c, h)) * widen(dy(n, k, p));
       }
-      sum += image_sum;
     }
     blend.store(dw(k, c, r), sum);
   }
@@ -108,11 +106,9 @@ __global__ void convolution_backward_filter_kernel(Convolution conv, ImageView<c
 template <class T>
 __global__ void convolution_backward_bias_kernel(Planes at, FlatView<const T> dy, FlatView<T> db, Blend blend) {
   for (std::int64_t c = global_thread_index(); c < at.C; c += global_thread_count()) {
-    Accumulator<T> sum = 0;
+    LongSum sum = 0;
     for (std::int64_t n = 0; n < at.N; ++n) {
-      Accumulator<T> image_sum = 0;
-      for (std::int64_t s = 0; s < at.S; ++s) image_sum += widen(dy[at(n, c, s)]);
-      sum += image_sum;
+      for (std::int64_t s = 0; s < at.S; ++s) sum += widen(dy[at(n, c, s)]);
     }
     blend.store(db[c], sum);
   }

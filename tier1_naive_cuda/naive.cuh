@@ -12,6 +12,10 @@ using simt::global_thread_count;
 using simt::global_thread_index;
 using simt::launch_for_each;
 
+/// For a sum whose length the problem decides. One thread adds it all up in turn, and a float would drift, and after
+/// 2^24 like terms stand still.
+using LongSum = double;
+
 struct Cell {
   int n, c;
   Point at;

@@ -23,11 +23,10 @@ __device__ Box clip(Box box, Point image) {
 __device__ Box window(const Pooling& pool, Point p) { return clip({p * pool.stride - pool.pad, pool.R}, pool.H); }
 // [window]
 
-template <class Real>
-__device__ Real divisor(const Pooling& pool, Point p) {
+__device__ double divisor(const Pooling& pool, Point p) {
   const Box counted =
       pool.count_padding ? clip({p * pool.stride, pool.R}, pool.H + pool.pad + pool.pad) : window(pool, p);
-  return fmax(static_cast<Real>(volume(counted.size)), Real{1});  // An empty window's mean is 0.
+  return fmax(static_cast<double>(volume(counted.size)), 1.0);  // An empty window's mean is 0.
 }
 
 template <class T>
@@ -58,9 +57,9 @@ __global__ void pooling_forward_kernel(Pooling pool, ImageView<const T> x, Image
       blend.store(y(n, c, p), winner(pool, x, n, c, p).value);
     } else {
       const Box box = window(pool, p);
-      Accumulator<T> sum = 0;
+      LongSum sum = 0;
       for (const Point r : each_point(box.size)) sum += widen(x(n, c, box.first + r));
-      blend.store(y(n, c, p), sum / divisor<Accumulator<T>>(pool, p));
+      blend.store(y(n, c, p), sum / divisor(pool, p));
     }
   }
 }
@@ -80,11 +79,11 @@ __global__ void pooling_backward_kernel(Pooling pool, ImageView<const T> x, Imag
     const Point last = (h + pool.pad) / pool.stride;
     const Box covering = clip({first, last - first + 1}, pool.P);
 
-    Accumulator<T> sum = 0;
+    LongSum sum = 0;
     for (const Point step : each_point(covering.size)) {
       const Point p = covering.first + step;
       if (!pool.is_max) {
-        sum += widen(dy(n, c, p)) / divisor<Accumulator<T>>(pool, p);
+        sum += widen(dy(n, c, p)) / divisor(pool, p);
       } else if (winner(pool, x, n, c, p).at == h) {
         sum += widen(dy(n, c, p));
       }

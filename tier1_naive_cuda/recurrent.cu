@@ -14,7 +14,7 @@ using Pass = math::RecurrentPass<T>;
 /// One entry of M v.
 template <class T>
 __device__ Accumulator<T> row_times(Table<const T> M, int row, const T* v) {
-  Accumulator<T> sum = 0;
+  LongSum sum = 0;
   for (int column = 0; column < M.columns; ++column) sum += widen(M(row, column)) * widen(v[column]);
   return sum;
 }
@@ -22,7 +22,7 @@ __device__ Accumulator<T> row_times(Table<const T> M, int row, const T* v) {
 /// One entry of M' v.
 template <class T>
 __device__ Accumulator<T> column_times(Table<const T> M, int column, const T* v) {
-  Accumulator<T> sum = 0;
+  LongSum sum = 0;
   for (int row = 0; row < M.rows; ++row) sum += widen(M(row, column)) * widen(v[row]);
   return sum;
 }
@@ -125,7 +125,7 @@ __global__ void weight_gradient_kernel(std::int64_t count, Table<T> gradient, in
                                        Blend blend) {
   for (std::int64_t i = global_thread_index(); i < count; i += global_thread_count()) {
     const int row = i / gradient.columns, j = i % gradient.columns;
-    Accumulator<T> sum = 0;
+    LongSum sum = 0;
     for (int t = 0; t < steps; ++t) {
       for (int n = 0; n < d.N; ++n) sum += widen(d(t, n, row)) * (input ? widen(input(t, n, j)) : 1);
     }

@@ -11,11 +11,10 @@ template <class T>
 __global__ void reduce_kernel(Reduction reduction, FlatView<const T> rows, FlatView<T> c,
                               FlatView<std::int32_t> indices, Blend blend) {
   for (std::int64_t i = global_thread_index(); i < reduction.outputs; i += global_thread_count()) {
-    // In double: one float that adds up a million terms in turn loses the last of them.
     const auto term = [&](std::int64_t t) {
-      return math::to_term<double>(reduction.op, widen(rows[i * reduction.terms + t]));
+      return math::to_term<LongSum>(reduction.op, widen(rows[i * reduction.terms + t]));
     };
-    double total = term(0);
+    LongSum total = term(0);
     std::int64_t winner = 0;
     for (std::int64_t t = 1; t < reduction.terms; ++t) {
       if (!reduction.selects()) {

@@ -24,7 +24,7 @@ __global__ void batch_to_space_kernel(Tiling tiling, ImageView<const T> windows,
   for (std::int64_t i = global_thread_index(); i < volume(tiling.H) * tiling.C * tiling.N; i += global_thread_count()) {
     const auto [n, c, h] = unflatten(i, tiling.C, tiling.H);
     const Point last = h / tiling.stride;  // The last window that could start at or before h.
-    Accumulator<T> sum = 0;
+    LongSum sum = 0;
     for (const Point back : each_point((tiling.R - 1) / tiling.stride + 1)) {
       const Point p = last - back, r = h - p * tiling.stride;
       if (!inside(p, tiling.count) || !inside(r, tiling.R)) continue;
@@ -73,7 +73,7 @@ __global__ void resize_backward_kernel(Resize resize, ImageView<const T> dy, Ima
     const auto [n, c, h] = unflatten(i, resize.C, resize.H);
     const Point first = output_near({0, max(h.h - 1, 0), max(h.w - 1, 0)});
     const Point last = output_near({0, min(h.h + 2, resize.H.h), min(h.w + 2, resize.H.w)});
-    Accumulator<T> sum = 0;
+    LongSum sum = 0;
     for (const Point step : each_point(last - first + 1)) {
       const Point p = first + step;
       const Accumulator<T> weight = inside(p, resize.P) ? Footprint<Accumulator<T>>(resize, p).weight(h) : 0;

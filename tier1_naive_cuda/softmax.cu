@@ -19,14 +19,17 @@ __global__ void softmax_forward_kernel(cudnnSoftmaxAlgorithm_t algorithm, Planes
       for (std::int64_t c = 0; c < at.C; ++c) shift = fmax(shift, widen(x[at(n, c, s)]));
     }
 
-    double long_sum = 0;  // One float that adds up a million terms in turn loses the last of them.
-    for (std::int64_t c = 0; c < at.C; ++c) long_sum += exp(widen(x[at(n, c, s)]) - shift);
-    auto sum = static_cast<Real>(long_sum);
-    if (algorithm != CUDNN_SOFTMAX_FAST && sum == 0) sum = 1;  // Scores that are all -inf give 0, not 0 / 0.
+    LongSum ones = 0, rest = 0;  // Apart, or the small terms would vanish beside the maximum's 1.
+    for (std::int64_t c = 0; c < at.C; ++c) {
+      const Real term = exp(widen(x[at(n, c, s)]) - shift);
+      (term == 1 ? ones : rest) += term;
+    }
+    if (algorithm != CUDNN_SOFTMAX_FAST && ones == 0) ones = 1;  // Scores that are all -inf give 0, not 0 / 0.
+    const Real sum = ones + rest, log_sum = log1p(ones - 1 + rest);
 
     for (std::int64_t c = 0; c < at.C; ++c) {
       const Real shifted = widen(x[at(n, c, s)]) - shift;
-      blend.store(y[at(n, c, s)], algorithm == CUDNN_SOFTMAX_LOG ? shifted - log(sum) : exp(shifted) / sum);
+      blend.store(y[at(n, c, s)], algorithm == CUDNN_SOFTMAX_LOG ? shifted - log_sum : exp(shifted) / sum);
     }
   }
 }
@@ -38,7 +41,7 @@ __global__ void softmax_backward_kernel(cudnnSoftmaxAlgorithm_t algorithm, Plane
   const bool is_log = algorithm == CUDNN_SOFTMAX_LOG;
   for (std::int64_t row = global_thread_index(); row < at.N * at.S; row += global_thread_count()) {
     const std::int64_t n = row / at.S, s = row % at.S;
-    double long_sum = 0;
+    LongSum long_sum = 0;
     for (std::int64_t c = 0; c < at.C; ++c) {
       const std::int64_t i = at(n, c, s);
       long_sum += is_log ? widen(dy[i]) : widen(y[i]) * widen(dy[i]);
@@ -46,7 +49,12 @@ __global__ void softmax_backward_kernel(cudnnSoftmaxAlgorithm_t algorithm, Plane
     const auto sum = static_cast<Accumulator<T>>(long_sum);
     for (std::int64_t c = 0; c < at.C; ++c) {
       const std::int64_t i = at(n, c, s);
-      blend.store(dx[i], is_log ? widen(dy[i]) - exp(widen(y[i])) * sum : widen(y[i]) * (widen(dy[i]) - sum));
+      const Accumulator<T> y_i = widen(y[i]), dy_i = widen(dy[i]);
+      if (!is_log) {
+        blend.store(dx[i], y_i * (dy_i - sum));
+      } else {
+        blend.store(dx[i], y_i > -0.5F ? (dy_i - sum) - expm1(y_i) * sum : dy_i - exp(y_i) * sum);
+      }
     }
   }
 }

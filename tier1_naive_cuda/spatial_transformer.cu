@@ -26,7 +26,7 @@ __global__ void grid_backward_kernel(int N, Point P, FlatView<const T> dgrid, Fl
   for (std::int64_t i = global_thread_index(); i < std::int64_t{N} * 6; i += global_thread_count()) {
     const std::int64_t column = i % 3;
     std::int64_t g = i / 6 * volume(P) * 2 + i / 3 % 2;
-    double sum = 0;
+    LongSum sum = 0;
     for (const Point p : each_point(P)) {
       const double factor = column == 0   ? grid_coordinate<double>(p.w, P.w)
                             : column == 1 ? grid_coordinate<double>(p.h, P.h)
@@ -77,7 +77,7 @@ __global__ void sampler_backward_data_kernel(Sampler sampler, FlatView<const T> 
        i += global_thread_count()) {
     const auto [n, c, h] = unflatten(i, sampler.C, sampler.H);
     std::int64_t point = n * volume(sampler.P);
-    Accumulator<T> sum = 0;
+    LongSum sum = 0;
     for (const Point p : each_point(sampler.P)) {
       const Position<T> position(sampler.H, grid, point++);
       if (inside(h - position.first_corner(), {1, 2, 2})) sum += position.weight(h) * widen(dy(n, c, p));
@@ -98,7 +98,7 @@ __global__ void sampler_backward_grid_kernel(Sampler sampler, ImageView<const T>
     for (const Point step : each_point({1, 2, 2})) {
       const Point h = position.first_corner() + step;
       if (!inside(h, sampler.H)) continue;
-      Real product = 0;
+      LongSum product = 0;
       for (int c = 0; c < sampler.C; ++c) product += widen(x(cell.n, c, h)) * widen(dy(cell.n, c, cell.at));
       sum_x += (step.w ? product : -product) * position.y.weight(h.h);
       sum_y += (step.h ? product : -product) * position.x.weight(h.w);

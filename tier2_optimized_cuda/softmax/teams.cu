@@ -17,13 +17,17 @@ struct Forward {
 
   // [online]
   struct State {
-    float shift, sum;  ///< The sum of e^(x - shift).
+    float shift, sum;  ///< The sum of e^(x - shift); for the logarithm, that less 1.
   };
 
   /// Finite, since -inf minus -inf would be NaN.
-  __device__ State start(Group) const { return {shifts ? lowest<float> : 0, 0}; }
+  __device__ State start(Group) const { return {shifts ? lowest<float> : 0, is_log ? -1.0F : 0}; }
 
   __device__ void add(State& state, const auto& in, Place) const {
+    if (is_log) {
+      for (const float x : in[0]) state = merge_less_one(state, {x, 0});
+      return;
+    }
     float shift = state.shift;
     for (const float x : in[0]) shift = fmax(shift, x);
     if (!shifts) shift = 0;
@@ -32,18 +36,28 @@ struct Forward {
   }
 
   __device__ State merge(State a, State b) const {
+    if (is_log) return merge_less_one(a, b);
     const float shift = fmax(a.shift, b.shift);
     return {shift, a.sum * approximate_exp(a.shift - shift) + b.sum * approximate_exp(b.shift - shift)};
   }
   // [online]
+
+  // [log]
+  /// The maximum's own term is 1, and the others would vanish beside it. So it stays out of the sum.
+  __device__ static State merge_less_one(State a, State b) {
+    const State high = b.shift > a.shift ? b : a, low = b.shift > a.shift ? a : b;
+    return {high.shift, high.sum + (low.sum + 1) * approximate_exp(low.shift - high.shift)};
+  }
+  // [log]
 
   struct Summary {
     float shift, normaliser;
   };
 
   __device__ Summary finish(State state, Group, bool) const {
-    if (shifts && state.sum == 0) state.sum = 1;  // Scores that are all -inf give 0, not 0 / 0.
-    return {state.shift, is_log ? log(state.sum) : 1 / state.sum};
+    // Scores that are all -inf give 0, not 0 / 0.
+    if (is_log) return {state.shift, isinf(state.shift) ? NAN : state.sum < 0 ? 0 : log1p(state.sum)};
+    return {state.shift, shifts && state.sum == 0 ? 1 : 1 / state.sum};
   }
 
   __device__ Floats<1> apply(Summary row, Floats<1> x) const {
@@ -70,7 +84,8 @@ struct Backward {
 
   __device__ Floats<1> apply(float sum, Floats<2> in) const {
     const float y = in[0], dy = in[1];
-    return {is_log ? dy - approximate_exp(y) * sum : y * (dy - sum)};
+    if (!is_log) return {y * (dy - sum)};
+    return {y > -0.5F ? (dy - sum) - expm1(y) * sum : dy - approximate_exp(y) * sum};  // As on tier 0.
   }
 
   bool is_log;
