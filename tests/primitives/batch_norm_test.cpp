@@ -1,3 +1,4 @@
+#include <bit>
 #include <cmath>
 
 #include "tests/support.hpp"
@@ -26,6 +27,16 @@ TEST_SUITE("primitives") {
     for (std::size_t i = 0; i < x.size(); ++i) x[i] = 10000 + static_cast<double>(i % 4);
     check_example("batch_norm x={4096,1|64,1,8,8|1,1,64,64} step=train epsilon=0 mode={1|2}", {{"x", x}},
                   {{"saved_mean", {10001.5}}, {"saved_inverse_std", {1 / std::sqrt(1.25)}}}, 1e-5);
+  }
+
+  TEST_CASE("batch norm: the squares may overflow where the values do not") {
+    for (const double size : {1e18, 1e30}) {
+      Values x(1024), y(1024);
+      for (std::size_t i = 0; i < x.size(); ++i) y[i] = std::popcount(i) % 2 == 0 ? 1 : -1, x[i] = size * y[i];
+      const double variance = size < 1e19 ? size * size * 1024 / 1023 : inf;
+      check_example("batch_norm x={1024,1|4,1,16,16} step=train factor=1", {{"x", x}, {"scale", {1}}, {"bias", {0}}},
+                    {{"y", y}, {"saved_inverse_std", {1 / size}}, {"variance", {variance}}}, 1e-5);
+    }
   }
 
   TEST_CASE("batch norm: one value per channel has a variance of 0") {

@@ -12,8 +12,30 @@
 namespace tierdnn::tier2 {
 namespace {
 
+// [squares]
+/// A sum of squares, which would overflow a float long before the numbers themselves do. So it is also kept for
+/// numbers that are scaled down, as in Blue's algorithm for norms.
+struct Squares {
+  static constexpr float shrink = 0x1p-82F;
+
+  __device__ void add(float a, float b, float count = 1) {
+    plain += a * b * count;
+    shrunk += (a * shrink) * (b * (shrink * count));
+  }
+  __device__ Squares operator+(Squares other) const { return {plain + other.plain, shrunk + other.shrunk}; }
+
+  /// 1 / sqrt(the sum / count + epsilon)
+  __device__ float inverse_root(float count, float epsilon) const {
+    return isinf(plain) ? shrink / sqrt(shrunk / count) : 1 / sqrt(plain / count + epsilon);
+  }
+  __device__ float over(float count) const { return isinf(plain) ? shrunk / count / shrink / shrink : plain / count; }
+
+  float plain, shrunk;
+};
+// [squares]
+
 // [welford]
-struct alignas(16) Moments {
+struct Moments {
   /// Takes the `seen`-th run of values. All runs are equally long.
   template <std::size_t Run>
   __device__ void add(const std::array<float, Run>& values, int seen) {
@@ -22,24 +44,26 @@ struct alignas(16) Moments {
     for (std::size_t i = 1; i < Run; ++i) run_mean += values[i] - pivot;
     run_mean /= Run;
     if constexpr (Run > 1) {
-      for (const float x : values) squares += (x - pivot - run_mean) * (x - pivot - run_mean);
+      for (const float x : values) squares.add(x - pivot - run_mean, x - pivot - run_mean);
     }
-    const float distance = run_mean - mean;
-    mean += distance * simt::approximate_reciprocal(seen);
-    squares += Run * distance * (run_mean - mean);
+    const float distance = run_mean - mean, share = simt::approximate_reciprocal(seen);
+    mean += distance * share;
+    squares.add(distance, distance * (1 - share), Run);
     count = seen * Run;
   }
 
   /// This one may be empty only if the other is.
   __device__ Moments merged_with(const Moments& other) const {
     const float distance = (other.pivot - pivot) + (other.mean - mean), total = count + other.count;
-    const float step = distance * other.count * simt::approximate_reciprocal(fmax(total, 1.0F));
-    return {total, pivot, mean + step, squares + other.squares + distance * step * count};
+    const float step = distance * (other.count * simt::approximate_reciprocal(fmax(total, 1.0F)));
+    Moments both{total, pivot, mean + step, squares + other.squares};
+    both.squares.add(distance, step, count);
+    return both;
   }
 
   float count;
   float pivot, mean;  ///< The mean is kept as a distance from the first value, so an offset costs it no digits.
-  float squares;      ///< The sum of squared distances from the mean.
+  Squares squares;    ///< Of the distances from the mean.
 };
 // [welford]
 
@@ -63,14 +87,14 @@ struct Normalise {
 
   __device__ Summary finish(State state, Group group, bool records) const {
     const int c = group.offset;
-    if (at.given_mean) state = {1, at.given_mean[c], 0, at.given_variance[c]};
-    const float mean = state.pivot + state.mean, inverse_std = 1 / sqrt(state.squares / state.count + epsilon);
+    if (at.given_mean) state = {1, at.given_mean[c], 0, {at.given_variance[c], INFINITY}};
+    const float mean = state.pivot + state.mean, inverse_std = state.squares.inverse_root(state.count, epsilon);
     const float gain = at.scale[c] * inverse_std, lost_in_rounding = (state.pivot - mean) + state.mean;
     const Summary summary{mean, gain, at.bias[c] - (at.given_mean ? 0 : gain * lost_in_rounding)};
 
     if (records && at.running_mean) {
       update.store(at.running_mean[c], mean);
-      update.store(at.running_variance[c], state.count > 1 ? state.squares / (state.count - 1) : 0);
+      update.store(at.running_variance[c], state.count > 1 ? state.squares.over(state.count - 1) : 0);
     }
     if (records && at.saved_mean) {
       at.saved_mean[c] = mean;
