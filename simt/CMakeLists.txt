@@ -7,6 +7,6 @@ target_compile_options(simt_emulator PUBLIC -fno-strict-aliasing -Wno-unknown-pr
 add_subdirectory(checked)
 
 if(TIERDNN_CUDA)
-  add_library(simt_gpu STATIC gpu/blas.cpp gpu/device.cu gpu/fft.cpp)
+  add_library(simt_gpu STATIC gpu/blas.cpp gpu/device.cu gpu/fft.cpp gpu/pool.cpp gpu/scratch.cpp)
   target_link_libraries(simt_gpu PUBLIC tierdnn_settings CUDA::cudart_static PRIVATE CUDA::cublas CUDA::cufft)
 endif()

@@ -65,7 +65,7 @@ struct Fourier {
 class Blas {
  public:
   virtual ~Blas() = default;
-  /// Neither allocates nor waits, so a CUDA graph can capture it.
+  /// Never waits, so a CUDA graph can capture it. Calls on different streams share no memory.
   virtual void gemm(Stream stream, const Gemm& product) = 0;
 
   /// The first transform of a shape allocates, so it cannot be done while the stream is being captured.

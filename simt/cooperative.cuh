@@ -16,8 +16,7 @@ template <class... Parameters, class... Arguments>
 void launch_together(void (*kernel)(Parameters...), dim3 grid, dim3 block, std::size_t shared_bytes, Stream stream,
                      const Arguments&... arguments) {
 #ifdef __CUDACC__
-  gpu::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shared_bytes)),
-             "asking for shared memory");
+  gpu::allow_shared_bytes(reinterpret_cast<const void*>(kernel), shared_bytes);
   cudaLaunchAttribute together{.id = cudaLaunchAttributeCooperative};
   together.val.cooperative = 1;
   const cudaLaunchConfig_t config{grid, block, shared_bytes, stream, &together, 1};

@@ -33,6 +33,8 @@ class Device {
   virtual void release(void* memory) noexcept = 0;
   /// Whether `memory` is this device's own rather than the host's.
   virtual bool owns(const void* memory) const = 0;
+  /// Whether its kernels can use `memory` where it lies, as they can pinned memory and what a captured graph allocates.
+  virtual bool can_reach(const void* memory) const = 0;
 
   /// Either end may be in host memory.
   virtual void copy(Stream stream, void* to, const void* from, Rows rows) = 0;

@@ -37,6 +37,7 @@ class HostDevice : public Device {
   void* allocate(std::size_t bytes) override { return ::operator new(bytes, alignment); }
   void release(void* memory) noexcept override { ::operator delete(memory, alignment); }
   bool owns(const void*) const override { return false; }
+  bool can_reach(const void*) const override { return true; }
 
   void copy(Stream, void* to, const void* from, Rows rows) override {
     for (std::size_t row = 0; row < rows.count; ++row) {

@@ -11,20 +11,16 @@
 
 namespace simt {
 
-#ifdef __CUDACC__
+/// What counts is the code, not the card: a new GPU may be running an old one's PTX.
+constexpr bool has_mma(const Facts& device) { return device.compiled_for >= 80; }
 
-/// Whether this file's kernels have `mma` on such a GPU. One that the build does not name runs the oldest code.
-static constexpr bool has_mma(int compute_capability) {
-  for (const int built : {__CUDA_ARCH_LIST__}) {
-    if (built >= 800 && built / 100 == compute_capability / 10 && built <= 10 * compute_capability) return true;
-  }
-  return std::min({__CUDA_ARCH_LIST__}) >= 800;
-}
+#ifdef __CUDACC__
 
 /// Loads four blocks from shared memory. Lanes 8i to 8i + 7 give the addresses of block i's rows.
 /// `Transposed` mirrors each block as an 8 x 8 matrix of 16-bit numbers.
 template <bool Transposed = false>
 __device__ void load_matrices(unsigned (&blocks)[4], const void* row) {
+#if __CUDA_ARCH__ >= 800
   const auto address = static_cast<unsigned>(__cvta_generic_to_shared(row));
 #define SIMT_LDMATRIX(options)                                                            \
   asm volatile("ldmatrix.sync.aligned.m8n8.x4" options ".shared.b16 {%0,%1,%2,%3}, [%4];" \
@@ -37,6 +33,9 @@ __device__ void load_matrices(unsigned (&blocks)[4], const void* row) {
     SIMT_LDMATRIX("");
   }
 #undef SIMT_LDMATRIX
+#else
+  __trap();
+#endif
 }
 
 /// sums (16 x 8) += a (16 rows) times the transpose of b (8 rows). Rows are 32 bytes long; T = float means TF32.
@@ -62,8 +61,6 @@ __device__ void mma(float* sums, const unsigned (&a)[4], unsigned b0, unsigned b
 }
 
 #else
-
-constexpr bool has_mma(int) { return true; }
 
 template <bool Transposed = false>
 void load_matrices(unsigned (&blocks)[4], const void* row) {

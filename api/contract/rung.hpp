@@ -15,15 +15,13 @@ class Blas;
 
 namespace tierdnn {
 
-/// What a rung may use besides its problem.
+/// What a rung may use besides its problem. Other calls may be running, so it writes only to its outputs, to this
+/// workspace and to a simt::Scratch of its own.
 struct Context {
   simt::Stream stream;
   simt::Facts device;
   simt::Blas* blas;  ///< Tier 2 only.
   void* workspace;   ///< As large as the rung asked for, and aligned to 16 bytes.
-  void* scratch;     ///< Tier 2 only. The handle's own, for the partial sums of operations that take no workspace.
-
-  static constexpr std::size_t scratch_bytes = 8 << 20;
 };
 
 /// A rung's answer to "can you run this?".
@@ -34,13 +32,21 @@ struct Verdict {
 inline constexpr Verdict accept{};
 constexpr Verdict decline(const char* reason) { return {reason}; }
 
+constexpr Verdict first_objection(std::initializer_list<Verdict> verdicts) {
+  for (const Verdict verdict : verdicts) {
+    if (verdict.reason_to_decline) return verdict;
+  }
+  return accept;
+}
+
 /// What a rung says about itself.
 struct About {
   const char* name;
   const char* idea;
   int algorithm = 0;          ///< For a convolution, the value of cuDNN's `algo` argument that asks for this rung.
   bool tensor_cores = false;  ///< Whether it uses them where the math type allows.
-  bool steady = false;  ///< Whether its verdict and workspace depend on nothing but the problem's line and tensors.
+  bool steady = false;      ///< Whether its verdict and workspace depend on nothing but the problem's line and tensors.
+  bool on_request = false;  ///< Whether it runs only when asked for, since one value can spoil unrelated results.
 };
 
 /// A rung has no state. Its problem is valid, and every pointer is one that the rung's device can use.

@@ -56,7 +56,9 @@ Choice ask_the_ladder(Handle& handle, const Call& call, std::size_t workspace_li
     std::multimap<double, const AnyRung*> by_cost;
     for (const AnyRung* rung : ladder) {
       if (turn_of(rung) != turn) continue;
-      if (const char* reason = rung->applies(call.problem, context).reason_to_decline) {
+      if (turn == 2 && rung->about.on_request) {
+        choice.declined.push_back({rung, "it runs only when its name or its algorithm is given"});
+      } else if (const char* reason = rung->applies(call.problem, context).reason_to_decline) {
         choice.declined.push_back({rung, reason});
       } else {
         by_cost.emplace(estimated_cost(*rung, call, context), rung);

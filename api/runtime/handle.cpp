@@ -81,12 +81,9 @@ void Handle::select(int tier, tierdnnDevice_t device_kind) {
   require_support(tier == 0 || has_kernels(*module), "tier is {}, but the student edition has tier 0 only", tier);
   if (tier == 2 && !(same_device && blas_)) {
     forbid_capture("the first switch to tier 2");
-    Scratch scratch(device_kind == TIERDNN_DEVICE_GPU ? *gpu_ : host_);
     blas_ = module->open_blas();
-    scratch_ = std::move(scratch);
   } else if (!same_device) {
     blas_.reset();
-    scratch_.reset();
   }
   tier_ = tier;
   device_kind_ = device_kind;
@@ -102,9 +99,7 @@ void Handle::run(const AnyRung& rung, const Call& call, Workspace workspace) {
   if (tier_ == 0 || module_->watch == nullptr) return work();
 
   simt::checked::Watch watch{
-      {{"the workspace", workspace.data, workspace.bytes}, {"the scratch", given.scratch, Context::scratch_bytes}},
-      profile ? &*profile : nullptr,
-      step_limit_};
+      {{"the workspace", workspace.data, workspace.bytes}}, profile ? &*profile : nullptr, step_limit_};
   for (const Operand& operand : call.operands) {
     const Tensor& tensor = *operand.tensor;
     watch.buffers.push_back({tensor.name, tensor.data, static_cast<std::size_t>(tensor.span_bytes()), operand.written});

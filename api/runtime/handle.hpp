@@ -13,7 +13,6 @@
 #include "api/runtime/choice.hpp"
 #include "api/runtime/modules.hpp"
 #include "api/runtime/registered.hpp"
-#include "api/runtime/scratch.hpp"
 #include "api/runtime/verify/verifier.hpp"
 #include "simt/host_device.hpp"
 
@@ -35,10 +34,9 @@ class Handle {
   simt::Device& host() { return host_; }
   /// Where the current tier computes.
   simt::Device& device() { return tier_ > 0 && device_kind_ == TIERDNN_DEVICE_GPU ? *gpu_ : host_; }
-  Context context(void* workspace = nullptr) {
-    return {stream, device().facts(), blas_.get(), workspace, scratch_ ? scratch_->part_for(stream) : nullptr};
-  }
-  /// Runs the rung. On the checked device, its kernels may touch nothing but the call's operands and this workspace.
+  Context context(void* workspace = nullptr) { return {stream, device().facts(), blas_.get(), workspace}; }
+  /// Runs the rung. On the checked device, its kernels may touch nothing but the operands, this workspace and its
+  /// scratch.
   void run(const AnyRung& rung, const Call& call, Workspace workspace);
   /// Refuses if the stream is recording a CUDA graph, which `activity` would break.
   void forbid_capture(const char* activity) const;
@@ -74,7 +72,6 @@ class Handle {
   std::unique_ptr<simt::Device> gpu_;
   std::string why_no_gpu_;
   std::unique_ptr<simt::Blas> blas_;
-  std::optional<Scratch> scratch_;
   std::string forced_rung_;
   std::int64_t step_limit_ = simt::checked::default_step_limit;
   std::shared_ptr<std::FILE> trace_;

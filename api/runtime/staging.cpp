@@ -82,7 +82,7 @@ Staging::Staging(Handle& handle, const std::vector<Operand>& operands, Workspace
   const bool moves_workspace = workspace.bytes > 0 && misplaced(workspace.data);
   const bool on_gpu = handle.device().facts().is_gpu;
   if (on_gpu && to_move.empty() && !moves_workspace) return;
-  handle.forbid_capture(on_gpu ? "a call with a host pointer" : "a call that runs on the CPU");
+  handle.forbid_capture(on_gpu ? "a call with a pageable host pointer" : "a call that runs on the CPU");
 
   if (moves_workspace) workspace_ = copies_.emplace_back(allocate(handle.device(), workspace.bytes)).get();
 
@@ -91,7 +91,10 @@ Staging::Staging(Handle& handle, const std::vector<Operand>& operands, Workspace
 }
 
 bool Staging::misplaced(const void* memory) const {
-  return handle_.gpu()->owns(memory) != handle_.device().facts().is_gpu;
+  const simt::Device& gpu = *handle_.gpu();
+  if (!handle_.device().facts().is_gpu) return gpu.owns(memory);
+  // A graph cannot wait for a copy, so it uses whatever it can reach where that lies.
+  return !gpu.owns(memory) && !(gpu.capturing(handle_.stream) && gpu.can_reach(memory));
 }
 
 void Staging::move_together(const Overlap& overlap) {

@@ -20,9 +20,9 @@ T& element(const Matrix& matrix, int batch, int row, int column) {
 
 template <class T, class Sum>
 void multiply(const Gemm& product) {
-  std::vector<Sum> row(product.n);
-  const auto store = [&](auto& out, Sum sum) {
-    out = static_cast<Sum>(product.alpha) * sum + (product.accumulate ? static_cast<Sum>(product.beta) * out : 0);
+  std::vector<double> row(product.n);  // A long float sum would drift.
+  const auto store = [&](auto& out, double sum) {
+    out = static_cast<Sum>(product.alpha * sum + (product.accumulate ? product.beta * static_cast<Sum>(out) : 0));
   };
   for (int batch = 0; batch < product.batch; ++batch) {
     for (int i = 0; i < product.m; ++i) {

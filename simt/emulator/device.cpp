@@ -2,6 +2,7 @@
 /// Emulated kernels work on host memory.
 #include "simt/emulator/observer.hpp"
 #include "simt/host_device.hpp"
+#include "simt/scratch.hpp"
 
 namespace simt {
 namespace {
@@ -25,5 +26,8 @@ class Emulator : public HostDevice {
 }  // namespace
 
 std::unique_ptr<Device> open_device() { return std::make_unique<Emulator>(); }
+
+void* Scratch::allocate(Stream, std::size_t bytes) { return Emulator().allocate(bytes); }
+void Scratch::release(Stream, void* data) noexcept { Emulator().release(data); }
 
 }  // namespace simt

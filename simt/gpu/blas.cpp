@@ -2,6 +2,7 @@
 /// Matrix products by cuBLAS.
 #include "simt/blas.hpp"
 
+#include <algorithm>
 #include <new>
 #include <stdexcept>
 #include <string>
@@ -10,6 +11,8 @@
 
 #include "simt/gpu/check.hpp"
 #include "simt/gpu/fft.hpp"
+#include "simt/gpu/scratch.hpp"
+#include "simt/scratch.hpp"
 
 namespace simt {
 namespace {
@@ -32,12 +35,33 @@ cudaDataType type_of(const Matrix& matrix) {
 
 cublasOperation_t operation_on(const Matrix& matrix) { return matrix.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N; }
 
+constexpr std::size_t workspace_bytes = 32 << 20;  // What cuBLAS's manual recommends for Hopper.
+
+// [depth]
+/// How many terms cuBLAS may be given at once. It adds them up in turn, and a long float sum drifts, except that it
+/// shares out the depth of a single product with few tiles.
+std::int64_t deepest(const Gemm& product) {
+  if (product.c.element != Element::float32) return product.k;
+  const bool coarse = product.allow_tf32 || product.a.element != Element::float32;
+  const std::int64_t shares = product.batch > 1 ? 1 : (1 << 20) / (std::int64_t{product.m} * product.n);
+  return (coarse ? 1 << 15 : 1 << 13) * std::clamp<std::int64_t>(shares, 1, 32);
+}
+// [depth]
+
+/// The same matrices, less their first rows and columns.
+Matrix from(Matrix matrix, std::int64_t row, std::int64_t column) {
+  if (matrix.is_transposed) std::swap(row, column);
+  const int element_bytes = matrix.element == Element::float64 ? 8 : matrix.element == Element::float32 ? 4 : 2;
+  matrix.data = static_cast<std::byte*>(matrix.data) + (row * matrix.row_stride + column) * element_bytes;
+  return matrix;
+}
+
 class Cublas : public Blas {
  public:
   Cublas() {
     void* memory = nullptr;
-    gpu::check(cudaMalloc(&memory, workspace_bytes), "allocating cuBLAS's workspace");
-    workspace_.reset(memory);
+    gpu::check(cudaMalloc(&memory, 1), "allocating");
+    canary_.reset(memory);
     check(cublasCreate(&handle_));
     // With a 16-bit c, cuBLAS might otherwise add up partial sums in 16 bits.
     check(cublasSetMathMode(handle_, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
@@ -46,21 +70,26 @@ class Cublas : public Blas {
   Cublas& operator=(const Cublas&) = delete;
 
   /// Programs destroy handles from static destructors, when the CUDA runtime may have gone, or after a reset of the
-  /// GPU. Either has taken the workspace away, and all that cuBLAS held with it.
+  /// GPU. Either has taken the canary away, and all that cuBLAS held with it.
   ~Cublas() override {
-    cudaPointerAttributes workspace{};
-    cudaPointerGetAttributes(&workspace, workspace_.get());
-    if (workspace.type == cudaMemoryTypeDevice) cublasDestroy(handle_);
+    cudaPointerAttributes canary{};
+    cudaPointerGetAttributes(&canary, canary_.get());
+    if (canary.type == cudaMemoryTypeDevice) cublasDestroy(handle_);
   }
 
   void gemm(Stream stream, const Gemm& product) override {
+    const Scratch workspace(stream, workspace_bytes);
     check(cublasSetStream(handle_, stream));
-    check(cublasSetWorkspace(handle_, workspace_.get(), workspace_bytes));  // Setting the stream has reset it.
-    if (product.c.element == Element::float64) {
-      multiply<double>(product, CUBLAS_COMPUTE_64F);
-    } else {
-      const bool tf32 = product.allow_tf32 && product.a.element == Element::float32;
-      multiply<float>(product, tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F);
+    check(cublasSetWorkspace(handle_, workspace.data(), workspace_bytes));
+    if (product.c.element == Element::float64) return multiply<double>(product, CUBLAS_COMPUTE_64F);
+
+    const bool tf32 = product.allow_tf32 && product.a.element == Element::float32;
+    const std::int64_t depth = deepest(product);
+    Gemm part = product;
+    for (std::int64_t first = 0; first < product.k; first += depth, part.accumulate = true, part.beta = 1) {
+      part.k = static_cast<int>(std::min(depth, product.k - first));
+      part.a = from(product.a, 0, first), part.b = from(product.b, first, 0);
+      multiply<float>(part, tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F);
     }
   }
 
@@ -80,8 +109,8 @@ class Cublas : public Blas {
                                         batch, compute, CUBLAS_GEMM_DEFAULT));
   }
 
-  static constexpr std::size_t workspace_bytes = 32 << 20;  // What cuBLAS's manual recommends for Hopper.
-  std::unique_ptr<void, decltype(&cudaFree)> workspace_{nullptr, cudaFree};
+  gpu::ScratchReserve reserve_{workspace_bytes};
+  std::unique_ptr<void, decltype(&cudaFree)> canary_{nullptr, cudaFree};
   cublasHandle_t handle_{};
   gpu::FourierPlans plans_;
 };

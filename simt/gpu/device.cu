@@ -3,7 +3,11 @@
 #include <mutex>
 #include <new>
 #include <stdexcept>
+#include <system_error>
 #include <unordered_map>
+
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "simt/device.hpp"
 #include "simt/gpu/launch.cuh"
@@ -20,15 +24,26 @@ void gpu::check(cudaError_t result, const char* doing) {
 
 /// All threads share a kernel's limit, so it only ever rises: another may have asked for more and not launched yet.
 void gpu::allow_shared_bytes(const void* kernel, std::size_t bytes) {
-  constexpr std::size_t granted_without_asking = 48 * 1024;
-  if (bytes <= granted_without_asking) return;
+  constexpr std::size_t granted_without_asking = 48 * 1024;  // Static and dynamic together.
+  if (bytes == 0) return;
+  struct SharedBytes {
+    std::size_t fixed, most_dynamic;
+  };
   static std::mutex mutex;
-  static auto& limits = *new std::unordered_map<const void*, int>;  // Static destructors may still launch kernels.
+  static auto& kernels = *new std::unordered_map<const void*, SharedBytes>;  // Static destructors may still launch.
 
   const std::scoped_lock lock(mutex);
-  const int limit = std::max(limits[kernel], static_cast<int>(bytes));
-  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit), "asking for shared memory");
-  limits[kernel] = limit;
+  if (!kernels.contains(kernel)) {
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, kernel), "loading a kernel");
+    kernels[kernel] = {attributes.sharedSizeBytes};
+  }
+  SharedBytes& known = kernels[kernel];
+  if (known.fixed + bytes <= granted_without_asking) return;
+  const std::size_t limit = std::max(known.most_dynamic, bytes);
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(limit)),
+        "asking for shared memory");
+  known.most_dynamic = limit;
 }
 
 namespace {
@@ -44,6 +59,15 @@ __global__ void keep_busy_kernel(long long cycles) {
 __global__ void read_through_cache_kernel(const int4* memory, std::size_t count) {
   const std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
   if (i < count) static_cast<void>(*reinterpret_cast<const volatile int*>(memory + i));
+}
+
+/// Has the operating system try, since it answers with an error where we would crash.
+bool host_can_read(const void* memory) {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "looking up a pointer");
+  const bool readable = write(ends[1], memory, 1) == 1;
+  for (const int end : ends) close(end);
+  return readable;
 }
 
 class Event {
@@ -79,6 +103,7 @@ class GpuDevice : public Device {
     name_ = properties.name;
     facts_ = {.is_gpu = true,
               .compute_capability = 10 * properties.major + properties.minor,
+              .compiled_for = any_kernel.ptxVersion,
               .multiprocessors = properties.multiProcessorCount,
               .shared_bytes_per_block = static_cast<int>(properties.sharedMemPerBlockOptin)};
     cache_bytes_ = properties.l2CacheSize;
@@ -100,6 +125,14 @@ class GpuDevice : public Device {
     cudaPointerAttributes attributes{};
     check(cudaPointerGetAttributes(&attributes, memory), "looking up a pointer");
     return attributes.type == cudaMemoryTypeDevice || attributes.type == cudaMemoryTypeManaged;
+  }
+
+  /// CUDA knows nothing of what a graph will allocate when it runs. Unlike the host's memory, that cannot be read here.
+  bool can_reach(const void* memory) const override {
+    cudaPointerAttributes attributes{};
+    check(cudaPointerGetAttributes(&attributes, memory), "looking up a pointer");
+    if (attributes.type == cudaMemoryTypeUnregistered) return !host_can_read(memory);
+    return attributes.type != cudaMemoryTypeHost || attributes.devicePointer == memory;
   }
 
   void copy(Stream stream, void* to, const void* from, Rows rows) override {

@@ -8,6 +8,7 @@
 #include <cufft.h>
 
 #include "simt/gpu/check.hpp"
+#include "simt/scratch.hpp"
 
 namespace simt::gpu {
 namespace {
@@ -49,14 +50,21 @@ void FourierPlans::run(Stream stream, const Fourier& grids) {
     int reals[] = {grids.rows, grids.pitch()}, complexes[] = {grids.rows, grids.pitch() / 2};
     int *in = grids.inverse ? complexes : reals, *out = grids.inverse ? reals : complexes;
     cufftHandle handle{};
-    check_fft(cufftPlanMany(&handle, 2, sizes, in, 1, in[0] * in[1], out, 1, out[0] * out[1],
-                            grids.inverse ? CUFFT_C2R : CUFFT_R2C, grids.count));
-    plans_.push_front({grids, handle});
+    std::size_t work_bytes = 0;
+    check_fft(cufftCreate(&handle));
+    cufftSetAutoAllocation(handle, 0);  // Calls that overlap would share the plan's own work area.
+    const cufftResult made = cufftMakePlanMany(handle, 2, sizes, in, 1, in[0] * in[1], out, 1, out[0] * out[1],
+                                               grids.inverse ? CUFFT_C2R : CUFFT_R2C, grids.count, &work_bytes);
+    if (made != CUFFT_SUCCESS) cufftDestroy(handle);
+    check_fft(made);
+    plans_.push_front({grids, handle, work_bytes});
   }
 
   Plan& plan = plans_.front();
   plan.captured |= is_capturing(stream);
+  const Scratch work_area(stream, std::max<std::size_t>(plan.work_bytes, 1));
   check_fft(cufftSetStream(plan.handle, stream));
+  check_fft(cufftSetWorkArea(plan.handle, work_area.data()));
   auto* spectra = reinterpret_cast<cufftComplex*>(grids.data);
   check_fft(grids.inverse ? cufftExecC2R(plan.handle, spectra, grids.data)
                           : cufftExecR2C(plan.handle, grids.data, spectra));

@@ -8,7 +8,8 @@
 
 namespace simt::gpu {
 
-/// Plans hold memory, so only the latest few are kept, and those that a CUDA graph may still replay.
+/// Plans hold tables, which transforms only read, so only the latest few are kept, and those that a CUDA graph may
+/// still replay.
 class FourierPlans {
  public:
   FourierPlans() = default;
@@ -28,6 +29,7 @@ class FourierPlans {
 
     Fourier grids;
     int handle;
+    std::size_t work_bytes;
     bool captured = false;
   };
 

@@ -11,7 +11,7 @@ namespace simt {
 
 namespace gpu {
 
-/// A kernel must ask before it uses more than 48 KiB of dynamic shared memory.
+/// A kernel must ask before it uses more than 48 KiB of shared memory. `bytes` is the dynamic part.
 void allow_shared_bytes(const void* kernel, std::size_t bytes);
 
 }  // namespace gpu

@@ -61,7 +61,12 @@ void check_timed(const std::vector<Result>& results, const Dims& expected) {
   const Dims found = successes(results);
   CHECK(std::ranges::is_permutation(found, expected));
   CHECK(results[0].time > 0);
-  CHECK(std::ranges::is_sorted(results.begin(), results.begin() + std::ssize(found), {}, &Result::time));
+  // The FFT, if it is there at all, comes last however fast it is: it would spread a NaN over a whole plane.
+  const int fft =
+      std::is_same_v<Result, Perf> ? int{CUDNN_CONVOLUTION_FWD_ALGO_FFT} : CUDNN_CONVOLUTION_BWD_DATA_ALGO_FFT;
+  const auto others = std::ranges::find(found, fft) - found.begin();
+  CHECK(others >= std::ssize(found) - 1);
+  CHECK(std::ranges::is_sorted(results.begin(), results.begin() + others, {}, &Result::time));
 }
 
 }  // namespace
@@ -141,6 +146,17 @@ TEST_SUITE("api") {
     REQUIRE(reason != nullptr);
     CHECK(std::string(reason) == "the workspace is too small");
     CHECK(handle.last_rung() != "im2col_gemm");
+  }
+
+  TEST_CASE("the FFT runs only when it is asked for, even where it would be fastest") {
+    const OnTier handle(2);
+    const std::string problem = "conv_forward x=1,1,1,2000 k=1 r=1,999 ";
+    for (const char* choice : {"", "find=1", "algo=1"}) {
+      Trial(problem + choice, handle).run();
+      CHECK(handle.last_rung() != "fft");
+    }
+    Trial(problem + "algo=4", handle).run();
+    CHECK(handle.last_rung() == "fft");
   }
 
   TEST_CASE("a remembered choice is not used for tensors that differ only in alignment or strides") {

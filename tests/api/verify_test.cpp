@@ -20,8 +20,9 @@ class Verifying {
     return errors_printed_by([&] { results = trial.run(); }).c_str();
   }
 
-  /// A convolution that adds the terms up, in float on tier 1.
+  /// A convolution that adds the terms up in turn, in float.
   doctest::String report_on_sum(const Values& terms) {
+    handle_.set_rung("direct");
     return report_on("conv_forward k=1 r=1 x=1," + std::to_string(terms.size()) + ",1",
                      {{"x", terms}, {"w", Values(terms.size(), 1)}});
   }
@@ -45,18 +46,18 @@ Values large_then_ones(std::size_t ones) {
 
 TEST_SUITE("api") {
   TEST_CASE("verifying reports a difference beyond rounding, and leaves the result alone") {
-    Verifying tier1(1);
-    CHECK(tier1.report_on_sum(large_then_ones(100)) == "");
-    CHECK(tier1.report_on_sum(large_then_ones(40000)) ==
-          Contains("| tier 1 | naive | y[0,0,0] is 16777216, but 16817216 on tier 0"));
-    CHECK(tier1.results.at("y") == Values{0x1p24});
-    CHECK(tier1.report_on_sum({3e38, 3e38, -3e38}) == Contains("y[0,0,0] is inf, but 3"));
+    Verifying tier2(2);
+    CHECK(tier2.report_on_sum(large_then_ones(100)) == "");
+    CHECK(tier2.report_on_sum(large_then_ones(8000)) ==
+          Contains("| tier 2 | direct | y[0,0,0] is 16777216, but 16785216 on tier 0"));
+    CHECK(tier2.results.at("y") == Values{0x1p24});
+    CHECK(tier2.report_on_sum({3e38, 3e38, -3e38}) == Contains("y[0,0,0] is inf, but 3"));
   }
 
   TEST_CASE("verifying allows for terms that cancel") {
-    Verifying tier1(1);
-    CHECK(tier1.report_on_sum({1e8, 1, -1e8}) == "");
-    CHECK(tier1.results.at("y") == Values{0});
+    Verifying tier2(2);
+    CHECK(tier2.report_on_sum({1e8, 1, -1e8}) == "");
+    CHECK(tier2.results.at("y") == Values{0});
   }
 
   TEST_CASE("verifying repeats in-place and accumulating calls from their old values") {

@@ -2,7 +2,7 @@ add_executable(simt_gpu_tests ../simt/kernels_test.cu)
 target_link_libraries(simt_gpu_tests PRIVATE simt_gpu test_main)
 tierdnn_add_test(simt gpu $<TARGET_FILE:simt_gpu_tests>)
 
-add_executable(gpu_tests gpu_test.cpp)
+add_executable(gpu_tests gpu_test.cpp overlap_test.cpp)
 target_link_libraries(gpu_tests PRIVATE test_support CUDA::cudart_static)
 tierdnn_add_test(streams_and_staging gpu $<TARGET_FILE:gpu_tests>)
 
@@ -15,3 +15,6 @@ target_link_libraries(late_destruction PRIVATE TierDNN::tierdnn tierdnn_settings
 target_compile_options(late_destruction PRIVATE -O0)
 tierdnn_add_test(destroy_after_runtime gpu $<TARGET_FILE:late_destruction>)
 tierdnn_add_test(destroy_after_reset gpu $<TARGET_FILE:late_destruction> reset)
+
+tierdnn_add_test(pytorch_overlap gpu $<TARGET_FILE:tierdnn_command> run --tier 2 --
+                 ${Python3_EXECUTABLE} gpu/pytorch_overlap.py)

@@ -2,51 +2,10 @@
 /// What only a GPU can show: staging, streams and graphs.
 #include <bit>
 
-#include <cuda_runtime_api.h>
-
-#include "tests/support.hpp"
+#include "tests/gpu/stream.hpp"
 #include "tools/problems/values.hpp"
 
 using namespace tierdnn::tests;
-
-namespace {
-
-using Graph = std::shared_ptr<CUgraph_st>;
-
-class Stream {
- public:
-  explicit Stream(const Handle& handle) {
-    REQUIRE(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking) == cudaSuccess);
-    check(cudnnSetStream(handle, stream_));
-  }
-  Stream(const Stream&) = delete;
-  Stream& operator=(const Stream&) = delete;
-  ~Stream() { cudaStreamDestroy(stream_); }
-
-  operator cudaStream_t() const { return stream_; }
-
-  /// Records `calls` as a graph, which runs nothing.
-  Graph capture(const std::function<void()>& calls) const {
-    cudaGraph_t graph{};
-    REQUIRE(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeGlobal) == cudaSuccess);
-    CHECK_NOTHROW(calls());
-    REQUIRE(cudaStreamEndCapture(stream_, &graph) == cudaSuccess);
-    return {graph, cudaGraphDestroy};
-  }
-
-  void replay(const Graph& graph) const {
-    cudaGraphExec_t ready{};
-    REQUIRE(cudaGraphInstantiate(&ready, graph.get(), 0) == cudaSuccess);
-    REQUIRE(cudaGraphLaunch(ready, stream_) == cudaSuccess);
-    REQUIRE(cudaStreamSynchronize(stream_) == cudaSuccess);
-    cudaGraphExecDestroy(ready);
-  }
-
- private:
-  cudaStream_t stream_{};
-};
-
-}  // namespace
 
 TEST_CASE("with a GPU, the default is tier 2 on it") {
   const Variable unset("TIERDNN_DEVICE", "");
@@ -131,7 +90,28 @@ TEST_CASE("staging is refused during capture, and the capture survives") {
     void* memory = nullptr;
     check_refused(tierdnnMalloc(handle, &memory, 1), "allocating cannot be captured", CUDNN_STATUS_NOT_SUPPORTED);
     check_refused(cudnnAddTensor(handle, &one, scalar, &one, &one, scalar, &value),
-                  "a call with a host pointer cannot be captured", CUDNN_STATUS_NOT_SUPPORTED);
+                  "a call with a pageable host pointer cannot be captured", CUDNN_STATUS_NOT_SUPPORTED);
   }));
   CHECK(value == 5);
+}
+
+TEST_CASE("a capture takes pinned memory, and memory that the graph itself allocates") {
+  const OnTier handle(2);
+  const Stream stream(handle);
+  const TensorDescriptor scalar({1});
+  const float zero = 0, two = 2;
+  float* pinned = nullptr;
+  REQUIRE(cudaMallocHost(reinterpret_cast<void**>(&pinned), sizeof(float)) == cudaSuccess);
+  *pinned = 5;
+  const Graph graph = stream.capture([&] {
+    void* between = nullptr;
+    REQUIRE(cudaMallocAsync(&between, sizeof(float), stream) == cudaSuccess);
+    check(cudnnAddTensor(handle, &two, scalar, pinned, &zero, scalar, between));
+    check(cudnnAddTensor(handle, &two, scalar, between, &zero, scalar, pinned));
+    REQUIRE(cudaFreeAsync(between, stream) == cudaSuccess);
+  });
+  CHECK(*pinned == 5);
+  stream.replay(graph);
+  CHECK(*pinned == 20);
+  cudaFreeHost(pinned);
 }

@@ -23,6 +23,34 @@ TEST_SUITE("primitives") {
                   {{"columns", {1, 2, 4, 5, 2, 3, 5, 6, 4, 5, 7, 8, 5, 6, 8, 9}}});
   }
 
+  TEST_CASE("convolution: a fused bias may lie 2^31 elements away") {
+    const OnTier handle(2);
+    const tierdnn::Memory spread(handle, (std::size_t{4} << 30) + 2);  // Only three of its pages are touched.
+    const Trial trial("conv_fused x=1,3,1,1 k=3 r=1,1 groups=3 type=half", handle);
+    for (std::size_t c = 0; c < 3; ++c) {
+      check(tierdnnMemcpy(handle, static_cast<char*>(spread.data()) + (c << 31),
+                          static_cast<char*>(trial.buffer("bias").data()) + 2 * c, 2));
+    }
+    const TensorDescriptor image({1, 3, 1, 1}, CUDNN_DATA_HALF), bias;
+    const auto w = OWNED(Filter);
+    const auto conv = OWNED(Convolution);
+    const auto f = OWNED(Activation);
+    check(cudnnSetTensor4dDescriptorEx(bias, CUDNN_DATA_HALF, 1, 3, 1, 1, 1, 1 << 30, 1, 1));
+    check(cudnnSetFilter4dDescriptor(w, CUDNN_DATA_HALF, CUDNN_TENSOR_NCHW, 3, 1, 1, 1));
+    check(cudnnSetConvolution2dDescriptor(conv, 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
+    check(cudnnSetConvolutionGroupCount(conv, 3));
+    check(cudnnSetActivationDescriptor(f, CUDNN_ACTIVATION_IDENTITY, CUDNN_PROPAGATE_NAN, 0));
+    const float zero = 0;
+    const auto data = [&](const char* name) { return trial.buffer(name).data(); };
+    for (const char* rung : {"depthwise", "direct"}) {
+      handle.set_rung(rung);
+      check(cudnnConvolutionBiasActivationForward(handle, &zero, image, data("x"), w, data("w"), conv, {}, nullptr, 0,
+                                                  &zero, image, nullptr, bias, spread.data(), f, image, data("y")));
+      CHECK(handle.last_rung() == rung);
+      CHECK(trial.buffer("y").read() == trial.buffer("bias").read());
+    }
+  }
+
   TEST_CASE("convolution: padding, stride, dilation and groups in one dimension") {
     const Results given{{"x", {1, 2, 3, 4, 5, 6}}, {"w", {1, 10}}};
     check_example("conv_forward x=1,1,6 k=1 r=2 pad=1 stride=2", given, {{"y", {10, 32, 54, 6}}});

@@ -83,6 +83,13 @@ TEST_SUITE("primitives") {
                   1e-12);
   }
 
+  TEST_CASE("rnn: tanh keeps small values") {
+    Values w(128), x(8);
+    for (int j = 0; j < 8; ++j) w[9 * j] = 1, x[j] = std::ldexp(1, -20 - j);  // W is the identity, and R is 0.
+    check_example("rnn cell=tanh steps=1 batch=1 inputs=8 hidden=8 bias=0 hx=0 {math=default|type=bf16}",
+                  {{"x", x}, {"w", w}}, {{"y", x}}, 1e-6);
+  }
+
   TEST_CASE("rnn: the three layouts, and the padding fill") {
     const std::string sums = "rnn cell=relu lengths=2,1 inputs=1 hidden=1 bias=0 hx=0 fill=9 order=";
     check_example(sums + "0", {{"w", {1, 1}}, {"x", {1, 4, 2, NaN}}}, {{"y", {1, 4, 3, 9}}, {"hy", {3, 4}}});

@@ -22,6 +22,11 @@ TEST_SUITE("primitives") {
                   {{"c", {5, 9}}, {"indices", {3, 0}}});
   }
 
+  TEST_CASE("reduce: squares and partial products may leave a float's range") {
+    check_example("reduce x=2,2 to=2,1 op=norm2", {{"a", {3e30, 4e30, 3e-30, 4e-30}}}, {{"c", {5e30, 5e-30}}}, 1e-6);
+    check_example("reduce x=4 to=1 op=mul", {{"a", {1e30, 1e30, 1e-30, 1e-30}}}, {{"c", {1}}}, 1e-6);
+  }
+
   TEST_CASE("reduce: the NaN option") {
     const Results given{{"a", {NaN, 1, 2, NaN}}};
     check_example("reduce x=4 to=1 op=max indices=1", given, {{"c", {2}}, {"indices", {2}}});

@@ -97,17 +97,14 @@ struct Jobs {
 /// Statistics that the caller did not save are found again, and wait in scratch memory.
 template <Strategy strategy>
 Rung<BatchNormBackward> rung() {
-  constexpr std::int64_t room = (Context::scratch_bytes - TeamPlan::scratch_bytes) / 2;
   Rung rung = team_rung<BatchNormBackward, Jobs, strategy>();
-  rung.applies = [](const BatchNormBackward& p, const Context&) {
-    if (!p.saved_mean.data && p.scale.span_bytes() > room) return decline("too many channels without saved statistics");
-    return Jobs::with_job(p, [](const auto& job) { return job.applies(); });
-  };
   rung.run = [](const BatchNormBackward& given, const Context& context) {
     BatchNormBackward p = given;
+    const std::size_t bytes = p.saved_mean.data ? 0 : p.scale.span_bytes();
+    const simt::Scratch statistics(context.stream, 2 * bytes);
     if (!p.saved_mean.data) {
-      p.saved_mean.data = static_cast<std::byte*>(context.scratch) + TeamPlan::scratch_bytes;
-      p.saved_inverse_std.data = static_cast<std::byte*>(p.saved_mean.data) + room;
+      p.saved_mean.data = statistics.data();
+      p.saved_inverse_std.data = statistics.data<std::byte>() + bytes;
       find_statistics(p, p.saved_mean, p.saved_inverse_std, context);
     }
     Jobs::with_job(p, [&](const auto& job) { job.run(strategy, context); });

@@ -1,12 +1,12 @@
 /// @file
-/// Cutting a problem into parts, each with intermediate results few enough for the scratch memory.
-/// Those then stay in the L2 cache, and the operation needs no workspace.
+/// Cutting a problem into parts, each with intermediate results few enough to stay in the L2 cache.
 #pragma once
 
 #include <algorithm>
 
 #include "api/contract/packing.hpp"
 #include "api/contract/rung.hpp"
+#include "simt/scratch.hpp"
 
 namespace tierdnn::tier2 {
 
@@ -22,32 +22,35 @@ struct Part {
   }
 
   int n, images, c, channels;
+  void* scratch = nullptr;  ///< For its intermediate results.
 };
 
-inline bool fits_in_scratch(std::int64_t bytes) { return static_cast<std::size_t>(bytes) <= Context::scratch_bytes; }
+/// The most scratch memory that a part takes.
+inline constexpr std::int64_t part_bytes = 8 << 20;
 
 /// Calls `body(part)` for parts of about equal size. Channels go in bundles of `width`, and one needs `bundle_bytes`.
 template <class Body>
-void for_each_part(const Shape& shape, int width, std::int64_t bundle_bytes, const Body& body) {
+void for_each_part(const Shape& shape, int width, std::int64_t bundle_bytes, simt::Stream stream, const Body& body) {
   const auto even_share = [](std::int64_t count, std::int64_t most) {
     const std::int64_t parts = (count + most - 1) / most;
     return static_cast<int>((count + parts - 1) / parts);
   };
-  const std::int64_t room = Context::scratch_bytes / bundle_bytes, bundles = (shape[1] + width - 1) / width;
+  const std::int64_t room = part_bytes / bundle_bytes, bundles = (shape[1] + width - 1) / width;
   const int images = even_share(shape[0], std::max<std::int64_t>(room / bundles, 1));
   const int channels = even_share(bundles, room) * width;
+  const simt::Scratch scratch(stream, bundle_bytes * images * (channels / width));
   for (int n = 0; n < shape[0]; n += images) {
     for (int c = 0; c < shape[1]; c += channels) {
-      body(Part{n, std::min(images, shape[0] - n), c, std::min(channels, shape[1] - c)});
+      body(Part{n, std::min(images, shape[0] - n), c, std::min(channels, shape[1] - c), scratch.data()});
     }
   }
 }
 
-/// Packed floats at `data`, with the shape of `like` and its channels in the same place.
-inline Tensor floats_like(const Tensor& like, void* data) {
+/// A packed tensor at `data`, with the shape of `like` and its channels in the same place.
+inline Tensor packed_like(const Tensor& like, void* data, cudnnDataType_t type = CUDNN_DATA_FLOAT) {
   const bool channels_last = like.strides[1] < like.strides[like.shape.rank - 1];
   const Strides strides = packed_strides(like.shape, channels_last ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW);
-  return {CUDNN_DATA_FLOAT, like.shape, strides, data};
+  return {type, like.shape, strides, data};
 }
 
 }  // namespace tierdnn::tier2

@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <bit>
 
+#include "tier2_optimized_cuda/common/long_sums.hpp"
+
 namespace tierdnn::tier2 {
 namespace {
 
 using simt::divide_up;
 
 constexpr int small_block = 128, line_bytes = 128;
-constexpr int reserved_bytes = 1024;  // Of shared memory, which CUDA takes for itself in each block.
+constexpr int reserved_bytes = 1024;   // Of shared memory, which CUDA takes for itself in each block.
+constexpr int cached_bytes = 4 << 20;  // Of partial states, which should stay in the L2 cache.
 
 int power_of_two_from(int least) { return static_cast<int>(std::bit_ceil(static_cast<unsigned>(least))); }
 
@@ -90,10 +93,13 @@ TeamPlan::TeamPlan(const TeamWork& work, Strategy strategy, const simt::Facts& d
   } else if (strategy == Strategy::split) {
     // As many as run at once, so that the second launch finds the end of each still in the L2 cache.
     const int that_run = std::max(resident / threads * device.multiprocessors / tiles, 2);
-    const int that_fit = static_cast<int>(scratch_bytes / work.state_bytes / groups);
-    slices = std::max(std::min({that_run, that_fit, divide_up(vectors.terms, team)}), 1);
+    const int that_fit = cached_bytes / work.state_bytes / groups;
+    const int for_short_sums = divide_up(terms, team * longest_float_sum);
+    slices = std::max(std::min({that_run, that_fit, divide_up(vectors.terms, team)}), for_short_sums);
   }
   steps = divide_up(vectors.terms, team * slices);
+  scratch_bytes = slices > 1 ? std::size_t{1} * groups * slices * work.state_bytes : 0;
+  if (work.sums_up()) verdict = sum_is_short(1.0 * steps * width / lanes);
 
   const int warps_per_team = divide_up(columns ? threads : team, simt::warp_size);
   const int merging_bytes = teams * lanes * (warps_per_team * work.state_bytes + work.summary_bytes);

@@ -58,15 +58,15 @@ constexpr int resident_threads(int groups_per_thread, int outputs) {
 double streaming_microseconds(double bytes, double blocks, const simt::Facts& device);
 
 struct TeamPlan : TeamShape {
-  static constexpr std::size_t scratch_bytes = Context::scratch_bytes / 2;  ///< The second half is the caller's.
-
   TeamPlan(const TeamWork& work, Strategy strategy, const simt::Facts& device);
 
   Axes group_axes, term_axes;
   int width;  ///< The elements of a vector. In columns, each belongs to a group of its own.
   int tiles;  ///< The blocks that it takes to cover the groups.
   int shared_bytes;
-  double microseconds;  ///< Good enough to rank the strategies.
+  std::size_t scratch_bytes;  ///< For the slices' states.
+  Verdict verdict;            ///< Only a split keeps each thread's share short, however long the group.
+  double microseconds;        ///< Good enough to rank the strategies.
 };
 
 }  // namespace tierdnn::tier2

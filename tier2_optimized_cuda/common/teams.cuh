@@ -9,7 +9,8 @@
 /// its terms into a small state. States merge by shuffles within a warp, through shared memory within a block, and
 /// through scratch memory across blocks. team_plan.hpp names the strategies.
 /// @par Applies when
-/// The terms lie along few enough merged axes. Where a stride or a pointer rules vectors out, they hold one element.
+/// The terms lie along few enough merged axes, and no thread has so many that its sum drifts. Where a stride or a
+/// pointer rules vectors out, they hold one element.
 /// @par Numerics and ceiling
 /// The order of merging depends on the problem and the device alone, so results repeat. Terms that are neither kept
 /// on chip nor still in the L2 cache cross the bus twice.
@@ -25,6 +26,7 @@
 #include <numeric>
 
 #include "simt/overlap.cuh"
+#include "simt/scratch.hpp"
 #include "tier2_optimized_cuda/common/indexer.cuh"
 #include "tier2_optimized_cuda/common/team_plan.hpp"
 #include "tier2_optimized_cuda/common/vector.cuh"
@@ -339,14 +341,16 @@ struct TeamJob {
     return few_axes ? accept : decline("the strides leave a group too many axes");
   }
 
+  Verdict applies(Strategy strategy, const simt::Facts& device) const {
+    const Verdict verdict = applies();
+    return verdict.reason_to_decline ? verdict : TeamPlan(work, strategy, device).verdict;
+  }
+
   void run(Strategy strategy, const Context& context) const {
     const TeamPlan plan(work, strategy, context.device);
-    TeamLaunch<Op> launch{plan,
-                          Indexer<>(plan.group_axes),
-                          Indexer<Op::term_rank>(plan.term_axes),
-                          {},
-                          blends,
-                          static_cast<typename Op::State*>(context.scratch)};
+    const simt::Scratch partials(context.stream, plan.scratch_bytes);
+    TeamLaunch<Op> launch{plan,   Indexer<>(plan.group_axes),         Indexer<Op::term_rank>(plan.term_axes), {},
+                          blends, partials.data<typename Op::State>()};
     std::ranges::transform(work.tensors, launch.data.begin(), &Tensor::data);
 
     const auto start = [&](Phase phase, int slices) {
@@ -379,8 +383,10 @@ template <class Problem, class Jobs, Strategy strategy>
 Rung<Problem> team_rung() {
   return {
       .about = about(strategy),
-      .applies = [](const Problem& p,
-                    const Context&) { return Jobs::with_job(p, [](const auto& job) { return job.applies(); }); },
+      .applies =
+          [](const Problem& p, const Context& context) {
+            return Jobs::with_job(p, [&](const auto& job) { return job.applies(strategy, context.device); });
+          },
       .run = [](const Problem& p,
                 const Context& context) { Jobs::with_job(p, [&](const auto& job) { job.run(strategy, context); }); },
       .cost =

@@ -54,6 +54,16 @@ __device__ void for_each_cell(const CellRange& box, const Load& load, const Use&
 }
 // [patches]
 
+/// The most cells of an image that one window can hold.
+inline double most_within(Point window, Point image) {
+  return 1.0 * std::min(window.d, image.d) * std::min(window.h, image.h) * std::min(window.w, image.w);
+}
+
+/// The most windows, of `count` in all, that can cover one cell.
+inline double most_covering(Point window, Point stride, Point count) {
+  return most_within((window - 1) / stride + 1, count);
+}
+
 /// Finds the windows that reach a box of an image, so that a backward pass can gather from them.
 class Covering {
  public:

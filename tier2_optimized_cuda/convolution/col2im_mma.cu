@@ -171,7 +171,7 @@ void convolve(const Task& task, Steps& steps) {
 
 Verdict applies(const Task& task, const Context& context) {
   const Convolution& conv = task.conv;
-  if (!simt::has_mma(context.device.compute_capability)) {
+  if (!simt::has_mma(context.device)) {
     return decline("it needs a build for compute capability 8.0 or above");
   }
   if (const Verdict verdict = tensor_cores_allowed(task); verdict.reason_to_decline) return verdict;

@@ -130,9 +130,10 @@ __global__ void __launch_bounds__(threads, 2) correlate_kernel(const __grid_cons
                 rows_inside(p.x, top, (rows - 1) * F.stride + R));
     load_column(dy, &p.dy.at<T>(n, c, place.h * F.strip, place.w), static_cast<int>(p.dy.stride_h), (1U << rows) - 1);
 #pragma unroll
-    for (int r = 0; r < F.taps; ++r) {
+    for (int i = 0; i < F.strip; ++i) {
+      if (i >= rows) break;  // dy is 0 from here on, but x may be NaN.
 #pragma unroll
-      for (int i = 0; i < F.strip; ++i) sums[r] += x[i * F.stride + r] * dy[i];
+      for (int r = 0; r < F.taps; ++r) sums[r] += x[i * F.stride + r] * dy[i];
     }
   }
 
@@ -189,7 +190,8 @@ void correlate(const Task& task, Steps& steps) {
   const int sharers = threads / S / plan.run;
   const dim3 block(plan.run, plan.run == 1 && sharers > 32 ? sharers / 32 * 32 : sharers, S);
   const int strips = task.conv.N * plan.strips * task.y.W;
-  const int wanted_parts = std::max(16 * steps.costs.multiprocessors / plan.runs, 1);
+  const int wanted_parts =
+      parts_for(task, simt::divide_up<int>(task.depth(), block.y), 16 * steps.costs.multiprocessors / plan.runs);
   const int strips_per_part =
       simt::divide_up(strips, std::min(wanted_parts, simt::divide_up<int>(strips, 2 * block.y)));
   const PartialSums sums(task.w, simt::divide_up(strips, strips_per_part), 1, steps);

@@ -17,6 +17,7 @@
 #include "tier2_optimized_cuda/common/alignment.hpp"
 #include "tier2_optimized_cuda/convolution/shared/copies.cuh"
 #include "tier2_optimized_cuda/convolution/shared/forms.cuh"
+#include "tier2_optimized_cuda/convolution/shared/repair.cuh"
 #include "tier2_optimized_cuda/convolution/shared/vectors.cuh"
 
 namespace tierdnn::tier2 {
@@ -310,31 +311,35 @@ struct Plan {
   dim3 block;
 };
 
-void convolve(const Task& task, Steps& steps) {
-  const Plan plan(task, steps.context.device);
-  const int taps = task.w.H * task.w.W;
-  const double arithmetic = 1.0 * task.y.pixels() * task.y.C * (2 * taps + 8) / 128 / steps.costs.multiprocessors;
-  const double cost = Costs::launch + std::max(steps.costs.memory(task.bytes()), Costs::cycles(arithmetic));
-  if (task.pass != Pass::backward_filter) {
-    return steps.add(cost, [&] {
-      const Job job = plan.job(task);
-      with_form<9>(task.type, plan.form, [&]<class T, int Form>() {
-        simt::launch_overlapped(slide_kernel<T, Form>, job.tiles * plan.runs, plan.block,
-                                (plan.cells + taps) * run_bytes, steps.context.stream, job);
-      });
-    });
-  }
+double cost_of(const Task& task, const Costs& costs) {
+  const double arithmetic =
+      1.0 * task.y.pixels() * task.y.C * (2 * task.w.H * task.w.W + 8) / 128 / costs.multiprocessors;
+  return Costs::launch + std::max(costs.memory(task.bytes()), Costs::cycles(arithmetic));
+}
 
+void slide(const Task& task, const Plan& plan, Steps& steps) {
+  steps.add(cost_of(task, steps.costs), [&] {
+    const Job job = plan.job(task);
+    with_form<9>(task.type, plan.form, [&]<class T, int Form>() {
+      simt::launch_overlapped(slide_kernel<T, Form>, job.tiles * plan.runs, plan.block,
+                              (plan.cells + task.w.H * task.w.W) * run_bytes, steps.context.stream, job);
+    });
+  });
+}
+
+void correlate(const Task& task, Steps& steps) {
+  const Plan plan(task, steps.context.device);
   const int tiles = task.conv.N * plan.tiles.h * plan.tiles.w;
   // All blocks must be resident at once. Shared memory or registers say how many that allows.
   const int shared = plan.gradient_shared_bytes();
   const int by_registers =
       plan.geometry.gradient_blocks() * plan.geometry.most_threads() / round_up(plan.block.x * plan.block.y, 32);
   const int resident = std::min(blocks_that_fit(steps.context.device, shared), by_registers);
-  const int most_parts = std::max(resident * steps.costs.multiprocessors / plan.runs, 1);
+  const int most_parts = parts_for(task, simt::divide_up<int>(task.depth(), plan.block.y),
+                                   resident * steps.costs.multiprocessors / plan.runs);
   const Image dw = task.w.swapped().flipped_if(task.conv.flip);
   const PartialSums sums(dw, simt::divide_up(tiles, simt::divide_up(tiles, most_parts)), dw.C, steps);
-  steps.add(cost, [&] {
+  steps.add(cost_of(task, steps.costs), [&] {
     with_form<9>(task.type, plan.form, [&]<class T, int Form>() {
       if constexpr (!geometry_of(Form).spreads) {
         simt::launch_overlapped(correlate_kernel<T, Form>, dim3(plan.runs, sums.parts), plan.block, shared,
@@ -343,6 +348,14 @@ void convolve(const Task& task, Steps& steps) {
     });
   });
   add_up(sums, dw, task, steps);
+}
+
+/// A tile that overhangs dy multiplies cells of x by zeros.
+void convolve(const Task& task, Steps& steps) {
+  const Plan plan(task, steps.context.device);
+  if (task.pass != Pass::backward_filter) return slide(task, plan, steps);
+  const bool overhangs = plan.tiles * plan.patches * plan.geometry.patch() != task.conv.P;
+  (overhangs ? with_repair<correlate> : correlate)(task, steps);
 }
 
 Verdict applies(const Task& task, const Context& context) {

@@ -254,7 +254,7 @@ void correlate(const Task& task, Steps& steps) {
   // The blocks make one wave, since a few that had to wait for room would double the time.
   const int resident =
       std::min({blocks_that_fit(steps.context.device, loaded * sizeof(float4)), resident_threads / 32 / warps, 12});
-  const int most_parts = std::max(resident * steps.costs.multiprocessors / blocks / conv.groups, 1);
+  const int most_parts = parts_for(task, task.depth(), resident * steps.costs.multiprocessors / blocks / conv.groups);
   const int tiles_each = even_piece(tiling.tiles.cells, simt::divide_up(tiling.tiles.cells, most_parts));
   const PartialSums sums(task.w, simt::divide_up(tiling.tiles.cells, tiles_each), round_up(conv.Cg, 4), steps);
 
@@ -278,7 +278,7 @@ Verdict applies(const Task& task, const Context& context) {
   const bool fits = task.pass == Pass::backward_filter
                         ? CorrelationPlan(task.conv, windows).x_vectors > 0
                         : std::isfinite(plan_slide(task, windows, {context.device.multiprocessors}).cost);
-  return fits ? accept : decline("a tile's halo and filters do not fit in one block");
+  return fits ? task.sums_are_short() : decline("a tile's halo and filters do not fit in one block");
 }
 
 void convolve(const Task& task, Steps& steps) { (task.pass == Pass::backward_filter ? correlate : slide)(task, steps); }

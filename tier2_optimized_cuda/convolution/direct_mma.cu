@@ -26,14 +26,16 @@ constexpr int most_shared_words = 96 * 1024 / 4;
 
 /// Both kernels see a group's source through halo tiles, which hold `channels` planes.
 struct Halo {
-  __device__ int window_offset(int window) const {
-    return window < tiling.tile.cells ? tiling.halo.index(tiling.tile.divisor.unflatten(window).at * tiling.stride) : 0;
+  /// `first` is the tile's first window.
+  __device__ int window_offset(Point first, int window) const {
+    const auto [beyond, at] = tiling.tile.divisor.unflatten(window);
+    return beyond == 0 && inside(first + at, tiling.all) ? tiling.halo.index(at * tiling.stride) : spare;
   }
   /// Weights are numbered by channel and tap.
   __device__ int weight_offset(int weight) const {
     const auto [beyond, at] = by_weights.unflatten(weight);
     const Point tap{0, windows.down.offset(0, at.h), windows.across.offset(0, at.w)};
-    return beyond == 0 ? at.d * tiling.halo.cells + tiling.halo.index(tap) : 0;
+    return beyond == 0 ? at.d * tiling.halo.cells + tiling.halo.index(tap) : spare;
   }
 
   template <class T>
@@ -78,7 +80,7 @@ __global__ void __launch_bounds__(32 * most_warps, Shallow ? 2 : 1)
 
   // [slide]
   const unsigned* rows[4];
-  for (int i = 0; i < 4; ++i) rows[i] = cells + p.window_offset(sums.row(i));
+  for (int i = 0; i < 4; ++i) rows[i] = cells + max(p.window_offset(first, sums.row(i)), 0);
   for (int i = threadIdx.y * blockDim.x + threadIdx.x; i < p.steps * step_depth; i += blockDim.x * blockDim.y) {
     offsets[i] = p.weight_offset(i);
   }
@@ -119,8 +121,7 @@ __global__ void __launch_bounds__(32 * most_warps)
   WarpSums<Columns> sums;
 
   const unsigned* rows[4];
-  for (int i = 0; i < 4; ++i) rows[i] = cells + p.weight_offset(sums.row(i));
-  for (int i = thread; i < p.steps * step_depth; i += threads) offsets[i] = p.window_offset(i);
+  for (int i = 0; i < 4; ++i) rows[i] = cells + max(p.weight_offset(sums.row(i)), 0);
   for (int i = thread; i < step_pitch; i += threads)
     cells[i - step_pitch] = 0;  // The last step may have spare windows.
   simt::wait_for_previous_kernel();
@@ -131,6 +132,7 @@ __global__ void __launch_bounds__(32 * most_warps)
     load_planes<T, 8>([&](int window) { return dy_cells + window / step_depth * step_pitch + window % step_depth; },
                       step_depth, Columns, p.tiling.tile, dy, first, first_k, (group + 1) * p.outputs, dy_has_vectors);
     p.load<T>(cells, first, group, first_c);
+    for (int i = thread; i < p.steps * step_depth; i += threads) offsets[i] = p.window_offset(first, i);
     __syncthreads();
     sums.template multiply<Columns == 64 ? 1 : 2>(rows, offsets, dy_cells, step_pitch, p.steps);
   }
@@ -186,8 +188,8 @@ struct Plan {
     block = dim3(32 * row_warps, sharers);
     words = std::max<std::int64_t>(words, block.y / 2 * block.x * columns);
     resident = std::min((shallow ? 2 : 1) * most_warps / (row_warps * sharers), static_cast<int>(56 * 1024 / words));
-    parts = simt::divide_up(tiles,
-                            simt::divide_up(tiles, std::max(static_cast<int>(resident * multiprocessors / jobs), 1)));
+    const int most_parts = parts_for(task, windows.count, static_cast<int>(resident * multiprocessors / jobs));
+    parts = simt::divide_up(tiles, simt::divide_up(tiles, most_parts));
   }
 
   bool fits() const { return words <= most_shared_words && rows <= 32 * most_warps; }
@@ -272,8 +274,7 @@ void convolve(const Task& task, Steps& steps) {
 
 Verdict applies(const Task& task, const Context& context) {
   const Convolution& conv = task.conv;
-  if (!simt::has_mma(context.device.compute_capability))
-    return decline("it needs a build for compute capability 8.0 or above");
+  if (!simt::has_mma(context.device)) return decline("it needs a build for compute capability 8.0 or above");
   if (const Verdict verdict = tensor_cores_allowed(task); verdict.reason_to_decline) return verdict;
   if ((task.pass == Pass::backward_data ? conv.Kg : conv.Cg) > 64)
     return decline("a group has more than 64 source channels");

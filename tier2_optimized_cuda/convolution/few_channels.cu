@@ -13,10 +13,11 @@
 /// The forward and backward-filter passes, with at most 32 channels in one group and no dilation.
 /// The workspace holds the copies. Backward data has few channels in its result instead, and a rung of its own.
 /// @par Numerics and ceiling
-/// Those of the rung that multiplies. Padding taps have zero weights, so a NaN or an infinity may reach outputs whose
-/// windows end just before it.
+/// Those of the rung that multiplies. Padding taps have zero weights, and what a NaN or an infinity spoils through
+/// them is repaired.
 #include "tier2_optimized_cuda/convolution/shared/best_product.cuh"
 #include "tier2_optimized_cuda/convolution/shared/lowering.cuh"
+#include "tier2_optimized_cuda/convolution/shared/repair.cuh"
 
 namespace tierdnn::tier2 {
 
@@ -137,10 +138,13 @@ Verdict applies(const Task& task, const Context& context) {
       1 << 30) {
     return decline("the copy of x would have more than 2^30 elements");
   }
-  return some_product_applies(task, context);
+  return first_objection({some_product_applies(task, context), Folded(task).task.sums_are_short()});
 }
 
-constexpr Method method{applies, convolve};
+/// The filter's gradient throws the padding taps away.
+constexpr Method method{applies, [](const Task& task, Steps& steps) {
+                          (task.pass == Pass::backward_filter ? convolve : with_repair<convolve>)(task, steps);
+                        }};
 
 }  // namespace
 

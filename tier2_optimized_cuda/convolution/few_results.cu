@@ -12,10 +12,11 @@
 /// In 16 bits, beta is 0.
 /// The workspace holds the new filter and the blocks.
 /// @par Numerics and ceiling
-/// Those of the rung that multiplies. About half of the new filter is zeros, through which a NaN or an infinity spreads
-/// over its block.
+/// Those of the rung that multiplies. About half of the new filter is zeros, and what a NaN or an infinity spoils
+/// through them is repaired.
 #include "tier2_optimized_cuda/convolution/shared/best_product.cuh"
 #include "tier2_optimized_cuda/convolution/shared/lowering.cuh"
+#include "tier2_optimized_cuda/convolution/shared/repair.cuh"
 
 namespace tierdnn::tier2 {
 namespace {
@@ -49,21 +50,29 @@ __global__ void spread_blocks_kernel(Image blocks, Point block, PointDivisor by_
   for (int c = 0; c < dx.C; ++c) epilogue.store<T>(dx, n, c, at.h, at.w, widen(sums[c]));
 }
 
-void convolve(const Task& given, Steps& steps) {
-  const Convolution& old = given.conv;
-  const int bytes = size_of(given.type), room = most_results / (old.C * old.stride.h * old.stride.w);
+/// The forward pass on blocks, less its tensors.
+Task blocked(Task task) {
+  const Convolution old = task.conv;
+  const int room = most_results / (old.C * old.stride.h * old.stride.w);
   const int down = std::min(static_cast<int>(std::sqrt(room)), 4);
 
-  Task task = given;
   Convolution& conv = task.conv;
   conv.stride = {1, down, std::min(room / down, 4)};
   const Point block = conv.stride * old.stride;
   conv.pad = {0, std::max(old.R.h - 1 - old.pad.h, 0) / old.stride.h,
               std::max(old.R.w - 1 - old.pad.w, 0) / old.stride.w};
-  const Point lead = old.pad + conv.pad * old.stride;
   conv.C = conv.Cg = old.K, conv.K = conv.Kg = round_up(block.h * block.w * old.C, 8), conv.flip = false;
-  conv.H = old.P, conv.R = (block - 1 + lead) / old.stride + 1, conv.P = (old.H + block - 1) / block;
-  task.pass = Pass::forward, task.epilogue = {.alpha = given.epilogue.alpha};
+  conv.H = old.P, conv.P = (old.H + block - 1) / block;
+  conv.R = (block - 1 + old.pad) / old.stride + conv.pad + 1;
+  task.pass = Pass::forward, task.epilogue = {.alpha = task.epilogue.alpha};
+  return task;
+}
+
+void convolve(const Task& given, Steps& steps) {
+  Task task = blocked(given);
+  const Convolution &old = given.conv, &conv = task.conv;
+  const Point block = conv.stride * old.stride, lead = old.pad + conv.pad * old.stride;
+  const int bytes = size_of(given.type);
   task.x = given.y;
   task.w = take_channels_last(conv.K, conv.C, conv.R.h, conv.R.w, bytes, steps);
   task.y = take_channels_last(conv.N, conv.K, conv.P.h, conv.P.w, bytes, steps);
@@ -97,10 +106,10 @@ Verdict applies(const Task& task, const Context& context) {
   if ((conv.R.h + 4.0) * (conv.R.w + 4) * (conv.K + 8) * most_results > 1 << 30) {
     return decline("the new filter would have more than 2^30 weights");
   }
-  return some_product_applies(task, context);
+  return first_objection({some_product_applies(task, context), blocked(task).sums_are_short()});
 }
 
-constexpr Method method{applies, convolve};
+constexpr Method method{applies, with_repair<convolve>};
 
 }  // namespace
 

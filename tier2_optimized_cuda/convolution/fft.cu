@@ -12,7 +12,8 @@
 /// cuFFT allocates while it plans, so a CUDA graph can capture only shapes that have run before.
 /// @par Numerics and ceiling
 /// Deterministic, in float. The error is relative to a plane's largest values, and a NaN or an infinity spreads over
-/// the whole plane. Moving the spectra is the limit, so this pays only for filters well above 7 x 7.
+/// the whole plane, so it runs only on request. Moving the spectra is the limit, and this pays only for filters well
+/// above 7 x 7.
 #include "simt/blas.hpp"
 #include "tier2_optimized_cuda/convolution/shared/steps.cuh"
 
@@ -189,7 +190,7 @@ Verdict applies(const Task& task, const Context& context) {
     if (!context.blas->can_do_fourier(context.stream, spread.grids))
       return decline("cuFFT cannot plan during a capture");
   }
-  return accept;
+  return sum_is_short(task.pass == Pass::forward ? conv.C : task.pass == Pass::backward_data ? conv.K : conv.N);
 }
 
 constexpr Method method{.applies = applies, .convolve = convolve, .steady = false};
@@ -198,7 +199,9 @@ constexpr Method method{.applies = applies, .convolve = convolve, .steady = fals
 
 Rungs fft_rungs() {
   return rungs_of<method>(
-      {"fft", "multiplies the tensors' spectra, at a cost that does not depend on the filter's size"},
+      {.name = "fft",
+       .idea = "multiplies the tensors' spectra, at a cost that does not depend on the filter's size",
+       .on_request = true},
       {CUDNN_CONVOLUTION_FWD_ALGO_FFT, CUDNN_CONVOLUTION_BWD_DATA_ALGO_FFT, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_FFT});
 }
 

@@ -92,7 +92,8 @@ Verdict applies(const Task& task, const Context&) {
   if (!is_pointwise(task.conv)) return decline("it takes only one tap, with no stride or padding");
   if (task.conv.groups > 1) return decline("it takes only one group");
   if (task.type != CUDNN_DATA_FLOAT) {
-    if (const Verdict verdict = tensor_cores_allowed(task); verdict.reason_to_decline) return verdict;
+    const Verdict verdict = first_objection({tensor_cores_allowed(task), task.sums_are_short()});
+    if (verdict.reason_to_decline) return verdict;
   }
   if (!only_blends(task) && (task.type != CUDNN_DATA_FLOAT || task.y.bytes() > 0x1p32)) {
     return decline("it fuses only for up to 2^30 floats");

@@ -131,13 +131,14 @@ void multiply_gradient(const Task& task, Steps& steps) {
 
   const int group_rows = task.conv.groups > 1 ? task.conv.Kg : 0;
   const auto size_in = [&](int most) -> Size {
-    const int parts = p.split(most);
+    const int parts = p.split(task, most);
     return {p.K, columns, parts, 1.0 * p.steps_per_part, parts == 1 && dw_fits ? dw.element_bytes : 4, group_rows, 0};
   };
   const Choice choice = cheapest(hopper::gradient_tiles, size_in, true, !dw_fits, steps.costs);
 
-  const bool is_final = p.split(choice.parts) == 1 && dw_fits;
-  PartialSums sums(dw, is_final ? 0 : choice.parts, tap_pitch, steps);
+  const int parts = p.split(task, choice.parts);
+  const bool is_final = parts == 1 && dw_fits;
+  PartialSums sums(dw, is_final ? 0 : parts, tap_pitch, steps);
   if (is_final) sums.parts = 1, sums.data = static_cast<float*>(dw.data);
   steps.add(with_memory(choice, task, steps.costs),
             [&] { launch(task.type, p, sums, is_final, choice.tile, steps.context); });

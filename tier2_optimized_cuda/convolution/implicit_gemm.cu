@@ -28,7 +28,7 @@ __global__ void __launch_bounds__(tile* tile) implicit_gemm_kernel(Product<Pass,
   const int i = threadIdx.y, j = threadIdx.x;
   const int row = blockIdx.y * tile + i, column = blockIdx.x * tile + j, group = blockIdx.z;
 
-  Accumulator<T> sum = 0;
+  double sum = 0;  // It is added to once in a step, which costs little, and a long float sum would drift.
   for (int start = 0; start < size.depth; start += tile) {
     // Each thread loads one entry of each tile. Zeros past the edges let the inner loop ignore them.
     a[i][j] = row < size.rows && start + j < size.depth ? product.a(group, row, start + j) : 0;
@@ -36,7 +36,7 @@ __global__ void __launch_bounds__(tile* tile) implicit_gemm_kernel(Product<Pass,
     __syncthreads();  // The tiles are complete.
 
     // A warp shares i, so it reads one word of a, which is broadcast, and a row of b, which spans all banks.
-    Accumulator<T> part = 0;  // Adding a step's terms up first spares a long sum most of its roundings.
+    Accumulator<T> part = 0;
     for (int k = 0; k < tile; ++k) part += a[i][k] * b[k][j];
     sum += part;
     __syncthreads();  // Nobody still reads the tiles that the next step overwrites.

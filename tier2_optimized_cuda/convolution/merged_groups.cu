@@ -11,9 +11,10 @@
 /// Groups of several channels that do not fill tiles, and a math type that allows tensor cores.
 /// The workspace holds the wide filter, or its gradient.
 /// @par Numerics and ceiling
-/// Those of the rung that multiplies. A NaN or an infinity spreads through the zeros to the groups merged with its own.
+/// Those of the rung that multiplies. What a NaN or an infinity spoils through the zeros is repaired.
 #include "tier2_optimized_cuda/convolution/shared/best_product.cuh"
 #include "tier2_optimized_cuda/convolution/shared/lowering.cuh"
+#include "tier2_optimized_cuda/convolution/shared/repair.cuh"
 
 namespace tierdnn::tier2 {
 namespace {
@@ -102,7 +103,10 @@ Verdict applies(const Task& task, const Context& context) {
   return some_product_applies(merged(task), context);
 }
 
-constexpr Method method{applies, convolve};
+/// The filter's gradient keeps only the diagonal, which no other group reaches.
+constexpr Method method{applies, [](const Task& task, Steps& steps) {
+                          (task.pass == Pass::backward_filter ? convolve : with_repair<convolve>)(task, steps);
+                        }};
 
 }  // namespace
 

@@ -77,8 +77,7 @@ struct WarpTile {
 };
 
 Verdict applies(const Task& task, const Context& context) {
-  if (!simt::has_mma(context.device.compute_capability))
-    return decline("it needs a build for compute capability 8.0 or above");
+  if (!simt::has_mma(context.device)) return decline("it needs a build for compute capability 8.0 or above");
   if (const Verdict verdict = tensor_cores_allowed(task); verdict.reason_to_decline) return verdict;
   return can_lower(task);
 }

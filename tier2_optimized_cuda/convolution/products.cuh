@@ -89,8 +89,20 @@ struct Product<ConvolutionBackwardData, T> : Operands<T> {
     return inside(p, conv.P) ? widen(y(n, group * conv.Kg + k, p)) : 0;
   }
 
+  /// With a stride, B has zeros where a tap steps over the cell, and a weight that is not finite turns those into NaN.
+  __device__ double sum_without_zeros(int group, int c, int n, Point h) const {
+    double sum = 0;
+    for (int depth = 0; depth < count_of(conv.Kg, conv.R) && !isnan(sum); ++depth) {
+      const auto [k, r] = conv.taps.unflatten(depth);
+      const Point p = conv.output_cell(h, r);
+      if (inside(p, conv.P)) sum += a(group, c, depth) * widen(y(n, group * conv.Kg + k, p));
+    }
+    return sum;
+  }
+
   __device__ void store(int group, int c, int column, Accumulator<T> sum) const {
     const auto [n, h] = conv.inputs.unflatten(column);
+    if (isnan(sum)) sum = sum_without_zeros(group, c, n, h);
     blend.store(x(n, group * conv.Cg + c, h), sum);
   }
 };

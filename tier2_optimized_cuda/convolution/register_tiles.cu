@@ -28,7 +28,8 @@ struct FloatArithmetic {
   __device__ static void store(const Loader& loader, std::int64_t row, int column, float sum) {
     const Destination& to = loader.to;
     const std::int64_t at = row + column * to.column_stride;
-    static_cast<float*>(to.data)[at] = to.epilogue.changes_nothing() ? sum : to.epilogue.apply<float>(sum, at, column);
+    const bool is_plain = to.epilogue.changes_nothing() && !to.epilogue.saw_nan;
+    static_cast<float*>(to.data)[at] = is_plain ? sum : to.epilogue.apply<float>(sum, at, column);
   }
 };
 

@@ -11,10 +11,11 @@
 /// Float, a 3 x 3 filter with no stride or dilation, and one group. The workspace holds the transformed tensors,
 /// 2.25 times the images and 4 times the filter, for as many images as its budget allows.
 /// @par Numerics and ceiling
-/// Deterministic, but the transforms cancel large terms, which costs about one decimal digit. A NaN or an infinity
-/// spreads over its tile. Layers with few channels are limited by moving the transformed images.
+/// Deterministic, but the transforms cancel large terms, which costs about one decimal digit. A tile that a NaN, an
+/// infinity or a huge value has spoilt is repaired. Layers with few channels are limited by moving the transformed
+/// images.
 #include "simt/blas.hpp"
-#include "tier2_optimized_cuda/convolution/shared/steps.cuh"
+#include "tier2_optimized_cuda/convolution/shared/repair.cuh"
 
 namespace tierdnn::tier2 {
 namespace {
@@ -46,6 +47,17 @@ constexpr std::array<std::array<float, Size>, points> transform() {
   }
 }
 // [matrices]
+
+/// For each point, the most that the way back multiplies it by.
+template <int Size>
+constexpr std::array<float, points> largest_factors() {
+  constexpr auto matrix = transform<Size>();
+  std::array<float, points> largest{};
+  for (int point = 0; point < points; ++point) {
+    for (const float factor : matrix[point]) largest[point] = std::max({largest[point], factor, -factor});
+  }
+  return largest;
+}
 
 /// Transforms the columns of a tile and transposes it, so that two calls transform both axes.
 template <int Size, bool Back, int From, int To, int Columns>
@@ -106,6 +118,34 @@ __global__ void __launch_bounds__(256) transform_kernel(Tiles from, Matrices to,
 }
 // [transform]
 
+// [spoilt]
+/// Every result of a tile carries the rounding error of the largest term in any of them. One huge cell makes that term
+/// huge, and misses at least a whole row or column of results, which then stand out as far too small. By chance a whole
+/// line almost never does. Only the first `rows` and `columns` are kept.
+template <int Size>
+__device__ __forceinline__ bool is_spoilt(const float (&sums)[points][points], const float (&tile)[Size][Size],
+                                          int rows, int columns) {
+  constexpr auto gains = largest_factors<Size>();
+  float largest_term = 0, in_row[Size] = {}, in_column[Size] = {};
+#pragma unroll
+  for (int i = 0; i < planes; ++i) {
+    largest_term = fmax(largest_term, fabs(sums[i / points][i % points]) * (gains[i / points] * gains[i % points]));
+  }
+#pragma unroll
+  for (int i = 0; i < Size * Size; ++i) {
+    in_row[i / Size] = fmax(in_row[i / Size], fabs(tile[i / Size][i % Size]));
+    in_column[i % Size] = fmax(in_column[i % Size], fabs(tile[i / Size][i % Size]));
+  }
+  const float too_small = 0x1p-11F * largest_term;
+  bool spoilt = isinf(largest_term);
+#pragma unroll
+  for (int i = 0; i < Size; ++i) {
+    spoilt |= (i < rows && in_row[i] < too_small) || (i < columns && in_column[i] < too_small);
+  }
+  return spoilt;
+}
+// [spoilt]
+
 /// The way back is by the transposed matrix. Here the parts are partial sums of the same tiles.
 template <int Size>
 __global__ void __launch_bounds__(128)
@@ -125,6 +165,13 @@ __global__ void __launch_bounds__(128)
   }
   transform_columns<Size, true>(sums, half_done);
   transform_columns<Size, true>(half_done, tile);
+  const bool spoilt = is_spoilt(sums, tile, to.image.H - outputs * at.h, to.image.W - outputs * at.w);
+#pragma unroll
+  for (int cell = 0; cell < Size * Size; ++cell) {
+    float& sum = tile[cell / Size][cell % Size];
+    if (spoilt) sum = NAN;
+    if (has_row_vectors) epilogue.watch(sum);
+  }
 
 #pragma unroll
   for (int row = 0; row < Size; ++row) {
@@ -256,7 +303,7 @@ Verdict applies(const Task& task, const Context&) {
 
 void convolve(const Task& task, Steps& steps) { (task.pass == Pass::backward_filter ? correlate : slide)(task, steps); }
 
-constexpr Method method{applies, convolve};
+constexpr Method method{applies, with_repair<convolve>};
 
 }  // namespace
 

@@ -33,7 +33,7 @@ struct Window {
 };
 
 template <class View>
-using Scratch = BundleView<float, false, View::width>;
+using FloatView = BundleView<float, false, View::width>;
 
 template <class View>
 __device__ typename View::Values load_or_zeros(const View& view, const Cell& cell) {
@@ -77,7 +77,7 @@ struct WindowResults {
 /// Stores whichever of the three results have data.
 template <class View, class Result>
 __global__ void __launch_bounds__(bundle_threads)
-    windows_kernel(Window window, Cells cells, View x, View means, View from, Result direct, Scratch<View> slopes,
+    windows_kernel(Window window, Cells cells, View x, View means, View from, Result direct, FloatView<View> slopes,
                    View dmeans) {
   const int i = begin_thread();
   if (i >= cells.count()) return;
@@ -100,7 +100,8 @@ __device__ float add_share(float sum, float slope, float value, float mean) { re
 
 template <class View>
 __global__ void __launch_bounds__(bundle_threads)
-    gather_kernel(Window window, Cells cells, View x, View means, Scratch<View> direct, Scratch<View> slopes, View dx) {
+    gather_kernel(Window window, Cells cells, View x, View means, FloatView<View> direct, FloatView<View> slopes,
+                  View dx) {
   const int i = begin_thread();
   if (i >= cells.count()) return;
   const Cell cell = cells[i];
@@ -148,7 +149,7 @@ void run(const DivisiveNormForward& p, const Context& context) {
     const Cells cells(p.x, p.norm.H, View::width);
     const Tensor none{.shape = p.x.shape};
     launch_threads(cells.count(), context.stream, windows_kernel<View, View>, Window(p.norm), cells, View(p.x),
-                   View(p.means), View(p.x), View(p.y, p.blend), Scratch<View>(none), View(none));
+                   View(p.means), View(p.x), View(p.y, p.blend), FloatView<View>(none), View(none));
   });
 }
 
@@ -159,23 +160,23 @@ void run_without_scratch(const DivisiveNormBackward& p, const Context& context) 
   launch_threads(cells.count(), context.stream, recompute_kernel<View>, Window(p.norm), cells, x, means, dy,
                  View(p.dx, p.blend));
   if (!p.dmeans.data) return;
-  const Scratch<View> none(Tensor{.shape = p.x.shape});
-  launch_threads(cells.count(), context.stream, windows_kernel<View, Scratch<View>>, Window(p.norm), cells, x, means,
+  const FloatView<View> none(Tensor{.shape = p.x.shape});
+  launch_threads(cells.count(), context.stream, windows_kernel<View, FloatView<View>>, Window(p.norm), cells, x, means,
                  dy, none, none, View(p.dmeans, p.blend));
 }
 
 void run(const DivisiveNormBackward& p, const Context& context) {
   with_small_type(p.x.type, [&]<class T>() {
     using View = BundleView<T, false>;
-    if (!fits_in_scratch(plane_bytes(p))) return run_without_scratch<View>(p, context);
-    for_each_part(p.x.shape, 1, plane_bytes(p), [&](const Part& part) {
+    if (plane_bytes(p) > part_bytes) return run_without_scratch<View>(p, context);
+    for_each_part(p.x.shape, 1, plane_bytes(p), context.stream, [&](const Part& part) {
       const Tensor x = part(p.x);
-      const Scratch<View> direct(floats_like(x, context.scratch));
-      const Scratch<View> slopes(floats_like(x, static_cast<float*>(context.scratch) + x.elements()));
+      const FloatView<View> direct(packed_like(x, part.scratch));
+      const FloatView<View> slopes(packed_like(x, static_cast<float*>(part.scratch) + x.elements()));
       const View means(part(p.means));
       const Cells cells(x, p.norm.H, View::width);
-      launch_threads(cells.count(), context.stream, windows_kernel<View, Scratch<View>>, Window(p.norm), cells, View(x),
-                     means, View(part(p.dy)), direct, slopes, View(part(p.dmeans), p.blend));
+      launch_threads(cells.count(), context.stream, windows_kernel<View, FloatView<View>>, Window(p.norm), cells,
+                     View(x), means, View(part(p.dy)), direct, slopes, View(part(p.dmeans), p.blend));
       launch_threads(cells.count(), context.stream, gather_kernel<View>, Window(p.norm), cells, View(x), means, direct,
                      slopes, View(part(p.dx), p.blend));
     });

@@ -7,11 +7,12 @@
 /// Search each window once, and note its winner in scratch memory, mostly in a byte. A second launch gathers. There a
 /// thread takes a small patch of cells, since neighbours are covered by much the same windows.
 /// @par Applies when
-/// Always, within small_types_and_offsets(). Large problems go part by part. If even one bundle's winners do not fit,
-/// the gathering threads search the windows themselves.
+/// Within small_types_and_offsets() and long_sums.hpp. Large problems go part by part. If even one bundle's winners do
+/// not fit, the gathering threads search the windows themselves.
 /// @par Numerics and ceiling
 /// Tier 1's ties, and no atomics. x, dy and dx cross the bus once, and the winners stay in the L2 cache.
 #include "tier2_optimized_cuda/common/bundle.cuh"
+#include "tier2_optimized_cuda/common/long_sums.hpp"
 #include "tier2_optimized_cuda/common/parts.hpp"
 #include "tier2_optimized_cuda/pooling/geometry.cuh"
 
@@ -133,14 +134,16 @@ __global__ void __launch_bounds__(bundle_threads, sizeof(Tap) * View::width <= 4
 
 Verdict applies(const PoolingBackward& p, const Context&) {
   if (volume(p.pool.R) > INT32_MAX) return decline("the window's cells cannot be counted in 32 bits");
-  return small_types_and_offsets({p.x, p.dy, p.dx});
+  const double windows = most_covering(p.pool.R, p.pool.stride, p.pool.P);
+  return first_objection({small_types_and_offsets({p.x, p.dy, p.dx}), sum_is_short(windows)});
 }
 
 template <class View, class Tap, Winners Source>
 void run_with(const PoolingBackward& p, const Context& context) {
   const Pooling& pool = p.pool;
-  auto* winners = static_cast<Vector<Tap, View::width>*>(context.scratch);
+  using Taps = Vector<Tap, View::width>;
   const auto run_part = [&](const Part& part) {
+    auto* winners = static_cast<Taps*>(part.scratch);
     const Tensor dx = part(p.dx);
     const View x(part(p.x));
     const Cells windows(dx, pool.P, View::width), patches(dx, (pool.H - 1) / patch<View>() + 1, View::width);
@@ -152,12 +155,12 @@ void run_with(const PoolingBackward& p, const Context& context) {
                    View(dx, p.blend));
   };
   if (Source != Winners::noted) return run_part({0, pool.N, 0, pool.C});
-  for_each_part(p.dx.shape, View::width, volume(pool.P) * std::int64_t{sizeof *winners}, run_part);
+  for_each_part(p.dx.shape, View::width, volume(pool.P) * std::int64_t{sizeof(Taps)}, context.stream, run_part);
 }
 
 void run(const PoolingBackward& p, const Context& context) {
   using enum Winners;
-  const auto fits = [&](int bytes_per_window) { return fits_in_scratch(volume(p.pool.P) * bytes_per_window); };
+  const auto fits = [&](int bytes_per_window) { return volume(p.pool.P) * bytes_per_window <= part_bytes; };
   if (!p.pool.is_max || (volume(p.pool.R) <= UINT8_MAX && fits(8))) {
     with_view({p.dx, p.dy, p.x}, [&]<class View>() {
       (p.pool.is_max ? run_with<View, std::uint8_t, noted> : run_with<View, std::uint8_t, none>)(p, context);

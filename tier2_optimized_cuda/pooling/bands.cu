@@ -80,7 +80,7 @@ Verdict applies(const PoolingForward& p, const Context&) {
       !is_aligned(p.x.data, 16)) {
     return decline("the images are not two-dimensional, packed NCHW and aligned");
   }
-  return rows_that_fit(p) > 0 ? accept : decline("a band is too large for shared memory");
+  return rows_that_fit(p) > 0 ? window_is_short(p.pool) : decline("a band is too large for shared memory");
 }
 
 void run(const PoolingForward& p, const Context& context) {

@@ -17,7 +17,9 @@ __global__ void __launch_bounds__(bundle_threads) pooling_kernel(Pooling pool, C
 }
 // [kernel]
 
-Verdict applies(const PoolingForward& p, const Context&) { return small_types_and_offsets({p.x, p.y}); }
+Verdict applies(const PoolingForward& p, const Context&) {
+  return first_objection({small_types_and_offsets({p.x, p.y}), window_is_short(p.pool)});
+}
 
 void run(const PoolingForward& p, const Context& context) {
   with_view({p.x, p.y}, [&]<class View>() {

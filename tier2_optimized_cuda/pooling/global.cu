@@ -12,7 +12,6 @@
 /// Theirs. The large tensor crosses the bus once.
 #include "tier2_optimized_cuda/common/bundle.cuh"
 #include "tier2_optimized_cuda/common/parts.hpp"
-#include "tier2_optimized_cuda/common/team_plan.hpp"
 #include "tier2_optimized_cuda/pooling/geometry.cuh"
 #include "tier2_optimized_cuda/reduction/reduce.hpp"
 #include "tier2_optimized_cuda/tensor_operations/copy.hpp"
@@ -22,9 +21,6 @@ namespace {
 
 constexpr About global_about{"global", "a window that is the whole image makes a reduction"};
 constexpr Verdict not_global = decline("the window is not the whole image");
-
-/// A float and an int for each, in the half of the scratch memory that a reduction leaves.
-constexpr std::int64_t most_planes = (Context::scratch_bytes - TeamPlan::scratch_bytes) / 8;
 
 /// A plane whose every cell is an ignored NaN has no winner.
 template <class View>
@@ -55,7 +51,6 @@ Verdict applies(const PoolingBackward& p, const Context&) {
   if (!is_global(p.pool)) return not_global;
   if (!p.pool.is_max) return small_types_and_offsets({p.dy, p.dx});
   if (volume(p.pool.H) <= UINT8_MAX) return decline("a plane is too small to share among threads");
-  if (p.dy.elements() > most_planes) return decline("the planes are too many for the scratch memory");
   return small_types_and_offsets({p.x, p.dy, p.dx});
 }
 
@@ -68,9 +63,10 @@ void run(const PoolingBackward& p, const Context& context) {
   if (!p.pool.is_max) {
     return copy({p.dy, p.dx, {p.blend.alpha / static_cast<double>(volume(p.pool.H)), p.blend.beta}}, context);
   }
-  auto* largest = static_cast<float*>(context.scratch) + TeamPlan::scratch_bytes / sizeof(float);
+  const simt::Scratch scratch(context.stream, p.dy.elements() * (sizeof(float) + sizeof(int)));
+  auto* largest = scratch.data<float>();
   auto* winners = reinterpret_cast<int*>(largest + p.dy.elements());
-  reduce({reduction_of(p.pool), p.x, floats_like(p.dy, largest), {.type = CUDNN_DATA_INT32, .data = winners}}, NAN,
+  reduce({reduction_of(p.pool), p.x, packed_like(p.dy, largest), {.type = CUDNN_DATA_INT32, .data = winners}}, NAN,
          context);
   with_view({p.dy, p.dx}, [&]<class View>() {
     const Cells cells(p.dx, p.pool.H, View::width);

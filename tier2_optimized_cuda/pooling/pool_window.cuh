@@ -3,9 +3,14 @@
 #pragma once
 
 #include "tier2_optimized_cuda/common/bundle.cuh"
+#include "tier2_optimized_cuda/common/long_sums.hpp"
 #include "tier2_optimized_cuda/pooling/geometry.cuh"
 
 namespace tierdnn::tier2 {
+
+inline Verdict window_is_short(const Pooling& pool) {
+  return pool.is_max ? accept : sum_is_short(most_within(pool.R, pool.H));
+}
 
 // [window]
 /// `load(h)` gives a cell of one or more channels of type T. The loads go in patches of `Rows` by `Columns`.

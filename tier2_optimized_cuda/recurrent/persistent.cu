@@ -23,10 +23,10 @@ namespace {
 using namespace recurrent;
 using recurrent::Pair, recurrent::Pass, recurrent::Tiling;  // Not the convolutions'.
 
-/// Two special-function instructions each. Their error, about 1e-7, is far below that of the products.
-struct FastFunctions {
+/// The sigmoid in two special-function instructions. Their error, about 1e-7, is far below that of the products.
+/// tanh stays as it is: 2 sigmoid(2x) - 1 would cancel, and lose a small x altogether.
+struct FastFunctions : math::PreciseFunctions {
   __device__ static float sigmoid(float x) { return __fdividef(1, 1 + __expf(-x)); }
-  __device__ static float hyperbolic_tangent(float x) { return 2 * sigmoid(2 * x) - 1; }
 };
 
 template <class T>
@@ -212,7 +212,7 @@ void backward(const Pass<T>& pass, Layer<T> layer) {
 template <class Problem>
 Verdict applies(const Problem& p, const Context& context) {
   const Recurrent& net = p.net;
-  if (context.device.compute_capability < 80) return decline("it needs compute capability 8.0");
+  if (!simt::has_mma(context.device)) return decline("it needs a build for compute capability 8.0 or above");
   if (net.type == CUDNN_DATA_DOUBLE || (net.type == CUDNN_DATA_FLOAT && net.math == CUDNN_FMA_MATH)) {
     return decline("it needs a 16-bit type, or float with TF32 allowed");
   }

@@ -36,21 +36,28 @@ struct Sum : Reducer {
 };
 // [sum]
 
-/// Norms and products too, at the price of a few tests for each vector.
-struct Fold : Sum {
-  static constexpr int term_rank = Reducer::term_rank;
+/// Norms and products too, at the price of a few tests for each vector. They are folded in double, since squares and
+/// partial products can leave a float's range although the result does not.
+struct Fold : Reducer {
+  using State = double;
+  using Summary = double;
 
-  __device__ float start(Group) const {
+  __device__ double start(Group) const {
     return reduction.op == CUDNN_REDUCE_TENSOR_MUL || reduction.op == CUDNN_REDUCE_TENSOR_MUL_NO_ZEROS ? 1 : 0;
   }
-  __device__ float merge(float a, float b) const { return math::merge(reduction.op, a, b); }
+  __device__ double merge(double a, double b) const { return math::merge(reduction.op, a, b); }
 
-  __device__ void add(float& total, const auto& in, Place) const {
+  __device__ void add(double& total, const auto& in, Place) const {
     total = with_constant<CUDNN_REDUCE_TENSOR_NORM1, CUDNN_REDUCE_TENSOR_NORM2>(reduction.op, [&](auto op) {
-      float result = total;
-      for (const float x : in[0]) result = math::merge(op, result, math::to_term(op, x));
+      double result = total;
+      for (const double x : in[0]) result = math::merge(op, result, math::to_term(op, x));
       return result;
     });
+  }
+
+  __device__ Summary finish(double total, Group group, bool) const {
+    c.store(group.offset, static_cast<float>(math::finish(reduction, total)));
+    return {};
   }
 };
 
@@ -131,7 +138,10 @@ struct Jobs {
 
 void reduce(const ReduceTensor& p, float if_none, const Context& context) {
   const auto run = [&](const auto& job) {
-    const auto cost = [&](Strategy strategy) { return TeamPlan(job.work, strategy, context.device).microseconds; };
+    const auto cost = [&](Strategy strategy) {
+      const TeamPlan plan(job.work, strategy, context.device);
+      return plan.verdict.reason_to_decline ? INFINITY : plan.microseconds;
+    };
     const Strategy best = cost(Strategy::split) < cost(Strategy::team) ? Strategy::split : Strategy::team;
     const StagedPlan staged(job.work, context.device);
     if (!staged.verdict.reason_to_decline && staged.microseconds < cost(best)) return run_staged(job, context);

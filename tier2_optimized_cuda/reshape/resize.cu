@@ -7,12 +7,14 @@
 /// There are only as many positions as rows and columns. A small launch lists them in scratch memory, and with them the
 /// first output that reads each input, so that the backward pass asks only the outputs that count.
 /// @par Applies when
-/// The table fits in the scratch memory.
+/// Within small_types_and_offsets(). Backward, no input may have so many readers that its sum drifts.
 /// @par Numerics and ceiling
 /// Tier 1's weights. The caches serve all reads of a cell but the first.
 #include "api/contract/problems/reshape.hpp"
 #include "api/math/interpolation.cuh"
+#include "simt/scratch.hpp"
 #include "tier2_optimized_cuda/common/bundle.cuh"
+#include "tier2_optimized_cuda/common/long_sums.hpp"
 #include "tier2_optimized_cuda/common/window.cuh"
 
 namespace tierdnn::tier2 {
@@ -76,15 +78,18 @@ __global__ void __launch_bounds__(bundle_threads)
 template <class Problem>
 Verdict applies(const Problem& p, const Context&) {
   const Point H = p.resize.H, P = p.resize.P;
-  const std::size_t bytes = sizeof(Between) * (std::size_t{0} + P.h + P.w) + sizeof(int) * (std::size_t{2} + H.h + H.w);
-  return bytes > Context::scratch_bytes ? decline("the table is too large for the scratch memory")
-                                        : small_types_and_offsets({p.x, p.y});
+  const double reach = p.resize.bilinear ? 2 : 1;
+  const double readers = std::ceil(reach * P.h / H.h) * std::ceil(reach * P.w / H.w);
+  return first_objection(
+      {small_types_and_offsets({p.x, p.y}), std::is_same_v<Problem, ResizeBackward> ? sum_is_short(readers) : accept});
 }
 
 template <class Problem>
 void run(const Problem& p, const Context& context) {
   const Point H = p.resize.H, P = p.resize.P;
-  auto* positions = static_cast<Between*>(context.scratch);
+  const simt::Scratch tables(
+      context.stream, sizeof(Between) * (std::size_t{0} + P.h + P.w) + sizeof(int) * (std::size_t{2} + H.h + H.w));
+  auto* positions = tables.data<Between>();
   auto* first = reinterpret_cast<int*>(positions + P.h + P.w);
   const Table rows{H.h, P.h, positions, first}, columns{H.w, P.w, positions + P.h, first + H.h + 1};
   launch_threads(std::max(P.h, P.w) + 1, context.stream, tables_kernel, rows, columns, p.resize.bilinear);

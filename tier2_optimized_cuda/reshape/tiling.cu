@@ -2,6 +2,7 @@
 /// Space to batch and back, on bundles of channels. bundle.cuh makes the argument.
 #include "api/contract/problems/reshape.hpp"
 #include "tier2_optimized_cuda/common/bundle.cuh"
+#include "tier2_optimized_cuda/common/long_sums.hpp"
 #include "tier2_optimized_cuda/common/window.cuh"
 
 namespace tierdnn::tier2 {
@@ -57,11 +58,16 @@ void run(const BatchToSpace& p, const Context& context) {
   });
 }
 
+Verdict applies(const SpaceToBatch& p, const Context&) { return small_types_and_offsets({p.images, p.windows}); }
+
+Verdict applies(const BatchToSpace& p, const Context&) {
+  const double windows = most_covering(p.tiling.R, p.tiling.stride, p.tiling.count);
+  return first_objection({small_types_and_offsets({p.images, p.windows}), sum_is_short(windows)});
+}
+
 template <class Problem>
 Rung<Problem> rung() {
-  return {.about = bundle_about,
-          .applies = [](const Problem& p, const Context&) { return small_types_and_offsets({p.images, p.windows}); },
-          .run = run};
+  return {.about = bundle_about, .applies = applies, .run = run};
 }
 
 }  // namespace

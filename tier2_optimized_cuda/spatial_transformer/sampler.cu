@@ -4,8 +4,8 @@
 /// @par Bottleneck
 /// Backward, each tier 1 pixel asks every point of the grid, so the work grows with the square of the image.
 /// @par Idea
-/// Scatter instead: each point adds to its four pixels with atomics. The sums are floats in scratch memory, since
-/// 16-bit ones would round at every step, and a last launch blends them into dx.
+/// Scatter instead: each point adds to its four pixels with atomics. The sums are doubles in scratch memory, since
+/// any number of points may meet in one pixel, and a last launch blends them into dx.
 /// @par Applies when
 /// Always, within small_types_and_offsets(). Large problems go part by part, and large planes box by box.
 /// @par Numerics and ceiling
@@ -56,7 +56,7 @@ __global__ void __launch_bounds__(bundle_threads)
 template <class T>
 __global__ void __launch_bounds__(bundle_threads)
     scatter_kernel(Sampler sampler, Cells cells, CellRange box, const T* grid, BundleView<T, false> dy,
-                   BundleView<float, false> sums) {
+                   ImageView<double> sums) {
   const int i = begin_thread();
   if (i >= cells.count()) return;
   const Cell cell = cells[i];
@@ -66,11 +66,21 @@ __global__ void __launch_bounds__(bundle_threads)
     const Point h = corners.box.first + step;
     if (!inside(h - box.first, box.end - box.first)) continue;
     for (int lane = 0; lane < static_cast<int>(gradients.size()); ++lane) {
-      if (lane < cell.channels) atomicAdd(sums.address(cell, h - box.first, lane), corners.weight(h) * gradients[lane]);
+      const double share = corners.weight(h) * gradients[lane];
+      if (lane < cell.channels) atomicAdd(&sums(cell.n, cell.c + lane, h - box.first), share);
     }
   }
 }
 // [scatter]
+
+template <class T>
+__global__ void __launch_bounds__(bundle_threads)
+    store_sums_kernel(Cells cells, ImageView<const double> sums, BundleView<T, false, 1> dx) {
+  const int i = begin_thread();
+  if (i >= cells.count()) return;
+  const Cell cell = cells[i];
+  dx.store(cell, cell.at, {static_cast<float>(sums(cell.n, cell.c, cell.at))});
+}
 
 /// A thread for each point, which goes through all the bundles.
 template <class View, class T = typename View::Element>
@@ -80,7 +90,7 @@ __global__ void __launch_bounds__(bundle_threads)
   if (i >= points.count()) return;
   Cell cell = points[i];
   const Corners corners(sampler, grid, cell);
-  float sum_x = 0, sum_y = 0;
+  double sum_x = 0, sum_y = 0;
   for (; cell.channels > 0; cell.c += View::width, cell.channels -= View::width) {
     const auto gradients = dy.load(cell, cell.at);
     for_each_cell<2>(
@@ -93,8 +103,8 @@ __global__ void __launch_bounds__(bundle_threads)
           sum_y += (h.h > corners.y.low ? product : -product) * corners.x.weight(h.w);
         });
   }
-  blend.store(dgrid + corners.point, Floats<1>{sum_x * (sampler.H.w - 1) / 2});
-  blend.store(dgrid + corners.point + 1, Floats<1>{sum_y * (sampler.H.h - 1) / 2});
+  blend.store(dgrid + corners.point, Floats<1>{static_cast<float>(sum_x) * (sampler.H.w - 1) / 2});
+  blend.store(dgrid + corners.point + 1, Floats<1>{static_cast<float>(sum_y) * (sampler.H.h - 1) / 2});
 }
 
 Verdict applies(const SamplerForward& p, const Context&) { return small_types_and_offsets({p.x, p.grid, p.y}); }
@@ -109,9 +119,9 @@ void run(const SamplerForward& p, const Context& context) {
   });
 }
 
-/// Boxes that cover a plane, each with few enough floats for the scratch memory. Nearly always there is one.
+/// Boxes that cover a plane, each with few enough sums for one part. Nearly always there is one.
 std::vector<CellRange> boxes_of(Point H) {
-  constexpr int room = Context::scratch_bytes / sizeof(float);
+  constexpr int room = part_bytes / sizeof(double);
   const int width = std::min(H.w, room);
   const Point size{1, room / width, width};
   std::vector<CellRange> boxes;
@@ -132,21 +142,23 @@ Tensor cropped(Tensor images, const CellRange& box) {
 
 template <class T>
 void scatter(const SamplerBackward& p, const Part& part, const CellRange& box, const Context& context) {
-  const Tensor dy = part(p.dy), dx = cropped(part(p.dx), box), sums = floats_like(dx, context.scratch);
+  const Tensor dy = part(p.dy), dx = cropped(part(p.dx), box), sums = packed_like(dx, part.scratch, CUDNN_DATA_DOUBLE);
   const T* grid = static_cast<const T*>(p.grid.data) + part.n * volume(p.sampler.P) * 2;
   const Cells cells(dy, p.sampler.P, BundleView<T, false>::width);
-  copy({Tensor{}, sums}, context);
+  copy({Tensor{}, {CUDNN_DATA_FLOAT, {2 * static_cast<int>(sums.elements())}, {1}, sums.data}}, context);  // Zeros.
   launch_threads(cells.count(), context.stream, scatter_kernel<T>, p.sampler, cells, box, grid,
-                 BundleView<T, false>(dy), BundleView<float, false>(sums));
-  copy({sums, dx, p.blend}, context);
+                 BundleView<T, false>(dy), ImageView<double>(sums));
+  const Cells pixels(dx, box.end - box.first, 1);
+  launch_threads(pixels.count(), context.stream, store_sums_kernel<T>, pixels, ImageView<const double>(sums),
+                 BundleView<T, false, 1>(dx, p.blend));
 }
 
 void run(const SamplerBackward& p, const Context& context) {
   with_view({p.x, p.dy}, [&]<class View>() {
     using T = typename View::Element;
     for (const CellRange& box : boxes_of(p.sampler.H)) {
-      const std::int64_t bytes = volume(box.end - box.first) * size_of(CUDNN_DATA_FLOAT);
-      for_each_part(p.dx.shape, 1, bytes, [&](const Part& part) { scatter<T>(p, part, box, context); });
+      const std::int64_t bytes = volume(box.end - box.first) * size_of(CUDNN_DATA_DOUBLE);
+      for_each_part(p.dx.shape, 1, bytes, context.stream, [&](const Part& part) { scatter<T>(p, part, box, context); });
     }
     const Cells points(p.dy, p.sampler.P, p.sampler.C);
     launch_threads(points.count(), context.stream, grid_gradient_kernel<View>, p.sampler, points,

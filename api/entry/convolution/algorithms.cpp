@@ -40,7 +40,7 @@ std::vector<Candidate> rank_by_preference(Handle& handle, Call call, int count, 
   }
   const auto failures = std::ranges::stable_partition(candidates, [](const Candidate& c) { return c.rung != nullptr; });
   std::ranges::stable_sort(candidates.begin(), failures.begin(), {}, [&](const Candidate& candidate) {
-    return estimated_cost(*candidate.rung, call, handle.context());
+    return std::pair(candidate.rung->about.on_request, estimated_cost(*candidate.rung, call, handle.context()));
   });
   return candidates;
 }
@@ -61,7 +61,10 @@ std::vector<Candidate> rank_by_time(Handle& handle, const Call& call, int count)
                                   : static_cast<float>(1e3 * handle.device().typical_seconds_for(handle.stream, run));
   }
   staging.write_back();
-  std::ranges::stable_sort(candidates.begin(), successes_end, {}, &Candidate::milliseconds);
+  // Programs take the first, so a rung that is only for those who ask for it stays behind, however fast.
+  std::ranges::stable_sort(candidates.begin(), successes_end, {}, [](const Candidate& candidate) {
+    return std::pair(candidate.rung->about.on_request, candidate.milliseconds);
+  });
   return candidates;
 }
 

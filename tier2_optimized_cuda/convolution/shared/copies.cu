@@ -92,6 +92,7 @@ __global__ void __launch_bounds__(threads)
 
   for (unsigned row = 1; row < blockDim.y; ++row) add(shares[row * blockDim.x + threadIdx.x]);
   if (stores_vectors) {
+    for (const float sum : total.parts) epilogue.watch(sum);
     reinterpret_cast<PackedVector<T, Width>&>(to.at<T>(k, c, r, s)) = PackedVector<T, Width>::narrowed(total.parts);
     return;
   }

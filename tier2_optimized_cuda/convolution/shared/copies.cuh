@@ -32,6 +32,14 @@ struct PartialSums {
   float* data;
 };
 
+/// How many parts to cut a gradient into, if `wave` of them fill the GPU and one part alone would give an accumulator
+/// `terms` terms: whole waves, and enough that no sum drifts.
+inline int parts_for(const Task& task, std::int64_t terms, int wave) {
+  wave = std::max(wave, 1);
+  const auto waves = simt::divide_up(terms, std::int64_t{task.longest_sum()} * wave);
+  return static_cast<int>(std::min<std::int64_t>(waves * wave, simt::max_grid_height));
+}
+
 /// Stores the task's output through `to`, the view of it for which the sums were laid out.
 /// The parts are added in a fixed order, which atomics would not be.
 void add_up(const PartialSums& sums, const Image& to, const Task& task, Steps& steps);

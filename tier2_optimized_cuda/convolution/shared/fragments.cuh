@@ -46,6 +46,12 @@ __device__ __forceinline__ void store_strip(const Destination& to, const std::in
     }
   };
 
+  if (WithEpilogue && to.epilogue.saw_nan) {
+    float total = 0;  // It is NaN if any of them is.
+#pragma unroll
+    for (const float sum : sums) total += sum;
+    to.epilogue.watch(total);
+  }
   if (const Epilogue& epilogue = to.epilogue; WithEpilogue && !epilogue.changes_nothing()) {
     const auto add = [](const void* terms, float scale) {
       return [=](float& sum, bool inside, std::int64_t at) {

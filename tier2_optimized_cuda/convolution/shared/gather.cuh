@@ -11,6 +11,9 @@ namespace tierdnn::tier2::gather {
 /// One mma is this deep, and as many columns wide.
 inline constexpr int step_depth = 8;
 
+/// The offset of a depth that only fills out a step. It reads as 0, since any cell might be infinite.
+inline constexpr int spare = -1;
+
 /// TF32 holds every half and bfloat16 exactly, so one product serves all types.
 template <class T>
 __device__ unsigned to_tf32(float value) {
@@ -84,7 +87,10 @@ struct WarpSums {
         const int2 k = reinterpret_cast<const int2*>(offsets)[step * 4 + lane % 4];
         for (int j = 0; j < Columns / 8; ++j)
           b[i][j] = reinterpret_cast<const uint2*>(second + step * step_pitch)[32 * j + lane];
-        for (int j = 0; j < 4; ++j) a[i][j / 2][j % 2] = rows[j][k.x], a[i][j / 2][j % 2 + 2] = rows[j][k.y];
+        for (int j = 0; j < 4; ++j) {
+          a[i][j / 2][j % 2] = k.x == spare ? 0 : rows[j][k.x];
+          a[i][j / 2][j % 2 + 2] = k.y == spare ? 0 : rows[j][k.y];
+        }
       }
       __syncwarp();  // Or the compiler may save registers, by putting each load off until its product.
 #pragma unroll

@@ -132,9 +132,10 @@ struct GradientProduct {
   GradientProduct(const Task& task, const Image& x, const Image& dy, int steps)
       : windows(task), x(x), dy(dy), groups(task.conv.groups, task.conv.C, task.conv.K), K(task.conv.K), steps(steps) {}
 
-  /// Cuts the depth into at most `most` parts, none of them empty, and returns their number.
-  int split(int most) {
-    steps_per_part = simt::divide_up(steps, std::max(most, 1));
+  /// Cuts the depth into parts, none of them empty, and returns their number. `wave` of them fill the GPU.
+  int split(const Task& task, int wave) {
+    const int step_depth = 128 / size_of(task.type);
+    steps_per_part = simt::divide_up(steps, parts_for(task, std::int64_t{steps} * step_depth, wave));
     return simt::divide_up(steps, steps_per_part);
   }
   __device__ int steps_of(int part) const { return min(steps_per_part, steps - part * steps_per_part); }
@@ -165,7 +166,7 @@ inline Verdict can_lower(const Task& task) {
   if (conv.groups > 1 && (conv.Cg % Groups::multiple != 0 || conv.Kg % Groups::multiple != 0)) {
     return decline("a group's channels are not a multiple of 64");
   }
-  return phases_fit(task) ? accept : decline("the stride is above 4");
+  return phases_fit(task) ? task.sums_are_short() : decline("the stride is above 4");
 }
 
 inline Verdict tensor_cores_allowed(const Task& task) {

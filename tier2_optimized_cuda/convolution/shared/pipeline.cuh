@@ -194,7 +194,7 @@ void correlate(const Task& task, Steps& steps) {
   GradientProduct p(task, x, dy, simt::divide_up(dy.pixels(), step_depth<T>));
   const int tap_pitch = x.C / task.conv.groups;
   const int tiles = simt::divide_up(task.w.H * task.w.W * tap_pitch, tile_rows) * simt::divide_up(p.K, tile_columns);
-  const PartialSums sums(task.w, p.split(3 * steps.costs.multiprocessors / tiles), tap_pitch, steps);
+  const PartialSums sums(task.w, p.split(task, 3 * steps.costs.multiprocessors / tiles), tap_pitch, steps);
   add_product<GradientLoader<T>, Multiplier>({p, sums}, dim3(tiles, sums.parts), p.steps_per_part, p.steps_per_part,
                                              task.bytes(), steps);
   add_up(sums, task, steps);

@@ -5,6 +5,7 @@
 #include "api/contract/problems/convolution.hpp"
 #include "api/math/activation.cuh"
 #include "tier2_optimized_cuda/common/alignment.hpp"
+#include "tier2_optimized_cuda/common/long_sums.hpp"
 
 namespace tierdnn::tier2 {
 
@@ -78,9 +79,15 @@ struct Image {
 struct Epilogue {
   constexpr bool changes_nothing() const { return alpha == 1 && z_scale == 0 && !bias && !relu; }
 
+  /// A path that skips `apply` still calls this.
+  __device__ void watch(float sum) const {
+    if (saw_nan && isnan(sum)) atomicExch(saw_nan, 1);
+  }
+
   /// `offset` is the sum's place in the result, and so in z.
   template <class T>
   __device__ float apply(float sum, std::int64_t offset, int channel) const {
+    watch(sum);
     sum *= alpha;
     if (z_scale != 0) sum += z_scale * widen(static_cast<const T*>(z)[offset]);
     if (bias) sum += widen(static_cast<const T*>(bias)[channel * bias_stride]);
@@ -94,8 +101,9 @@ struct Epilogue {
 
   float alpha = 1, z_scale = 0;
   const void *z = nullptr, *bias = nullptr;
-  int bias_stride = 0;
+  std::int64_t bias_stride = 0;
   bool relu = false, propagate_nan = false;
+  int* saw_nan = nullptr;  ///< A flag for repair.cuh, if the rung needs that.
 };
 // [epilogue]
 
@@ -109,7 +117,7 @@ struct Task {
   Task(const FusedConvolution& p) : Task(Pass::forward, p, p.z) {
     epilogue.z_scale = static_cast<float>(p.z_scale);
     epilogue.bias = p.bias.data;
-    epilogue.bias_stride = static_cast<int>(p.bias.strides[1]);
+    epilogue.bias_stride = p.bias.strides[1];
     epilogue.relu = p.f.mode == CUDNN_ACTIVATION_RELU;
     epilogue.propagate_nan = p.f.propagate_nan;
   }
@@ -119,6 +127,20 @@ struct Task {
   const Image& result() const { return pass == Pass::forward ? y : x; }
   /// Whether sums may wait in the result's type. In 16 bits, adding to them afterwards would round a second time.
   bool may_round_early() const { return size_of(type) > 2 || epilogue.z_scale == 0; }
+
+  /// The terms of one result's sum.
+  constexpr int depth() const {
+    if (pass == Pass::backward_filter) return conv.N * conv.P.h * conv.P.w;
+    return (pass == Pass::forward ? conv.Cg : conv.Kg) * conv.R.h * conv.R.w;
+  }
+  /// The most terms that one accumulator may take.
+  int longest_sum() const {
+    return type == CUDNN_DATA_FLOAT && conv.math == CUDNN_FMA_MATH ? longest_float_sum : longest_coarse_sum;
+  }
+  /// The filter's gradient shares out its sums instead.
+  Verdict sums_are_short() const {
+    return pass == Pass::backward_filter ? accept : sum_is_short(depth(), longest_sum());
+  }
 
   double bytes() const { return x.bytes() + w.bytes() + y.bytes(); }
   /// No rung asks for more workspace than this.

@@ -1,0 +1,198 @@
+/// @file
+/// One handle's calls, in flight together on many streams and in many graphs, give what they give in turn.
+#include <chrono>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "tests/gpu/stream.hpp"
+#include "tools/problems/values.hpp"
+
+using namespace tierdnn::tests;
+
+namespace {
+
+/// A problem for each user of scratch memory, cuBLAS's workspace and cuFFT's work area, and the tensor to vary.
+const std::vector<std::pair<std::string, std::string>> users_of_scratch{
+    {"conv_forward x=1,2048,7,7 k=128 r=1,1 math=default algo=2", "x"},
+    {"conv_backward_filter x=4,16,8,16,16 k=16 r=3,3,3 pad=1,1,1", "x"},
+    {"conv_forward x=2,4,1,20000 k=4 r=1,1025 pad=0,512 algo=4", "x"},
+    {"conv_forward x=4,64,14,14 k=64 r=3,3 pad=1,1 algo=7", "x"},
+    {"rnn cell=lstm lengths=8,8,8,8,8,8,8,8 inputs=512 hidden=512", "x"},
+    {"rnn cell=gru lengths=9,9,9,9 inputs=64 hidden=256 type=half", "x"},
+    {"batch_norm x=16,3,64,64 step=backward", "dy"},
+    {"batch_norm x=8,32,28,28 step=train layout=nhwc", "x"},
+    {"reduce x=1,1,1000,1000 to=1,1,1,1 op=add", "a"},
+    {"pooling x=8,16,56,56 mode=max r=3,3 pad=1,1 stride=2,2 backward=1", "x"},
+    {"pooling x=4,8,64,64 mode=max r=64,64 backward=1", "x"},
+    {"divisive_norm x=4,8,40,40 n=3 a=0.5 backward=1", "dy"},
+    {"sampler x=4,8,40,40 to=50,50 backward=1", "dy"},
+    {"resize x=4,8,40,40 to=70,50", "x"}};
+
+/// The same problem on several sets of tensors.
+class Jobs {
+ public:
+  Jobs(const Handle& handle, const std::string& problem, const std::string& input, int count) {
+    for (int i = 0; i < count; ++i) {
+      Trial& trial = trials_.emplace_back(problem, handle);
+      Buffer& varied = trial.buffer(input);
+      varied.write(seeded_values(std::to_string(i), count_of(varied.arrangement().dims), "normal"));
+      Results& before = before_.emplace_back(Trial(problem, handle).run());
+      for (auto& [name, values] : before) values = trial.buffer(name).read();
+      expected_.push_back(trial.run());
+    }
+  }
+
+  const std::function<void()>& call(int i) const { return trials_[i].work().ways[0]; }
+
+  /// `start(i, gate)` queues job i behind the gate, which opens once all are queued.
+  void check_together(const Stream& side, const std::function<void(int, cudaEvent_t)>& start) {
+    cudaEvent_t gate{};
+    REQUIRE(cudaEventCreate(&gate) == cudaSuccess);
+    for (int round = 0; round < 4; ++round) {
+      for (std::size_t i = 0; i < trials_.size(); ++i) {
+        for (const auto& [name, values] : before_[i]) trials_[i].buffer(name).write(values);
+      }
+      REQUIRE(cudaDeviceSynchronize() == cudaSuccess);
+      cudaLaunchHostFunc(side, [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(10)); }, nullptr);
+      cudaEventRecord(gate, side);
+      for (int i = 0; i < std::ssize(trials_); ++i) start(i, gate);
+      REQUIRE(cudaDeviceSynchronize() == cudaSuccess);
+      for (std::size_t i = 0; i < trials_.size(); ++i) {
+        for (const auto& [name, values] : expected_[i]) {
+          CHECK(difference(trials_[i].buffer(name).read(), values).error <= 1e-6);
+        }
+      }
+    }
+    cudaEventDestroy(gate);
+  }
+
+ private:
+  std::deque<Trial> trials_;
+  std::vector<Results> before_, expected_;
+};
+
+constexpr int job_count = 8;
+
+using Executable = std::shared_ptr<CUgraphExec_st>;
+
+Executable instantiate(const Graph& graph) {
+  cudaGraphExec_t ready{};
+  REQUIRE(cudaGraphInstantiate(&ready, graph.get(), 0) == cudaSuccess);
+  return {ready, cudaGraphExecDestroy};
+}
+
+std::size_t free_bytes() {
+  std::size_t free = 0, total = 0;
+  REQUIRE(cudaMemGetInfo(&free, &total) == cudaSuccess);
+  return free;
+}
+
+}  // namespace
+
+TEST_CASE("calls on one handle may overlap") {
+  const OnTier handle(2);
+  std::deque<Stream> streams;
+  for (int i = 0; i <= job_count; ++i) streams.emplace_back(handle);
+  const Stream& side = streams.back();
+
+  for (const auto& user : users_of_scratch) {
+    INFO(user.first);
+    check(cudnnSetStream(handle, side));
+    Jobs jobs(handle, user.first, user.second, job_count);
+    const auto call_on = [&](cudaStream_t stream, int i, cudaEvent_t gate) {
+      cudaStreamWaitEvent(stream, gate);
+      check(cudnnSetStream(handle, stream));
+      jobs.call(i)();
+      check(cudnnSetStream(handle, side));
+    };
+    {
+      INFO("on streams");
+      jobs.check_together(side, [&](int i, cudaEvent_t gate) { call_on(streams[i], i, gate); });
+    }
+    {
+      INFO("on each thread's own stream");
+      std::mutex turn;
+      std::vector<std::jthread> threads;
+      jobs.check_together(side, [&](int i, cudaEvent_t gate) {
+        threads.emplace_back([&, i, gate] {
+          std::unique_lock lock(turn);
+          call_on(cudaStreamPerThread, i, gate);
+          lock.unlock();
+          cudaStreamSynchronize(cudaStreamPerThread);
+        });
+        if (i == job_count - 1) threads.clear();
+      });
+    }
+    {
+      INFO("in graphs that were captured on one stream, and that outlive their originals");
+      std::vector<Executable> graphs(job_count);
+      for (int i = 0; i < job_count; ++i) graphs[i] = instantiate(side.capture(jobs.call(i)));
+      jobs.check_together(side, [&](int i, cudaEvent_t gate) {
+        cudaStreamWaitEvent(streams[i], gate);
+        REQUIRE(cudaGraphLaunch(graphs[i].get(), streams[i]) == cudaSuccess);
+      });
+    }
+    {
+      INFO("in branches of one graph, whose short-lived streams may share an address");
+      const Executable graph = instantiate(side.capture([&] {
+        std::vector<cudaEvent_t> events(job_count + 1);
+        for (cudaEvent_t& event : events) cudaEventCreate(&event);
+        cudaEventRecord(events.back(), side);
+        for (int i = 0; i < job_count; ++i) {
+          const Stream branch(handle);
+          call_on(branch, i, events.back());
+          cudaEventRecord(events[i], branch);
+        }
+        for (cudaEvent_t event : events) cudaStreamWaitEvent(side, event), cudaEventDestroy(event);
+      }));
+      jobs.check_together(side, [&](int i, cudaEvent_t) {
+        if (i == 0) REQUIRE(cudaGraphLaunch(graph.get(), side) == cudaSuccess);
+      });
+    }
+  }
+}
+
+TEST_CASE("a captured graph can be cloned and nested, and outlives the handle") {
+  const OnTier memory(2);
+  const Stream stream(memory);
+  const std::string problem = "batch_norm x=16,3,64,64 step=backward";
+  const Results expected = Trial(problem, memory).run();
+
+  auto handle = std::make_unique<OnTier>(2);
+  check(cudnnSetStream(*handle, stream));
+  const Trial trial(problem, memory, Library(*handle));
+  Graph captured = stream.capture(trial.work().ways[0]);
+  cudaGraph_t clone{}, outer{};
+  cudaGraphNode_t node{};
+  REQUIRE(cudaGraphClone(&clone, captured.get()) == cudaSuccess);
+  REQUIRE(cudaGraphCreate(&outer, 0) == cudaSuccess);
+  REQUIRE(cudaGraphAddChildGraphNode(&node, outer, nullptr, 0, clone) == cudaSuccess);
+  captured.reset(), cudaGraphDestroy(clone), handle.reset();
+
+  stream.replay({outer, cudaGraphDestroy});
+  for (const auto& [name, values] : expected) CHECK(difference(trial.buffer(name).read(), values).error == 0);
+}
+
+TEST_CASE("a graph's scratch memory goes with it") {
+  const OnTier handle(2);
+  const Stream stream(handle);
+  const Trial trial("conv_forward x=1,2048,7,7 k=128 r=1,1 algo=2", handle);
+  const auto capture_many = [&](int count) {
+    for (int i = 0; i < count; ++i) stream.replay(stream.capture(trial.work().ways[0]));
+  };
+  capture_many(10);
+  const std::size_t before = free_bytes();
+  capture_many(200);  // Each holds 32 MiB.
+  CHECK(free_bytes() + (256 << 20) > before);
+}
+
+TEST_CASE("a call may take scratch memory while another stream is being captured") {
+  const OnTier handle(2);
+  const Stream captured(handle), running(handle);
+  const std::string problem = "reduce x=1,1,1000,1000 to=1,1,1,1 op=add";
+  const Results expected = Trial(problem, handle).run();
+  const Trial trial(problem, handle);
+  captured.capture(trial.work().ways[0]);  // The handle's stream is the other one.
+  CHECK(trial.buffer("c").read() == expected.at("c"));
+}
