@@ -11,6 +11,7 @@ import zipfile
 from collections.abc import Sequence
 
 from checker.course import EXERCISES, PROJECT, BadInput, Course, Lab
+from checker.output import writing
 
 FOR_GRADING = ["CMakeLists.txt", "LICENSE", "api", "cmake", "modules", "simt", "tier0_cpu_reference", "tools"]
 FOR_GRADING += ["data/fashion-mnist/LICENSE", "exercises/CMakeLists.txt", "exercises/lab.cuh", "exercises/lab.in"]
@@ -80,7 +81,7 @@ def autograder(course: Course, labs: Sequence[Lab], file: pathlib.Path) -> None:
         copy_for_grading(course, list(course.labs.values()), root / "tierdnn")
         shutil.copytree(EXERCISES / "gradescope", root, dirs_exist_ok=True)
         (root / "labs.txt").write_text("".join(f"--lab={lab.number}\n" for lab in labs), encoding="utf-8")
-        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        with writing(file), zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
             for path in sorted(root.rglob("*")):
                 archive.write(path, path.relative_to(root))
     print(f"Wrote {file}, which grades lab{'s' * (len(labs) > 1)} {', '.join(str(lab.number) for lab in labs)}")

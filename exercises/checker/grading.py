@@ -6,11 +6,13 @@ import json
 import os
 import pathlib
 import sys
+import time
 from collections.abc import Iterable, Sequence
 from xml.etree import ElementTree
 
 from checker import judge
 from checker.course import BadInput, Course, Lab
+from checker.output import replace_text, writing
 from checker.verdict import Verdict, printable
 
 Grades = dict[str, list[Verdict]]
@@ -34,7 +36,7 @@ def write_csv(file: pathlib.Path, rows: Iterable[Sequence[str | float]]) -> None
         text = printable(value)  # A spreadsheet would run some texts as formulas.
         return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
-    with file.open("w", newline="", encoding="utf-8") as stream:
+    with writing(file), file.open("w", newline="", encoding="utf-8") as stream:
         csv.writer(stream).writerows(map(cell, row) for row in rows)
 
 
@@ -76,6 +78,23 @@ def junit(grades: Grades) -> ElementTree.ElementTree:
     return ElementTree.ElementTree(root)
 
 
+def write_reports(grades: Grades, out: pathlib.Path) -> None:
+    out.mkdir(exist_ok=True)
+    write_csv(out / "grades.csv", grade_rows(grades))
+    write_csv(out / "mistakes.csv", [("lab", "mistake", "students"), *count_mistakes(grades)])
+    with writing(out / "junit.xml") as file:
+        junit(grades).write(file, encoding="utf-8", xml_declaration=True)
+    for lab, name, count in count_mistakes(grades):
+        print(f"lab {lab}, {name}: {count} of {len(grades)} students")
+    print(f"Wrote grades.csv, mistakes.csv and junit.xml in {out}")
+
+
+def time_to_go(seconds: float) -> str:
+    if seconds < 10:
+        return ""
+    return f" (about {seconds:.0f} s to go)" if seconds < 90 else f" (about {seconds / 60:.0f} minutes to go)"
+
+
 def grade_folder(course: Course, labs: Sequence[Lab], folder: pathlib.Path, out: pathlib.Path) -> None:
     students = sorted(path for path in folder.glob("*") if path.is_dir() and not path.is_symlink())
     students = [path for path in students if path.resolve() != out.resolve()]
@@ -83,17 +102,18 @@ def grade_folder(course: Course, labs: Sequence[Lab], folder: pathlib.Path, out:
         raise BadInput(f"{folder} must hold a folder for each student")
     out.mkdir(parents=True, exist_ok=True)
     grades: Grades = {}
-    for student in students:
-        grades[student.name] = verdicts = [grade_one(course, lab, student) for lab in labs]
-        score, points = sum(verdict.score for verdict in verdicts), sum(lab.points for lab in labs)
-        print(f"{printable(student.name)}: {score:g} of {points:g}", flush=True)
-
-    write_csv(out / "grades.csv", grade_rows(grades))
-    write_csv(out / "mistakes.csv", [("lab", "mistake", "students"), *count_mistakes(grades)])
-    junit(grades).write(out / "junit.xml", encoding="utf-8", xml_declaration=True)
-    for lab, name, count in count_mistakes(grades):
-        print(f"lab {lab}, {name}: {count} of {len(students)} students")
-    print(f"Wrote grades.csv, mistakes.csv and junit.xml in {out}")
+    start = time.monotonic()
+    try:
+        for student in students:
+            grades[student.name] = verdicts = [grade_one(course, lab, student) for lab in labs]
+            score, points = sum(verdict.score for verdict in verdicts), sum(lab.points for lab in labs)
+            seconds_left = (time.monotonic() - start) / len(grades) * (len(students) - len(grades))
+            print(f"{printable(student.name)}: {score:g} of {points:g}{time_to_go(seconds_left)}", flush=True)
+    except KeyboardInterrupt:
+        print(f"Stopped after {len(grades)} of {len(students)} students")
+        write_reports(grades, out / "partial")  # So that they never pass for a whole class's, nor replace those.
+        raise
+    write_reports(grades, out)
 
 
 def gradescope(course: Course, labs: Sequence[Lab], root: pathlib.Path) -> None:
@@ -110,9 +130,7 @@ def gradescope(course: Course, labs: Sequence[Lab], root: pathlib.Path) -> None:
     ]
 
     def save() -> None:
-        (root / "results").mkdir(exist_ok=True)
-        (root / "results/partial").write_text(json.dumps({"tests": tests}, indent=2), encoding="utf-8")
-        (root / "results/partial").replace(root / "results/results.json")
+        replace_text(root / "results/results.json", json.dumps({"tests": tests}, indent=2))
 
     for lab, test in zip(labs, tests):
         save()

@@ -10,6 +10,7 @@ from typing import Any
 
 from checker import judge, toolchain
 from checker.course import Course, Lab
+from checker.output import replace_text
 from checker.verdict import JSON_FORMAT, Verdict, command, shown
 
 PROGRESS_FORMAT = 1
@@ -31,8 +32,7 @@ def read_progress(lab: Lab) -> dict[str, Any]:
 
 def note_progress(lab: Lab, **changes: Any) -> None:
     record = read_progress(lab) | changes | {"format": PROGRESS_FORMAT}
-    progress_file(lab).parent.mkdir(parents=True, exist_ok=True)
-    progress_file(lab).write_text(json.dumps(record), encoding="utf-8")
+    replace_text(progress_file(lab), json.dumps(record))
 
 
 def fingerprint(course: Course, lab: Lab) -> str:

@@ -6,6 +6,7 @@ import os
 import pathlib
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -15,7 +16,7 @@ from xml.etree import ElementTree
 
 from checker.course import DEFAULT_COURSE, read_course
 from mutants import mutants_of, mutate
-from running import CommandTest, tierdnn
+from running import COMMAND, CommandTest, tierdnn
 
 COURSE = read_course(DEFAULT_COURSE)
 BIAS = COURSE.lab(4).solution.read_text()
@@ -41,6 +42,34 @@ class Instructor(CommandTest):
     def succeed(self, *arguments: object) -> None:
         result = tierdnn("lab", *arguments)
         self.assertEqual(result.returncode, 0, result.stderr)
+
+    def test_ctrl_c_keeps_the_students_so_far_apart_from_earlier_grades(self) -> None:
+        self.submit("in/a/nothing.txt", "")
+        self.submit("in/b/bias.cu", in_launcher("for (volatile bool go = true; go;) continue;"))
+        self.submit("out/grades.csv", "earlier")
+        line = [COMMAND, "lab", "grade", self.folder / "in", "--lab", "4", "--out", self.folder / "out"]
+
+        def hearing_ctrl_c() -> None:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+        with subprocess.Popen(line, stdout=subprocess.PIPE, text=True, preexec_fn=hearing_ctrl_c) as process:
+            self.assertIn("a: 0 of 10", process.stdout.readline())
+            process.send_signal(signal.SIGINT)
+            self.assertIn("Stopped after 1 of 2 students", process.stdout.read())
+        self.assertEqual(process.returncode, 130)
+        self.assertRegex((self.folder / "out/partial/grades.csv").read_text(), r"\na,4,0,.*\n$")
+        self.assertEqual((self.folder / "out/grades.csv").read_text(), "earlier")
+
+    def test_files_that_cannot_be_written_are_named(self) -> None:
+        self.submit("in/a/nothing.txt", "")
+        for name in "grades.csv", "junit.xml", "autograder.zip":
+            file = self.folder / name
+            file.symlink_to("/dev/full")
+            grade = ["grade", self.folder / "in", "--lab", 4, "--out", self.folder]
+            result = tierdnn("lab", *(["autograder", file] if name.endswith(".zip") else grade))
+            self.assertEqual(result.returncode, 2)
+            self.assertIn(f"{file} cannot be written: No space left on device", result.stderr)
+            file.unlink()
 
     def test_a_broken_submission_costs_only_its_lab(self) -> None:
         submissions = {

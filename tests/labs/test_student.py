@@ -9,7 +9,7 @@ import tempfile
 
 from checker.course import DEFAULT_COURSE, EXERCISES, read_course
 from mutants import mutants_of, mutate
-from running import CommandTest, tierdnn
+from running import COMMAND, CommandTest, tierdnn
 
 COURSE = read_course(DEFAULT_COURSE)
 BIAS = COURSE.lab(4).solution.read_text()
@@ -40,6 +40,21 @@ class Student(CommandTest):
         self.assertIn(COURSE.lab(4).notes["Explanation"], result.stdout)
         self.assertRegex(result.stdout, r"\[skipped\] +add_bias +gpu +no GPU")
         self.assertEqual(json.loads(self.lab("list", "--json").stdout)["labs"][3]["status"], "unchecked")
+
+    def test_output_that_cannot_be_written_fails(self) -> None:
+        for arguments in ["list"], ["list", "--json"], ["--help"]:
+            with open("/dev/full", "w") as full:
+                result = subprocess.run([COMMAND, "lab", *arguments], stdout=full, stderr=subprocess.PIPE, text=True)
+            message = "tierdnn lab: standard output cannot be written: No space left on device\n"
+            self.assertEqual((result.returncode, result.stderr), (2, message))
+
+    def test_a_full_disk_does_not_cost_the_progress(self) -> None:
+        self.lab("hint", 4)
+        (record,) = (self.folder / "progress").iterdir()
+        before = record.read_text()
+        record.with_suffix(".partial").symlink_to("/dev/full")
+        self.assert_refused(self.lab("hint", 4), record, "cannot be written")
+        self.assertEqual(record.read_text(), before)
 
     def test_the_list_remembers_a_check(self) -> None:
         verdict = json.loads(self.lab("check", 4, "--json").stdout)
