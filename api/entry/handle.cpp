@@ -31,7 +31,7 @@ cudnnStatus_t cudnnGetProperty(libraryPropertyType type, int* value) {
   });
 }
 
-size_t cudnnGetMaxDeviceVersion() { return 1210; }
+size_t cudnnGetMaxDeviceVersion() { return CUDNN_MAX_DEVICE_VERSION; }
 
 cudnnStatus_t cudnnGraphVersionCheck() { return CUDNN_STATUS_SUCCESS; }
 cudnnStatus_t cudnnOpsVersionCheck() { return CUDNN_STATUS_SUCCESS; }

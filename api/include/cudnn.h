@@ -12,14 +12,12 @@
 #ifndef TIERDNN_CUDNN_H
 #define TIERDNN_CUDNN_H
 
-/** The release of cuDNN whose interface this is. */
-#define CUDNN_MAJOR 9
-/** Its minor number. */
-#define CUDNN_MINOR 19
-/** Its patch level. */
-#define CUDNN_PATCHLEVEL 0
-/** All three in one number, as cudnnGetVersion() gives it. */
-#define CUDNN_VERSION (CUDNN_MAJOR * 10000 + CUDNN_MINOR * 100 + CUDNN_PATCHLEVEL)
+/** A calling convention, for programs that declare pointers to cuDNN's functions. Linux needs none. */
+#define CUDNNWINAPI
+/** How cuDNN marks a function that it means to remove. TierDNN keeps them. */
+#define CUDNN_DEPRECATED
+/** The same for an enumerator. */
+#define CUDNN_DEPRECATED_ENUM
 
 #include "cudnn/activation.h"
 #include "cudnn/batch_norm.h"
@@ -40,5 +38,6 @@
 #include "cudnn/tensor.h"
 #include "cudnn/tensor_operations.h"
 #include "cudnn/unsupported.h"
+#include "cudnn_version.h"
 
 #endif

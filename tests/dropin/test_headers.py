@@ -12,6 +12,7 @@ OURS = SOURCE / "api/include"
 THEIRS = pathlib.Path(os.environ.get("NVIDIA_INCLUDE", "/nowhere"))
 FLAGS = [os.environ["CXX"], "-x", "c++", "-w", "-idirafter", os.environ.get("CUDA_INCLUDE", THEIRS)]
 MACRO = r"#define (CUDNN_\w+) +\S"
+ANY_MACRO = r"#define (CUDNN\w+)\b(?<!_H_)"  # But for the include guards.
 
 
 class Header:
@@ -21,6 +22,7 @@ class Header:
         self.flags = [*FLAGS, "-I", folder]
         text = output_of(*self.flags, "-E", "-P", "-dD", "-", input="#include <cudnn.h>")
         self.macros = set(re.findall(MACRO, text))
+        self.all_macros = set(re.findall(ANY_MACRO, text))
         text = re.sub(r"#.*|\[\[.*?\]\]|__attribute__ *\(\(.*?\)\)", "", text)
         self.functions = set(re.findall(r"\b(cudnn[A-Z]\w*)(?<!_t) *\(", text))
         self.types = set(re.findall(r"\bcudnn\w+_t\b", text))
@@ -53,6 +55,25 @@ class HeaderTest(unittest.TestCase):
     def test_only_unsupported_functions_go_undeclared(self):
         listed = re.findall(r"^UNSUPPORTED\((\w+)", (SOURCE / "api/entry/unsupported.cpp").read_text(), re.MULTILINE)
         self.assertLessEqual(self.theirs.functions - self.ours.functions, set(listed))
+
+    def test_every_macro_is_there(self):
+        self.assertIn("CUDNNWINAPI", self.theirs.all_macros)
+        self.assertEqual(self.theirs.all_macros - self.ours.all_macros, set())
+
+    def test_every_header_is_there_and_stands_alone(self):
+        names = {path.name for path in THEIRS.glob("cudnn*.h") if "_v9" not in path.name}
+        self.assertEqual({path.name for path in OURS.glob("cudnn*.h")}, names)
+        for name in names:
+            source = f"#include <{name}>\nint version = CUDNN_VERSION;"
+            output_of(os.environ["CC"], "-x", "c", "-std=c99", "-fsyntax-only", "-I", OURS, "-", input=source)
+
+    def test_a_build_script_reads_the_same_version(self):
+        def version_in(folder):
+            return re.findall(
+                r"#define CUDNN_(?:MAJOR|MINOR|PATCHLEVEL) (\d+)", (folder / "cudnn_version.h").read_text()
+            )
+
+        self.assertEqual(version_in(OURS), version_in(THEIRS))
 
     def test_values_layouts_and_signatures_are_the_same(self):
         ours, theirs = self.ours, self.theirs

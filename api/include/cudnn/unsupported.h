@@ -74,6 +74,17 @@ cudnnStatus_t cudnnCTCLoss_v8(cudnnHandle_t, cudnnCTCLossAlgo_t, cudnnCTCLossDes
                               const void*, const int*, const int*, const int*, void*, cudnnTensorDescriptor_t, void*,
                               size_t, void*);
 
+/* The constants of attention and of callbacks, whose functions are not declared. */
+#define CUDNN_ATTN_QUERYMAP_ALL_TO_ONE 0
+#define CUDNN_ATTN_QUERYMAP_ONE_TO_ONE 1U
+#define CUDNN_ATTN_DISABLE_PROJ_BIASES 0
+#define CUDNN_ATTN_ENABLE_PROJ_BIASES 2U
+#define CUDNN_ATTN_WKIND_COUNT 8
+#define CUDNN_SEQDATA_DIM_COUNT 4
+#define CUDNN_SEV_ERROR_EN 2U
+#define CUDNN_SEV_WARNING_EN 4U
+#define CUDNN_SEV_INFO_EN 8U
+
 #ifdef __cplusplus
 }
 #endif
