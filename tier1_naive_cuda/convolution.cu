@@ -122,7 +122,7 @@ __global__ void im2col_kernel(Convolution conv, ImageView<const T> x, T* columns
     const Cell tap = unflatten(i / width, conv.C, conv.R);
     const Cell output = unflatten(i % width, 1, conv.P);
     const Point h = output.at * conv.stride + reach(conv, tap.at);
-    columns[i] = inside(h, conv.H) ? x(output.n, tap.c, h) : T(0);
+    columns[i] = inside(h, conv.H) ? x(output.n, tap.c, h) : T{};
   }
 }
 

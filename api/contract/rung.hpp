@@ -54,10 +54,10 @@ template <class Problem>
 struct Rung {
   About about;
   Verdict (*applies)(const Problem&, const Context&) = [](const Problem&, const Context&) { return accept; };
+  void (*run)(const Problem&, const Context&);
   std::size_t (*workspace)(const Problem&, const Context&) = [](const Problem&, const Context&) {
     return std::size_t{0};
   };
-  void (*run)(const Problem&, const Context&);
   /// An estimate in microseconds, for ladders whose best rung depends on the problem. The cheapest goes first.
   double (*cost)(const Problem&, const Context&) = nullptr;
 };

@@ -166,10 +166,9 @@ struct Jobs {
 }  // namespace
 
 void find_statistics(const BatchNormProblem& p, const Tensor& mean, const Tensor& inverse_std, const Context& context) {
-  const Parameters at{.scale = floats(p.scale),
-                      .bias = floats(p.scale),
-                      .saved_mean = floats(mean),
-                      .saved_inverse_std = floats(inverse_std)};
+  Parameters at{.scale = floats(p.scale), .bias = floats(p.scale)};
+  at.saved_mean = floats(mean);
+  at.saved_inverse_std = floats(inverse_std);
   plain_job(p, at, {}).run(Strategy::split, context);
 }
 

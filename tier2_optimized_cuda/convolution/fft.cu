@@ -201,6 +201,9 @@ Rungs fft_rungs() {
   return rungs_of<method>(
       {.name = "fft",
        .idea = "multiplies the tensors' spectra, at a cost that does not depend on the filter's size",
+       .algorithm = 0,
+       .tensor_cores = false,
+       .steady = false,
        .on_request = true},
       {CUDNN_CONVOLUTION_FWD_ALGO_FFT, CUDNN_CONVOLUTION_BWD_DATA_ALGO_FFT, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_FFT});
 }

@@ -101,6 +101,7 @@ void multiply_windows(const Task& task, Steps& steps) {
             .sum_bytes = parts > 1          ? 4
                          : p.to.has_vectors ? bytes
                                             : 5,
+            .group_rows = 0,
             .group_columns = group_columns,
             .is_scattered = p.result.stride_c != 1};
   };

@@ -77,7 +77,6 @@ struct Matrices {
 };
 
 void multiply(const Context& context, const Convolution& conv, simt::Gemm product) {
-  product.batch = conv.groups;
   product.allow_tf32 = conv.math != CUDNN_FMA_MATH;
   context.blas->gemm(context.stream, product);
 }
@@ -91,12 +90,13 @@ void convolve(const ConvolutionForward& p, const Plan& plan, const Context& cont
   plan.for_each_chunk([&](Chunk chunk) {
     launch_columns(unroll_kernel<T>, conv.P, conv.C, context.stream, conv, chunk, p, p.x, matrix.x);
     multiply(context, conv,
-             {.m = conv.Kg,
-              .n = plan.columns(chunk),
-              .k = plan.taps,
-              .a = plan.batch(matrix.w, conv.Kg),
-              .b = plan.batch(matrix.x, plan.taps),
-              .c = plan.batch(matrix.y, conv.Kg)});
+             simt::Gemm{.m = conv.Kg,
+                        .n = plan.columns(chunk),
+                        .k = plan.taps,
+                        .batch = conv.groups,
+                        .a = plan.batch(matrix.w, conv.Kg),
+                        .b = plan.batch(matrix.x, plan.taps),
+                        .c = plan.batch(matrix.y, conv.Kg)});
     launch_columns(scatter_outputs_kernel<T>, conv.P, conv.K, context.stream, conv, chunk, matrix.y, p.y, p.blend);
   });
 }
@@ -110,12 +110,13 @@ void convolve(const ConvolutionBackwardData& p, const Plan& plan, const Context&
   plan.for_each_chunk([&](Chunk chunk) {
     launch_columns(gather_outputs_kernel<T>, conv.P, conv.K, context.stream, conv, chunk, p.y, matrix.y);
     multiply(context, conv,
-             {.m = plan.taps,
-              .n = plan.columns(chunk),
-              .k = conv.Kg,
-              .a = plan.batch(matrix.w, conv.Kg).transposed(),
-              .b = plan.batch(matrix.y, conv.Kg),
-              .c = plan.batch(matrix.x, plan.taps)});
+             simt::Gemm{.m = plan.taps,
+                        .n = plan.columns(chunk),
+                        .k = conv.Kg,
+                        .batch = conv.groups,
+                        .a = plan.batch(matrix.w, conv.Kg).transposed(),
+                        .b = plan.batch(matrix.y, conv.Kg),
+                        .c = plan.batch(matrix.x, plan.taps)});
     launch_columns(roll_up_kernel<T>, conv.H, conv.C, context.stream, conv, chunk, p, matrix.x, p.x, p.blend);
   });
 }
@@ -136,13 +137,14 @@ void convolve(const ConvolutionBackwardFilter& p, const Plan& plan, const Contex
     launch_columns(unroll_kernel<T>, conv.P, conv.C, context.stream, conv, chunk, p, p.x, matrix.x);
     launch_columns(gather_outputs_kernel<T>, conv.P, conv.K, context.stream, conv, chunk, p.y, matrix.y);
     multiply(context, conv,
-             {.m = conv.Kg,
-              .n = plan.taps,
-              .k = plan.columns(chunk),
-              .a = plan.batch(matrix.y, conv.Kg),
-              .b = plan.batch(matrix.x, plan.taps).transposed(),
-              .c = plan.batch(matrix.w, conv.Kg),
-              .accumulate = chunk.first_image > 0});
+             simt::Gemm{.m = conv.Kg,
+                        .n = plan.taps,
+                        .k = plan.columns(chunk),
+                        .batch = conv.groups,
+                        .a = plan.batch(matrix.y, conv.Kg),
+                        .b = plan.batch(matrix.x, plan.taps).transposed(),
+                        .c = plan.batch(matrix.w, conv.Kg),
+                        .accumulate = chunk.first_image > 0});
   });
   simt::launch_for_each(p.w.elements(), context.stream, store_weights_kernel<T>, p.w.elements(), matrix.w.data,
                         static_cast<T*>(p.w.data), p.blend);
@@ -194,8 +196,8 @@ template <class Pass>
 Rung<Pass> rung(int algorithm) {
   return {.about = {"im2col_gemm", "copies the windows into a matrix and lets cuBLAS multiply", algorithm, true},
           .applies = applies<Pass>,
-          .workspace = workspace<Pass>,
           .run = run<Pass>,
+          .workspace = workspace<Pass>,
           .cost = cost<Pass>};
 }
 

@@ -54,7 +54,7 @@ __global__ void unroll_kernel(Indexing conv, Chunk chunk, TapRows<T> rows, Image
     const Point h = conv.input_cell(p, r);
     T values[channels_per_thread];  // Loading them all before storing any keeps four loads in flight.
     for (int i = 0; i < channels_per_thread; ++i) {
-      values[i] = first_c + i < conv.C && inside(h, conv.H) ? x(chunk.first_image + image, first_c + i, h) : T(0);
+      values[i] = first_c + i < conv.C && inside(h, conv.H) ? x(chunk.first_image + image, first_c + i, h) : T{};
     }
     for (int i = 0; i < channels_per_thread; ++i) {
       if (first_c + i < conv.C) matrix(rows.of_channel(first_c + i) + rows.of_tap(r), column) = values[i];
@@ -94,7 +94,7 @@ __global__ void gather_outputs_kernel(Indexing conv, Chunk chunk, ImageView<cons
 
   T values[channels_per_thread];
   for (int i = 0; i < channels_per_thread; ++i) {
-    values[i] = first_k + i < conv.K ? dy(chunk.first_image + image, first_k + i, p) : T(0);
+    values[i] = first_k + i < conv.K ? dy(chunk.first_image + image, first_k + i, p) : T{};
   }
   for (int i = 0; i < channels_per_thread; ++i) {
     if (first_k + i < conv.K) matrix(first_k + i, column) = values[i];

@@ -66,8 +66,9 @@ void run(const PoolingBackward& p, const Context& context) {
   const simt::Scratch scratch(context.stream, p.dy.elements() * (sizeof(float) + sizeof(int)));
   auto* largest = scratch.data<float>();
   auto* winners = reinterpret_cast<int*>(largest + p.dy.elements());
-  reduce({reduction_of(p.pool), p.x, packed_like(p.dy, largest), {.type = CUDNN_DATA_INT32, .data = winners}}, NAN,
-         context);
+  Tensor indices{CUDNN_DATA_INT32};
+  indices.data = winners;
+  reduce({reduction_of(p.pool), p.x, packed_like(p.dy, largest), indices}, NAN, context);
   with_view({p.dy, p.dx}, [&]<class View>() {
     const Cells cells(p.dx, p.pool.H, View::width);
     launch_threads(cells.count(), context.stream, route_kernel<View>, p.pool, cells, largest, winners, View(p.dy),

@@ -134,10 +134,11 @@ void run(const RecurrentBackwardData& p, const Context& context) {
 
 template <class Problem>
 Rung<Problem> rung() {
-  return with_recurrent_workspace<Problem>({.about = {"fused_gates", "a step's product and its gates in one kernel"},
-                                            .applies = applies<Problem>,
-                                            .run = run,
-                                            .cost = cost<Problem>});
+  return with_recurrent_workspace(
+      Rung<Problem>{.about = {"fused_gates", "a step's product and its gates in one kernel"},
+                    .applies = applies<Problem>,
+                    .run = run,
+                    .cost = cost<Problem>});
 }
 
 }  // namespace

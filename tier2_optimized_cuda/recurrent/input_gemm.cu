@@ -139,12 +139,12 @@ void run(const RecurrentBackwardWeights& p, const Context& context) {
 
 template <class Problem>
 Rung<Problem> rung() {
-  return with_recurrent_workspace<Problem>(
-      {.about = {.name = "input_gemm",
-                 .idea = "one cuBLAS product for all steps' inputs, and one for each step's state",
-                 .tensor_cores = true},
-       .run = run,
-       .cost = cost<Problem>});
+  return with_recurrent_workspace(
+      Rung<Problem>{.about = {.name = "input_gemm",
+                              .idea = "one cuBLAS product for all steps' inputs, and one for each step's state",
+                              .tensor_cores = true},
+                    .run = run,
+                    .cost = cost<Problem>});
 }
 
 }  // namespace

@@ -60,14 +60,16 @@ enum class Store { set, add };
 /// c = a b, or c += a b. c's rows may be longer than the product's.
 template <class T>
 void multiply(const Pass<T>& pass, Table<Accumulator<T>> c, Store store, const Factor& a, const Factor& b) {
-  pass.context.blas->gemm(pass.context.stream, {.m = a.rows,
-                                                .n = b.columns,
-                                                .k = a.columns,
-                                                .a = a.matrix,
-                                                .b = b.matrix,
-                                                .c = {c.data, c.columns},
-                                                .accumulate = store == Store::add,
-                                                .allow_tf32 = pass.net.math != CUDNN_FMA_MATH});
+  // nvcc 12.0 garbles designators in braces without a type, if the call depends on a template parameter.
+  const simt::Gemm product{.m = a.rows,
+                           .n = b.columns,
+                           .k = a.columns,
+                           .a = a.matrix,
+                           .b = b.matrix,
+                           .c = {c.data, c.columns},
+                           .accumulate = store == Store::add,
+                           .allow_tf32 = pass.net.math != CUDNN_FMA_MATH};
+  pass.context.blas->gemm(pass.context.stream, product);
 }
 
 /// Unit j's W x.

@@ -246,13 +246,13 @@ void run(const RecurrentBackwardData& p, const Context& context) {
 
 template <class Problem>
 Rung<Problem> rung() {
-  return with_recurrent_workspace<Problem>(
-      {.about = {.name = "persistent",
-                 .idea = "one kernel for all steps, with the recurrent weights on the chip",
-                 .tensor_cores = true},
-       .applies = applies<Problem>,
-       .run = run,
-       .cost = cost<Problem>});
+  return with_recurrent_workspace(
+      Rung<Problem>{.about = {.name = "persistent",
+                              .idea = "one kernel for all steps, with the recurrent weights on the chip",
+                              .tensor_cores = true},
+                    .applies = applies<Problem>,
+                    .run = run,
+                    .cost = cost<Problem>});
 }
 
 }  // namespace

@@ -41,6 +41,7 @@ inline Axis forward_axis(const Convolution& conv, int Point::* along) {
           .tap_step = conv.flip ? -1 : 1,
           .phases = 1,
           .taps = {R},
+          .first_offset = {0},
           .first_tap = {conv.flip ? R - 1 : 0},
           .reach = (R - 1) * conv.dilation.*along};
 }

@@ -92,13 +92,13 @@ Rung<Problem> rung_of(About about, int algorithm) {
                        ? accept
                        : decline("its workspace would exceed twice the tensors plus 64 MiB");
           },
-      .workspace = [](const Problem& p,
-                      const Context& context) { return method.rehearse(p, context, find_workspace).workspace_bytes(); },
       .run =
           [](const Problem& p, const Context& context) {
             Steps steps(context, run);
             method.convolve(p, steps);
           },
+      .workspace = [](const Problem& p,
+                      const Context& context) { return method.rehearse(p, context, find_workspace).workspace_bytes(); },
       .cost = [](const Problem& p, const Context& context) { return method.rehearse(p, context, find_cost).cost; }};
 }
 
