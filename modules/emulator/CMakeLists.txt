@@ -6,3 +6,8 @@ set(brief_kernels ${kernel_files})
 list(FILTER brief_kernels EXCLUDE REGEX "/(convolution[^/]*|convolution/.*|pooling|activation)\\.cu$")
 set_source_files_properties(${brief_kernels} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 target_compile_options(tierdnn_emulator PRIVATE $<$<CONFIG:Release>:-O2>)
+
+# The Hopper rung has 55 kernels, which leave their arithmetic to the emulator, and it runs only when asked for.
+set(hopper_files ${kernel_files})
+list(FILTER hopper_files INCLUDE REGEX "/convolution/hopper/[^/]+$")
+set_source_files_properties(${hopper_files} PROPERTIES COMPILE_OPTIONS -O0)

@@ -81,8 +81,7 @@ void Checker::check_access(const void* address, std::size_t bytes, Use use) {
   if (use != Use::read && !region.written)
     stop(access_fault(Mistake::write_to_input, "input changed by a", region, number(address), bytes, use));
 
-  // A struct moves in the widest pieces that its size and its place allow.
-  const std::size_t alignments = number(address) | bytes | widest_access, piece = alignments & -alignments;
+  const std::size_t piece = widest_piece(number(address), bytes);
   for (const char *at = static_cast<const char*>(address), *end = at + bytes; at < end; at += piece) {
     if (region.written) check_history(region, at, piece, use);
     record(operation_of(region.space, use), number(at), static_cast<int>(piece));
@@ -94,10 +93,7 @@ void Checker::check_history(const Region& region, const void* address, std::size
   const std::span<History> histories = shadow_.of(number(address), bytes);
   for (History& history : histories) {
     if (region.space == Region::shared) {
-      // Each block has shared memory of its own, although the emulator reuses the bytes.
-      for (Access* earlier : {&history.writer, &history.readers[0], &history.readers[1]}) {
-        if (!ordering_.in_this_block(*earlier)) *earlier = Access();
-      }
+      forget_other_blocks(history, ordering_);
       // Only the first byte must have been written, since the rest may be a struct's padding.
       const bool reads = use != Use::write && use != Use::copy_in_flight;
       if (reads && history.writer.time == 0 && &history == histories.data() && !uninitialised_read_) {
@@ -108,6 +104,7 @@ void Checker::check_history(const Region& region, const void* address, std::size
     }
 
     if (const Access* earlier = find_race(history, access, ordering_)) {
+      if (earlier->thread >= first_engine) stop(hopper_.race(address, *earlier, access));
       if (earlier->use != Use::write || use != Use::write) stop(race(address, *earlier, access));
       SecondWrite& write = second_writes_.emplace_back(SecondWrite{address, bytes, {}, *earlier, access});
       std::memcpy(write.before.data(), address, bytes);

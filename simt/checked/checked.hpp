@@ -29,6 +29,7 @@ enum class Mistake {
   return_before_barrier,
   absent_lane,
   missing_wait,
+  misused_instruction,
   refused_launch,
   endless,
   cannot_check,  ///< Not the kernel's: the program was stripped, or built without the instrumentation.

@@ -89,6 +89,7 @@ void Checker::start_launch(const emulator::Launch& launch) {
 void Checker::check_block(std::int64_t number, const std::function<bool()>& run_block) {
   blockIdx = unflatten(number, gridDim);
   ordering_.start_block(blockIdx);
+  hopper_.start_block();
   threads_.assign(std::size_t{blockDim.x} * blockDim.y * blockDim.z, {});
   first_at_barrier_ = first_returned_ = -1;
   barriers_ = 0;
@@ -98,6 +99,7 @@ void Checker::check_block(std::int64_t number, const std::function<bool()>& run_
   if (fault_) throw Fault(*fault_);
   if (!finished && !sample_ended_) throw deadlock();
   if (uninitialised_read_) throw Fault(*uninitialised_read_);
+  if (const std::optional<Fault> copy = hopper_.unfinished_copy(); copy && finished) throw Fault(*copy);
   if (!instrumented_) throw fault(Mistake::cannot_check, "the checks cannot work: it was not instrumented", 0);
   if (watch_->profile) profiler_.replay_all();
   cut_short_ |= std::ranges::any_of(
@@ -135,6 +137,7 @@ void Checker::start_thread(int thread, const void* stack_top) {
 void Checker::finish_thread() {
   leave_kernel({});
   check_second_writes();
+  hopper_.finish_thread();
   threads_[thread_].state = Thread::returned;
   if (first_at_barrier_ >= 0 && !sample_ended_) returned_before_barrier(first_at_barrier_, thread_);
   if (first_returned_ < 0) first_returned_ = thread_;
@@ -263,13 +266,22 @@ void Checker::hold_meeting(unsigned mask, unsigned present) {
   }
   ordering_.meeting(warp, mask, kind == Purpose::order_memory);
   if (watch_->profile && mask == all_lanes) profiler_.replay(warp);
+  end_overdue_sample();
+}
+
+void Checker::end_overdue_sample() {
   if (sample_steps_ == 0 || steps_ < 2 * sample_overdraft * sample_steps_) return;
   sample_ended_ = true;  // This kernel has had its chance to stop at a barrier.
   emulator::abandon_block();
 }
 
+void Checker::misuse(const std::string& what) {
+  stop(fault(Mistake::misused_instruction, what + "\n  " + who(thread_, this_line()), this_line()));
+}
+
 Fault Checker::deadlock() const {
-  // Only a meeting can be stuck, and only because a lane that it names waits somewhere else.
+  if (std::ranges::count(threads_, Thread::asleep, &Thread::state) > 0) return hopper_.deadlock();
+  // Otherwise only a meeting can be stuck, and only because a lane that it names waits somewhere else.
   const auto stuck = std::ranges::find(threads_, Thread::at_meeting, &Thread::state);
   const int thread = static_cast<int>(stuck - threads_.begin());
   int other = thread;

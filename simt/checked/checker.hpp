@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "simt/checked/hopper_checker.hpp"
 #include "simt/checked/memory_map.hpp"
 #include "simt/checked/profiler.hpp"
 #include "simt/checked/races.hpp"
@@ -52,6 +53,8 @@ class Checker final : public emulator::Observer {
   void finish_copy(void* to) override;
   void atomic(const void* address, std::size_t bytes, bool compares) override;
   void fence() override { ordering_.fence(); }
+  void misuse(const std::string& what) override;
+  emulator::HopperObserver& hopper() override { return hopper_; }
 
   // From the hooks.
   void step(Caller caller);
@@ -60,8 +63,10 @@ class Checker final : public emulator::Observer {
   [[noreturn]] void bad_index(Caller caller, std::int64_t index, const char* array_type);
 
  private:
+  friend HopperChecker;
+
   struct Thread {
-    enum State { unborn, running, at_barrier, at_meeting, returned } state = unborn;
+    enum State { unborn, running, at_barrier, at_meeting, asleep, returned } state = unborn;
     const void* stack_top = nullptr;
     LineId line = 0;          // Of the barrier or the meeting.
     std::uint64_t calls = 0;  // That led there.
@@ -81,6 +86,7 @@ class Checker final : public emulator::Observer {
   void add_to_profile(std::int64_t blocks, std::int64_t counted_threads);
   void begin_waiting(Thread::State state);
   bool sample_is_full() const;
+  void end_overdue_sample();
   Fault deadlock() const;
   [[noreturn]] void returned_before_barrier(int waiting, int returned);
 
@@ -104,6 +110,7 @@ class Checker final : public emulator::Observer {
   Ordering ordering_;
   Shadow shadow_;
   Profiler profiler_{source_};
+  HopperChecker hopper_{*this};
 
   const emulator::Launch* launch_ = nullptr;
   const Watch* watch_ = nullptr;

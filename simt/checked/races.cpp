@@ -27,11 +27,41 @@ void Ordering::start_block(uint3 index) {
   blocks_.push_back({index, ++now_, 0});
   last_fence_ = 0;
   has_acquired_ = false;
+  clocks_.clear();
+}
+
+void Ordering::barrier() {
+  last_barrier_ = ++now_;
+  Clock pooled;
+  for (const Clock& clock : clocks_) pooled.merge(clock);
+  if (!clocks_.empty()) clocks_.assign(std::size_t{blockDim.x} * blockDim.y * blockDim.z, pooled);
 }
 
 void Ordering::meeting(int warp, unsigned mask, bool orders_writes) {
   any_meetings_[warp].hold(mask, ++now_);
-  if (orders_writes) syncs_[warp].hold(mask, now_);
+  if (!orders_writes) return;
+  syncs_[warp].hold(mask, now_);
+  if (clocks_.empty()) return;
+  const auto clock_of_first = [&](unsigned lanes) -> Clock& {
+    return clock_of(warp * warp_size + std::countr_zero(lanes));
+  };
+  Clock pooled;
+  for (unsigned rest = mask; rest != 0; rest &= rest - 1) pooled.merge(clock_of_first(rest));
+  for (unsigned rest = mask; rest != 0; rest &= rest - 1) clock_of_first(rest) = pooled;
+}
+
+Clock& Ordering::clock_of(int thread) {
+  if (thread >= std::ssize(clocks_)) clocks_.resize(thread + 1);
+  return clocks_[thread];
+}
+
+void Ordering::release(int thread, Clock& clock) {
+  const int warp = thread / warp_size, lane = thread % warp_size;
+  for (int other = 0; other < warp_size; ++other)
+    clock.advance(warp * warp_size + other, any_meetings_[warp].last(lane, other), syncs_[warp].last(lane, other));
+  ++now_;
+  clock.advance(thread, now_, now_);
+  clock.merge(clock_of(thread));
 }
 
 void Ordering::global_atomic() {

@@ -9,18 +9,16 @@
 #include <unordered_map>
 #include <vector>
 
+#include "simt/checked/clock.hpp"
 #include "simt/checked/source.hpp"
 
 namespace simt::checked {
 
 enum class Use : std::uint16_t { read, write, atomic, compare_and_swap, copy_in_flight };
 
-/// Advances at every synchronisation. 0 is before the launch.
-using Time = std::uint32_t;
-
 struct Access {
   Time time = 0;
-  std::uint16_t thread : 12 = 0;
+  std::uint16_t thread : 12 = 0;  ///< Or an engine.
   Use use : 4 = Use::read;
   LineId line = 0;
 };
@@ -30,13 +28,19 @@ class Ordering {
  public:
   void start_launch();
   void start_block(uint3 index);
-  void barrier() { last_barrier_ = ++now_; }
+  void barrier();
   /// Any meeting shows that its lanes' reads are done. Only __syncwarp does that for writes.
   void meeting(int warp, unsigned mask, bool orders_writes);
   void fence() { last_fence_ = ++now_; }
   /// An atomic in global memory publishes what the block has fenced, and lets it see what others have published.
   void global_atomic();
 
+  /// What the thread has learnt from mbarriers and from waiting for engines.
+  Clock& clock_of(int thread);
+  /// Adds to `clock` all that the thread has done, and all that it knows to be done.
+  void release(int thread, Clock& clock);
+
+  Time tick() { return ++now_; }
   Time now() const { return now_; }
   bool in_this_block(const Access& access) const { return access.time >= blocks_.back().start; }
   uint3 block_of(const Access& access) const { return block_at(access.time).index; }
@@ -44,10 +48,12 @@ class Ordering {
   bool precedes(const Access& earlier, int thread) const {
     if (!in_this_block(earlier))
       return earlier.time == 0 || (has_acquired_ && earlier.time < block_at(earlier.time).published);
-    if (earlier.time < last_barrier_ || earlier.thread == thread) return true;
-    if (earlier.thread / warp_size != thread / warp_size) return false;
+    if (earlier.thread == thread || (earlier.time < last_barrier_ && earlier.thread < first_engine)) return true;
+    if (thread < std::ssize(clocks_) && earlier.time < clocks_[thread].of(earlier.thread, earlier.use == Use::read))
+      return true;
+    if (earlier.thread / warp_size != thread / warp_size || thread >= first_engine) return false;
     const Meetings& met = (earlier.use == Use::read ? any_meetings_ : syncs_)[thread / warp_size];
-    return earlier.time < std::max(met.of_all, met.of_pair[thread % warp_size][earlier.thread % warp_size]);
+    return earlier.time < met.last(thread % warp_size, earlier.thread % warp_size);
   }
 
  private:
@@ -58,6 +64,7 @@ class Ordering {
   /// When a warp's lanes last heard from each other.
   struct Meetings {
     void hold(unsigned mask, Time now);
+    Time last(int lane, int other) const { return std::max(of_all, of_pair[lane][other]); }
     Time of_all;
     std::array<std::array<Time, warp_size>, warp_size> of_pair;
   };
@@ -68,6 +75,7 @@ class Ordering {
   bool has_acquired_ = false;
   std::vector<Block> blocks_;
   std::array<Meetings, 32> any_meetings_{}, syncs_{};
+  std::vector<Clock> clocks_;  // By thread. Most kernels need none.
 };
 
 /// What a few bytes remember. Two readers are enough to keep one that differs from any later writer.
@@ -94,6 +102,19 @@ class Shadow {
   std::unordered_map<std::uintptr_t, Page> pages_;
   std::array<Page*, 251> recent_{};
 };
+
+/// Each block has shared memory of its own, although the emulator reuses the bytes.
+inline void forget_other_blocks(History& history, const Ordering& ordering) {
+  for (Access* earlier : {&history.writer, &history.readers[0], &history.readers[1]}) {
+    if (!ordering.in_this_block(*earlier)) *earlier = Access();
+  }
+}
+
+/// A struct moves in the widest pieces, up to 16 bytes, that its size and its place allow.
+inline std::size_t widest_piece(std::uintptr_t address, std::size_t bytes) {
+  const std::size_t alignments = address | bytes | 16;
+  return alignments & -alignments;
+}
 
 /// The access in `history` that `access` races with, or null.
 const Access* find_race(const History& history, const Access& access, const Ordering& ordering);

@@ -2,6 +2,7 @@
 /// What the scheduler tells the checks in simt/checked. The plain emulator has no observer.
 #pragma once
 
+#include <any>
 #include <cstddef>
 #include <functional>
 #include <string>
@@ -28,6 +29,8 @@ struct Launch {
   Caller caller;
   std::string refusal;  ///< Why a GPU would not run it, if so.
 };
+
+class HopperObserver;
 
 class Observer {
  public:
@@ -58,9 +61,35 @@ class Observer {
   virtual void finish_copy(void* to) = 0;
   virtual void atomic(const void* address, std::size_t bytes, bool compares) = 0;
   virtual void fence() = 0;
+  /// Stops the launch.
+  virtual void misuse(const std::string& what) = 0;
+  virtual HopperObserver& hopper() = 0;
 };
 
 extern Observer* observer;
+
+/// Its number in its block.
+int running_thread();
+
+/// For as long as it lives, the running thread is in the emulator rather than in its kernel.
+class Intrinsic {
+ public:
+  explicit Intrinsic(Caller caller) {
+    if (observer) observer->leave_kernel(caller);
+  }
+  Intrinsic(const Intrinsic&) = delete;
+  Intrinsic& operator=(const Intrinsic&) = delete;
+  ~Intrinsic() {
+    if (observer) observer->return_to_kernel(running_thread());
+  }
+};
+
+/// Stops the running thread until one of its block calls `wake_all` with the same key.
+void sleep_on(const void* key);
+void wake_all(const void* key);
+
+/// For instructions that keep something of their own for the running block. It is empty when a block starts.
+std::any& block_state();
 
 /// For the stand-ins for NVIDIA's libraries, which a sampled profile has no time for.
 inline bool skips_library_call() { return observer && !observer->admit_library_call(); }

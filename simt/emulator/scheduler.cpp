@@ -11,6 +11,7 @@
 #include <cstring>
 #include <deque>
 #include <exception>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <stdexcept>
@@ -133,8 +134,23 @@ class Scheduler {
     pause();
   }
 
+  void sleep_on(const void* key) {
+    asleep_[key].push_back(running_);
+    pause();
+  }
+
+  void wake_all(const void* key) {
+    std::vector<Worker*>& sleepers = asleep_[key];
+    woken_.insert(woken_.end(), sleepers.begin(), sleepers.end());
+    sleepers.clear();
+  }
+
+  std::any block_state;
+
  private:
   void start_block(BoundKernel kernel) {
+    block_state.reset();
+    asleep_.clear();
     kernel_ = kernel;
     threads_ = alive_ = static_cast<int>(blockDim.x * blockDim.y * blockDim.z);
     next_thread_ = votes_ = 0;
@@ -245,6 +261,7 @@ class Scheduler {
   Worker* running_ = nullptr;
   boost::context::fiber scheduler_;
 
+  std::map<const void*, std::vector<Worker*>> asleep_;
   std::vector<Worker*> at_barrier_;
   int votes_ = 0, counted_votes_ = 0;
   std::array<Warp, max_threads_per_block / warp_size> warps_;
@@ -252,20 +269,7 @@ class Scheduler {
 
 // Never destroyed, since a program's static destructors may still launch kernels.
 Scheduler& scheduler = *new Scheduler;
-alignas(128) std::array<std::byte, emulator_facts.shared_bytes_per_block> dynamic_shared_bytes;
-
-/// For as long as it lives, the running thread is in the emulator rather than in its kernel.
-class Intrinsic {
- public:
-  explicit Intrinsic(Caller caller) {
-    if (observer) observer->leave_kernel(caller);
-  }
-  Intrinsic(const Intrinsic&) = delete;
-  Intrinsic& operator=(const Intrinsic&) = delete;
-  ~Intrinsic() {
-    if (observer) observer->return_to_kernel(scheduler.running().thread);
-  }
-};
+alignas(1024) std::array<std::byte, emulator_facts.shared_bytes_per_block> dynamic_shared_bytes;
 
 bool within(dim3 size, dim3 limit) {
   return size.x > 0 && size.y > 0 && size.z > 0 && size.x <= limit.x && size.y <= limit.y && size.z <= limit.z;
@@ -333,6 +337,11 @@ void abandon_block() { scheduler.abandon(true); }
 
 void* dynamic_shared_memory() { return observer ? observer->dynamic_shared_memory() : dynamic_shared_bytes.data(); }
 int lane() { return scheduler.lane(); }
+int running_thread() { return scheduler.running().thread; }
+std::any& block_state() { return scheduler.block_state; }
+
+void sleep_on(const void* key) { scheduler.sleep_on(key); }
+void wake_all(const void* key) { scheduler.wake_all(key); }
 
 int barrier(bool vote) {
   const Intrinsic inside(SIMT_CALLER());

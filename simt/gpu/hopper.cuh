@@ -1,14 +1,23 @@
 /// @file
-/// Hopper's instructions: barriers in shared memory, the tensor copy engine (TMA) and wgmma. For sm_90a only.
-///
-/// Every tile here has rows of 128 bytes, swizzled: byte b of row r lies at b ^ (r % 8 * 16), so that a column of
-/// vectors spans all banks. The copy engine writes that pattern and wgmma reads it. Tiles are aligned to 1024 bytes.
+/// Hopper's instructions as PTX, for sm_90a only. Kernels include simt/hopper.cuh.
 #pragma once
 
-#include "simt/gpu/tensor_map.hpp"
+#include <cuda.h>
+
 #include "simt/kernel.cuh"
+#include "simt/tensor_map.hpp"
 
 namespace simt::hopper {
+
+/// A multiprocessor's shared memory.
+inline constexpr int shared_kib = 228;
+
+/// The launch's dynamic shared memory, aligned for tiles.
+template <class T>
+__device__ T& shared_tiles() {
+  extern __shared__ __align__(1024) char tile_bytes[];
+  return *reinterpret_cast<T*>(tile_bytes);
+}
 
 __device__ inline unsigned shared_address(const void* memory) {
   return static_cast<unsigned>(__cvta_generic_to_shared(memory));
@@ -71,16 +80,6 @@ __device__ inline void load_windows(void* tile, const CUtensorMap& map, Barrier&
       " [%0], [%1, {%3, %4, %5, %6}], [%2], {%7, %8};" ::"r"(shared_address(tile)),
       "l"(&map), "r"(shared_address(&landed)), "r"(c), "r"(w), "r"(h), "r"(n), "h"(offset_w), "h"(offset_h)
       : "memory");
-}
-
-/// Describes the `slice`-th 32 bytes of a tile's depth to wgmma. Normally the depth runs along a tile's rows.
-/// A transposed tile, for 16-bit types only, is made of 64 x 64 blocks in which the depth runs down the rows.
-template <bool Transposed>
-__device__ std::uint64_t operand(const void* tile, int slice) {
-  constexpr std::uint64_t next_block = Transposed ? 64 * row_bytes : 0, next_8_rows = 8 * row_bytes, swizzled = 1;
-  constexpr int next_slice = Transposed ? 16 * row_bytes : 32;
-  return (shared_address(tile) % (1 << 18) / 16 | next_block / 16 << 16 | next_8_rows / 16 << 32 | swizzled << 62) +
-         slice * next_slice / 16;
 }
 
 // PTX wants every register spelt out. The operands are the sums, two descriptors and two flags.

@@ -1,7 +1,9 @@
-#include "simt/gpu/tensor_map.hpp"
+#include "simt/tensor_map.hpp"
 
 #include <stdexcept>
 #include <string>
+
+#include <cuda.h>
 
 #include "simt/gpu/check.hpp"
 
@@ -36,13 +38,11 @@ CUtensorMap encode(Encoder* encoder, const GlobalTensor& tensor, Shape... shape)
   return map;
 }
 
-unsigned row_length(const GlobalTensor& tensor) { return row_bytes / (tensor.element == Element::float32 ? 4 : 2); }
-
 }  // namespace
 
 CUtensorMap map_boxes(const GlobalTensor& tensor, unsigned along_w, unsigned along_n) {
   static const auto encoder = driver_function<decltype(cuTensorMapEncodeTiled)>("cuTensorMapEncodeTiled");
-  const unsigned box[] = {row_length(tensor), along_w, 1, along_n}, steps[] = {1, 1, 1, 1};
+  const unsigned box[] = {tensor.row_length(), along_w, 1, along_n}, steps[] = {1, 1, 1, 1};
   return encode(encoder, tensor, box, steps);
 }
 
@@ -50,7 +50,7 @@ CUtensorMap map_windows(const GlobalTensor& tensor, WindowRange w, WindowRange h
   static const auto encoder = driver_function<decltype(cuTensorMapEncodeIm2col)>("cuTensorMapEncodeIm2col");
   const int lower[] = {w.lower_corner, h.lower_corner}, upper[] = {w.upper_corner, h.upper_corner};
   const unsigned steps[] = {1, w.stride, h.stride, 1};
-  return encode(encoder, tensor, lower, upper, row_length(tensor), windows, steps);
+  return encode(encoder, tensor, lower, upper, tensor.row_length(), windows, steps);
 }
 
 }  // namespace simt::hopper

@@ -2,7 +2,6 @@
 /// A planted example of every fault. The lines that a report must name end in a comment: `here`, and `there` for the
 /// other side.
 #include <cstring>
-#include <fstream>
 
 #include "tests/checked/watching.cuh"
 
@@ -13,13 +12,6 @@ using namespace simt::checked::tests;
 void uninstrumented(const float* x, float* y);
 
 namespace {
-
-std::string text_of(const SourceLine& line) {
-  std::ifstream file(line.file);
-  std::string text;
-  for (int i = 0; i < line.number; ++i) std::getline(file, text);
-  return text;
-}
 
 void check_fault(Kernel kernel, Shape shape, Mistake mistake, std::initializer_list<std::string> phrases,
                  const char* other_mark = nullptr) {

@@ -41,7 +41,7 @@ TEST_CASE("every rung is clean on the tables' problems") {
   const OnTier handle(0), quick(0);
   check(tierdnnSetDevice(quick, TIERDNN_DEVICE_EMULATOR));
   const std::vector<tierdnnRung_t> rungs = handle.rungs();
-  std::set<const tierdnnRung_t*> accounted_for;
+  std::set<const tierdnnRung_t*> covered;
   for (const std::string& problem : problem_table()) {
     check(tierdnnSetTier(handle, 0));
     const Trial sizes(problem, handle);
@@ -49,14 +49,14 @@ TEST_CASE("every rung is clean on the tables' problems") {
     for (const tierdnnRung_t& rung : rungs) {
       if (rung.tier == 0 || rung.operation != sizes.work().operation || is_spared(problem, rung)) continue;
       INFO("replay with: tierdnn profile --all-blocks --rung ", std::string(rung.name), " \"", problem, "\"");
-      const std::string reason = reason_to_decline(rung, problem, quick);
-      if (reason.empty()) run_checked(rung, problem, handle, sampled);
-      if (reason.empty() || reason.starts_with("it needs a ")) accounted_for.insert(&rung);
+      if (!reason_to_decline(rung, problem, quick).empty()) continue;
+      run_checked(rung, problem, handle, sampled);
+      if (handle.last_rung() == rung.name) covered.insert(&rung);
     }
   }
   for (const tierdnnRung_t& rung : rungs) {
     INFO("no line of the tables runs ", std::string(rung.operation), " on ", std::string(rung.name));
-    CHECK((rung.tier == 0 || accounted_for.contains(&rung)));
+    CHECK((rung.tier == 0 || covered.contains(&rung)));
   }
 }
 

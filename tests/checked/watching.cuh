@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <fstream>
 #include <numeric>
 
 #include <doctest/doctest.h>
@@ -21,6 +22,13 @@ struct Shape {
   dim3 grid = 1, block = 32;
   std::size_t shared_bytes = 0;
 };
+
+inline std::string text_of(const SourceLine& line) {
+  std::ifstream file(line.file);
+  std::string text;
+  for (int i = 0; i < line.number; ++i) std::getline(file, text);
+  return text;
+}
 
 /// x counts from 1, and y starts as zeros. Returns y.
 inline std::vector<float> run(Kernel kernel, Shape shape, Profile* profile = nullptr,

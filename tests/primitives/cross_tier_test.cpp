@@ -7,10 +7,19 @@
 
 using namespace tierdnn::tests;
 
+namespace {
+
+/// An older GPU lacks some rungs' instructions. The emulator has them all.
+bool lacks_instructions(const Handle& handle, const std::string& reason) {
+  return handle.uses_gpu() && (reason == "it needs a Hopper GPU" || reason.find("compute capability") != reason.npos);
+}
+
+}  // namespace
+
 TEST_SUITE("cross_tier") {
   TEST_CASE("every rung agrees with tier 0, or declines where the table says so") {
     const Handle handle;
-    std::set<std::string> accounted_for;
+    std::set<std::string> covered, skipped;
     for (const std::string& problem : problem_table()) {
       INFO("replay with: tierdnn compare \"", problem.substr(0, problem.find(" |")), "\"");
       const Comparison as_written(problem, handle, false);
@@ -25,16 +34,19 @@ TEST_SUITE("cross_tier") {
         }
         INFO(name, ": ", outcome.declined, outcome.fault, "; error ", outcome.error);
         CHECK(outcome.fault.empty());
-        const bool ran = outcome.declined.empty(), wrong_device = outcome.declined.starts_with("it needs a ");
+        const bool ran = outcome.declined.empty(), wrong_device = lacks_instructions(handle, outcome.declined);
         if (noted(" ")) CHECK(!ran);
         if (!noted(" ") && (noted(" +") || !noted(" ?"))) CHECK((ran || wrong_device));
-        if (ran || wrong_device) accounted_for.insert(rung.operation + (' ' + name));
+        if (ran || wrong_device) (ran ? covered : skipped).insert(rung.operation + (' ' + name));
       }
     }
     for (const tierdnnRung_t& rung : handle.rungs()) {
       const std::string name = rung.operation + (' ' + std::string(rung.name));
-      INFO("no line of the table runs ", name);
-      CHECK((rung.tier == 0 || accounted_for.contains(name)));
+      if (skipped.contains(name)) {
+        MESSAGE("skipped, since this GPU cannot run it: ", name);
+      } else {
+        CHECK_MESSAGE((rung.tier == 0 || covered.contains(name)), "no line of the table runs ", name);
+      }
     }
   }
 }

@@ -8,6 +8,7 @@
 #include "simt/async_copy.cuh"
 #include "simt/device.hpp"
 #include "simt/kernel.cuh"
+#include "simt/mma.cuh"
 #include "tier2_optimized_cuda/common/divisor.cuh"
 
 namespace {

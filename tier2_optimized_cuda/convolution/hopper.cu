@@ -9,7 +9,7 @@
 /// The other warps only issue wgmma, which reads shared memory by itself. The kernel is in hopper/kernel.cuh and its
 /// loads are in hopper/jobs.cuh; this file picks the tile.
 /// @par Applies when
-/// As mma_sync, on a GPU of compute capability 9.0, with windows that the copy engine can describe.
+/// As mma_sync, on a GPU of compute capability 9.0 or the emulator, with windows that the copy engine can describe.
 /// @par Numerics and ceiling
 /// Deterministic, with float sums. Large layers reach the tensor cores' peak or memory's. Layers with few channels are
 /// limited by the L2 cache, from which every cell is fetched once for each tap.
@@ -22,12 +22,9 @@ namespace {
 
 using hopper::TileShape;
 
-/// The emulator's build has no such kernels, and never gets this far.
 template <class... Arguments>
-void launch([[maybe_unused]] cudnnDataType_t type, [[maybe_unused]] const Arguments&... arguments) {
-#ifdef __CUDACC__
+void launch(cudnnDataType_t type, const Arguments&... arguments) {
   with_task_type(type, [&]<class T>() { hopper::launch<T>(arguments...); });
-#endif
 }
 
 /// A product's size. Its tiles are computed `copies` times over: once for each phase, or each part of the depth.
@@ -167,6 +164,8 @@ Task simplified(const Task& task) { return with_cells_as_batch(without_skipped_c
 
 void convolve(const Task& task, Steps& steps) {
   (task.pass == Pass::backward_filter ? multiply_gradient : multiply_windows)(simplified(task), steps);
+  // The emulator stands for an A100, so there this rung runs only when it is asked for by name.
+  if (!steps.context.device.is_gpu) steps.cost = std::numeric_limits<double>::infinity();
 }
 
 bool copy_engine_can_follow(const Axis& axis, int size) {
@@ -175,7 +174,7 @@ bool copy_engine_can_follow(const Axis& axis, int size) {
 }
 
 Verdict applies(const Task& given, const Context& context) {
-  if (!context.device.is_gpu || context.device.compute_capability != 90) return decline("it needs a Hopper GPU");
+  if (context.device.is_gpu && context.device.compute_capability != 90) return decline("it needs a Hopper GPU");
   for (const Verdict verdict : {tensor_cores_allowed(given), can_lower(given)}) {
     if (verdict.reason_to_decline) return verdict;
   }

@@ -1,6 +1,5 @@
 /// @file
 /// The Hopper kernels for bfloat16. Each type has a file of its own, so that they compile side by side.
-#ifdef __CUDACC__
 #include "tier2_optimized_cuda/convolution/hopper/jobs.cuh"
 
 namespace tierdnn::tier2::hopper {
@@ -9,4 +8,3 @@ template void launch<BFloat16>(const WindowProduct&, const PartialSums&, int, co
 template void launch<BFloat16>(const GradientProduct&, const PartialSums&, bool, int, const Context&);
 
 }  // namespace tierdnn::tier2::hopper
-#endif

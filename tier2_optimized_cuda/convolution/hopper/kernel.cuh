@@ -2,7 +2,7 @@
 /// The Hopper rung's main loop. It is a plain matrix product; a `Job` knows what the tiles are and where sums go.
 #pragma once
 
-#include "simt/gpu/hopper.cuh"
+#include "simt/hopper.cuh"
 #include "tier2_optimized_cuda/convolution/hopper/launch.cuh"
 
 namespace tierdnn::tier2::hopper {
@@ -16,8 +16,8 @@ struct RingFor {
   struct Stage {
     char a[rows][row_bytes], b[columns][row_bytes];
   };
-  // A multiprocessor has 228 KiB. Each block gives 1 KiB to the system and 1 KiB to its barriers.
-  static constexpr int size = (228 / Job::shape.blocks_per_multiprocessor - 2) * 1024 / sizeof(Stage);
+  // Each block gives 1 KiB to the system and 1 KiB to its barriers.
+  static constexpr int size = (shared_kib / Job::shape.blocks_per_multiprocessor - 2) * 1024 / sizeof(Stage);
 
   /// A thread's place in the ring. Barriers tell one lap from the next by parity.
   struct Cursor {
@@ -36,8 +36,7 @@ template <class Job, int Consumers = Job::shape.consumers()>
 __global__ void __launch_bounds__(128 * Consumers + 32, Job::shape.blocks_per_multiprocessor)
     product_kernel(const __grid_constant__ Job job) {
   using Ring = RingFor<Job>;
-  extern __shared__ __align__(1024) char ring_bytes[];
-  Ring& ring = *reinterpret_cast<Ring*>(ring_bytes);
+  Ring& ring = shared_tiles<Ring>();
   typename Ring::Cursor at;
   const int warp = __shfl_sync(simt::all_lanes, threadIdx.x / 32, 0);  // The shuffle tells the compiler it is uniform.
   const int lane = threadIdx.x % 32;

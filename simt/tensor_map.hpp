@@ -5,9 +5,10 @@
 #include <array>
 #include <cstdint>
 
-#include <cuda.h>
-
 #include "simt/blas.hpp"
+
+/// Its contents differ between a GPU and the emulator.
+using CUtensorMap = struct CUtensorMap_st;
 
 namespace simt::hopper {
 
@@ -16,6 +17,9 @@ inline constexpr int row_bytes = 128;
 
 /// Floats are rounded to TF32 as they are copied; wgmma by itself would truncate them.
 struct GlobalTensor {
+  int element_bytes() const { return element == Element::float32 ? 4 : 2; }
+  unsigned row_length() const { return row_bytes / element_bytes(); }
+
   Element element;
   void* data;                            ///< Aligned to 16 bytes.
   std::array<std::uint64_t, 4> sizes;    ///< C, W, H, N.

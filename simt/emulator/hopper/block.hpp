@@ -1,0 +1,67 @@
+/// @file
+/// What a block has in flight on Hopper's engines, and the helpers that their files share.
+#pragma once
+
+#include <any>
+#include <array>
+#include <deque>
+#include <functional>
+#include <map>
+
+#include "simt/emulator/hopper/instructions.hpp"
+#include "simt/emulator/hopper/observer.hpp"
+#include "simt/emulator/misuse.hpp"
+
+namespace simt::hopper {
+
+using emulator::Bytes;
+using emulator::misuse;
+using emulator::warpgroup_size;
+
+struct TileCopy {
+  int bytes;
+  std::function<void()> land;
+};
+
+struct Warpgroup {
+  /// What its threads meet for. They must all bring the same.
+  struct Instruction {
+    bool operator==(const Instruction&) const = default;
+    enum { multiply, commit, wait } kind;
+    Product product;
+    int groups_left_in_flight;
+  };
+  using Sums = std::array<float*, warpgroup_size>;
+  struct Multiplication {
+    Product product;
+    Sums sums;
+    int group;
+  };
+
+  int arrived = 0;
+  Instruction instruction{};
+  Sums sums{};
+  std::deque<Multiplication> in_flight;
+  int open_group = 0;
+};
+
+struct Block {
+  std::map<const Barrier*, std::deque<TileCopy>> copies;
+  std::map<int, Warpgroup> warpgroups;
+};
+
+inline Block& this_block() {
+  std::any& state = emulator::block_state();
+  return state.has_value() ? std::any_cast<Block&>(state) : state.emplace<Block>();
+}
+
+/// Null on the plain emulator.
+inline emulator::HopperObserver* checks() { return emulator::observer ? &emulator::observer->hopper() : nullptr; }
+
+/// The swizzle works on addresses, and so on rows only in a tile that is aligned to 1024 bytes.
+inline std::byte* swizzled(std::uint64_t address) {
+  if (address >= emulator_facts.shared_bytes_per_block) misuse("a tile does not lie in dynamic shared memory");
+  return dynamic_shared<std::byte>() + (address ^ address / row_bytes % 8 * 16);
+}
+
+}  // namespace simt::hopper

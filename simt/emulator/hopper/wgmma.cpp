@@ -1,0 +1,113 @@
+/// @file
+/// wgmma. Each instruction is a meeting of a warpgroup's 128 threads, at which the last to arrive does the work.
+#include <cstring>
+#include <vector>
+
+#include "simt/emulator/hopper/block.hpp"
+#include "simt/emulator/hopper/tensor_core.hpp"
+
+namespace simt::hopper {
+namespace {
+
+using Instruction = Warpgroup::Instruction;
+
+constexpr int rows_of_a = 64, depth_bytes = 32;
+
+/// Where an operand has byte `byte` of the depth of its row `row`.
+const std::byte* place_in(Product::Operand operand, int row, int byte) {
+  const auto field = [&](int first_bit) { return (operand.descriptor >> first_bit & 0x3FFF) * 16; };
+  const std::uint64_t start = field(0), next_block = field(16), next_8_rows = field(32);
+  const auto in_tile = [&](int r, int b) { return start + r / 8 * next_8_rows + r % 8 * row_bytes + b; };
+  return swizzled(operand.transposed ? row / 64 * next_block + in_tile(byte / 2, row % 64 * 2) : in_tile(row, byte));
+}
+
+/// The 16-byte vectors that both operands are made of.
+std::vector<Bytes> vectors_of(const Product& product) {
+  std::vector<Bytes> vectors;
+  for (const auto& [operand, rows] : {std::pair(product.a, rows_of_a), std::pair(product.b, product.columns)}) {
+    for (int row = 0; row < rows; row += operand.transposed ? 8 : 1) {
+      for (int byte = 0; byte < depth_bytes; byte += operand.transposed ? 2 : 16)
+        vectors.emplace_back(place_in(operand, row, byte), 16);
+    }
+  }
+  return vectors;
+}
+
+Factor factor_at(const std::byte* place, Element element) {
+  constexpr float least_float = std::numeric_limits<float>::min();
+  if (element == Element::float16) return {*reinterpret_cast<const Half*>(place), 0x1p-14F};
+  if (element == Element::bfloat16) return {*reinterpret_cast<const BFloat16*>(place), least_float};
+  return {std::bit_cast<float>(*reinterpret_cast<const unsigned*>(place) & 0xFFFFE000), least_float};  // TF32.
+}
+
+std::vector<Factor> read_rows(Product::Operand operand, int rows, Element element, int depth) {
+  std::vector<Factor> factors;
+  for (int row = 0; row < rows; ++row) {
+    for (int k = 0; k < depth; ++k)
+      factors.push_back(factor_at(place_in(operand, row, k * depth_bytes / depth), element));
+  }
+  return factors;
+}
+
+void multiply(const Product& product, const Warpgroup::Sums& sums) {
+  const int depth = product.element == Element::float32 ? 8 : 16;
+  const std::vector<Factor> a = read_rows(product.a, rows_of_a, product.element, depth);
+  const std::vector<Factor> b = read_rows(product.b, product.columns, product.element, depth);
+  for (int thread = 0; thread < warpgroup_size; ++thread) {
+    const int warp = thread / warp_size, lane = thread % warp_size;
+    for (int i = 0; i < product.columns / 2; ++i) {
+      const int row = 16 * warp + lane / 4 + i / 2 % 2 * 8, column = i / 4 * 8 + lane % 4 * 2 + i % 2;
+      float& sum = sums[thread][i];
+      sum = add_products(sum, std::span(a).subspan(row * depth, depth), std::span(b).subspan(column * depth, depth));
+    }
+  }
+}
+
+/// Returns the warpgroup to the last of its threads to arrive, and null to the others once that has.
+Warpgroup* meet(const Instruction& instruction, float* sums = nullptr) {
+  const int thread = emulator::running_thread();
+  Warpgroup& group = this_block().warpgroups[thread / warpgroup_size];
+  if (checks()) checks()->join_warpgroup(instruction.kind == Instruction::multiply);
+  if (group.arrived > 0 && instruction != group.instruction)
+    misuse("the threads of a warpgroup are at different wgmma instructions, or give different operands");
+  group.instruction = instruction;
+  group.sums[thread % warpgroup_size] = sums;
+  if (++group.arrived < warpgroup_size) {
+    emulator::sleep_on(&group);
+    return nullptr;
+  }
+  group.arrived = 0;
+  emulator::wake_all(&group);
+  return &group;
+}
+
+}  // namespace
+
+void start_wgmma(float* sums, const Product& product) {
+  const emulator::Intrinsic inside(SIMT_CALLER());
+  Warpgroup* group = meet({Instruction::multiply, product}, sums);
+  if (group == nullptr) return;
+  if (product.a.descriptor >> 62 != 1 || product.b.descriptor >> 62 != 1)
+    misuse("the emulator's wgmma reads only tiles with the 128-byte swizzle");
+  if (checks()) checks()->start_wgmma(vectors_of(product));
+  group->in_flight.push_back({product, group->sums, group->open_group});
+}
+
+void commit_wgmmas() {
+  const emulator::Intrinsic inside(SIMT_CALLER());
+  if (Warpgroup* group = meet({Instruction::commit})) ++group->open_group;
+}
+
+void finish_wgmmas(int groups_left_in_flight) {
+  const emulator::Intrinsic inside(SIMT_CALLER());
+  Warpgroup* group = meet({Instruction::wait, {}, groups_left_in_flight});
+  if (group == nullptr) return;
+  auto& in_flight = group->in_flight;
+  for (; !in_flight.empty() && in_flight.front().group < group->open_group - groups_left_in_flight;
+       in_flight.pop_front()) {
+    multiply(in_flight.front().product, in_flight.front().sums);
+    if (checks()) checks()->finish_wgmma();
+  }
+}
+
+}  // namespace simt::hopper

@@ -1,0 +1,156 @@
+/// @file
+/// Hopper's instructions. Built for an H100 and for the emulator with the same expectations.
+#include <random>
+#include <vector>
+
+#include <doctest/doctest.h>
+
+#include "simt/device.hpp"
+#include "simt/hopper.cuh"
+
+namespace simt::hopper::tests {
+namespace {
+
+using Words = std::vector<std::uint32_t>;
+using Cells = std::vector<std::uint16_t>;
+
+Device& device() {
+  static const auto opened = open_device();
+  return *opened;
+}
+
+template <class T>
+Allocation upload(const std::vector<T>& values) {
+  Allocation memory = allocate(device(), values.size() * sizeof(T));
+  device().copy(nullptr, memory.get(), values.data(), {values.size() * sizeof(T)});
+  return memory;
+}
+
+constexpr int tile_rows = 64, tile_bytes = tile_rows * row_bytes;
+
+struct Tiles {
+  char a[tile_rows][row_bytes], b[tile_rows][row_bytes];
+  Barrier landed;
+};
+
+/// Runs `kernel(results, arguments...)` on one warpgroup.
+template <class T, class... Arguments>
+std::vector<T> results_of(void (*kernel)(T*, Arguments...), std::size_t count, const Arguments&... arguments) {
+  std::vector<T> results(count);
+  const Allocation memory = upload(results);
+  launch(kernel, 1, 128, sizeof(Tiles), nullptr, reinterpret_cast<T*>(memory.get()), arguments...);
+  device().copy(nullptr, results.data(), memory.get(), {count * sizeof(T)});
+  device().synchronize(nullptr);
+  return results;
+}
+
+struct Load {
+  bool windows;
+  int c, w, h, n;
+  std::uint16_t offset_w, offset_h;
+};
+
+/// Takes the swizzle out again.
+template <class T>
+__global__ void load_one_tile(T* rows, const __grid_constant__ CUtensorMap map, Load at) {
+  Tiles& tiles = shared_tiles<Tiles>();
+  if (threadIdx.x == 0) tiles.landed.init(1);
+  __syncthreads();
+  if (threadIdx.x == 5) {
+    tiles.landed.arrive_expecting(tile_bytes);
+    if (at.windows) load_windows(tiles.a, map, tiles.landed, at.c, at.w, at.h, at.n, at.offset_w, at.offset_h);
+    if (!at.windows) load_box(tiles.a, map, tiles.landed, at.c, at.w, at.h, at.n);
+  }
+  tiles.landed.wait(0);
+  for (int i = threadIdx.x; i < tile_bytes / int{sizeof(T)}; i += blockDim.x) {
+    const int row = i * sizeof(T) / row_bytes, byte = i * sizeof(T) % row_bytes;
+    rows[i] = *reinterpret_cast<const T*>(&tiles.a[row][byte ^ row % 8 * 16]);
+  }
+}
+
+/// A tensor of halves whose rows end inside a vector. Each cell holds its own number.
+struct Numbered {
+  static constexpr int C = 75, pitch = 80, W = 7, H = 5, N = 4;
+
+  Numbered() {
+    Cells cells(std::size_t{pitch} * W * H * N);
+    for (std::size_t i = 0; i < cells.size(); ++i) cells[i] = i + 1;
+    memory = upload(cells);
+    tensor = {Element::float16, memory.get(), {C, W, H, N}, {2ULL * pitch, 2ULL * pitch * W, 2ULL * pitch * W * H}};
+  }
+
+  static void append_row(Cells& rows, int first_c, int w, int h, int n) {
+    for (int c = first_c; c < first_c + 64; ++c) {
+      const bool inside = c >= 0 && c < C && w >= 0 && w < W && h >= 0 && h < H && n >= 0 && n < N;
+      rows.push_back(inside ? ((n * H + h) * W + w) * pitch + c + 1 : 0);
+    }
+  }
+
+  Allocation memory;
+  GlobalTensor tensor{};
+};
+
+template <class T>
+CUtensorMap map_of_tiles(const Allocation& memory) {
+  const GlobalTensor tensor{element_of<T>,
+                            memory.get(),
+                            {row_bytes / sizeof(T), 2ULL * tile_rows, 1, 1},
+                            {row_bytes, 2ULL * tile_bytes, 2ULL * tile_bytes}};
+  return map_boxes(tensor, tile_rows, 1);
+}
+
+TEST_CASE("a box is filled with zeros outside the tensor") {
+  const Numbered x;
+  for (const Load at : {Load{false, 0, 0, 0, 0}, {false, 64, -3, 4, 2}, {false, -8, 2, 1, -1}, {false, 0, 0, 5, 0}}) {
+    Cells expected;
+    for (int row = 0; row < tile_rows; ++row)
+      Numbered::append_row(expected, at.c, at.w + row % 16, at.h, at.n + row / 16);
+    CHECK(results_of(load_one_tile<std::uint16_t>, expected.size(), map_boxes(x.tensor, 16, 4), at) == expected);
+  }
+}
+
+TEST_CASE("windows step on across rows and images") {
+  const Numbered x;
+  // A 3 x 3 filter with a padding of 2 across and 1 down, and strides of 3 and 1, has 3 x 5 windows in an image.
+  const CUtensorMap map = map_windows(x.tensor, {-2, -2, 3}, {-1, -1, 1}, tile_rows);
+  for (const int first : {0, 7, 44}) {
+    for (const std::uint16_t tap : {0, 5, 7}) {
+      const auto window = [&](int i) {
+        return Load{true, 16, i % 3 * 3 - 2, i / 3 % 5 - 1, i / 15, std::uint16_t(tap % 3), std::uint16_t(tap / 3)};
+      };
+      Cells expected;
+      for (int row = 0; row < tile_rows; ++row) {
+        const Load at = window(first + row);
+        Numbered::append_row(expected, at.c, at.w + at.offset_w, at.h + at.offset_h, at.n);
+      }
+      CHECK(results_of(load_one_tile<std::uint16_t>, expected.size(), map, window(first)) == expected);
+    }
+  }
+}
+
+TEST_CASE("the copy engine rounds floats to TF32") {
+  const Words given{0x3F800FFF, 0x3F801000, 0x3F801001, 0x3F803000, 0xBF801000, 0x00001001,
+                    0x007FFFFF, 0x7F7FFFFF, 0x7F800000, 0x7F800001, 0xFFC00000};
+  const Words expected{0x3F800000, 0x3F800000, 0x3F802000, 0x3F804000, 0xBF800000, 0x00002000,
+                       0x00800000, 0x7F800000, 0x7F800000, 0x7FFFE000, 0x7FFFE000};
+  Words tiles = given;
+  tiles.resize(2 * tile_bytes / 4);
+  const Allocation memory = upload(tiles);
+  const Words got = results_of(load_one_tile<std::uint32_t>, tile_bytes / 4, map_of_tiles<float>(memory), Load{});
+  for (std::size_t i = 0; i < given.size(); ++i) CHECK(got[i] == expected[i]);
+}
+
+TEST_CASE("a map that breaks the driver's rules is refused") {
+  const Numbered x;
+  GlobalTensor shifted = x.tensor, odd = x.tensor;
+  shifted.data = x.memory.get() + 8;
+  odd.strides[0] = 2ULL * Numbered::C;
+  CHECK_THROWS(map_boxes(shifted, 8, 1));
+  CHECK_THROWS(map_boxes(odd, 8, 1));
+  CHECK_THROWS(map_boxes(x.tensor, 257, 1));
+  CHECK_THROWS(map_windows(x.tensor, {-129, 0, 1}, {0, 0, 1}, 64));
+  CHECK_THROWS(map_windows(x.tensor, {0, 0, 9}, {0, 0, 1}, 64));
+}
+
+}  // namespace
+}  // namespace simt::hopper::tests
