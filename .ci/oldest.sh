@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Tries the oldest tools that docs/installing.md promises: CUDA 12.0, CMake 3.22, Python 3.10 and compute capability 7.0.
-# It configures, and compiles a sample. With --full it builds everything, and runs the tests.
+# It takes a quick sample, or with --full builds everything and runs the tests.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -21,6 +21,8 @@ if [ ! -f "$tools/complete" ]; then
   touch "$tools/complete"
 fi
 
+"$tools/bin/python" .ci/front_end.py "$tools/bin/nvcc"
+
 # Configures a folder for some GPUs.
 configure() {
   "$tools/bin/cmake" -S . -B "$1" -G Ninja -DTIERDNN_CUDA=ON -DCMAKE_CUDA_COMPILER="$tools/bin/nvcc" \
@@ -36,9 +38,7 @@ if [ "${1:-}" = --full ]; then
 fi
 
 configure build/oldest-sample 70-real
-objects=modules/gpu/CMakeFiles/tierdnn_gpu.dir/__/__
-ninja -C build/oldest-sample simt_gpu "$objects/tier1_naive_cuda/spatial_transformer.cu.o" \
-  "$objects/tier2_optimized_cuda/recurrent/input_gemm.cu.o"
+ninja -C build/oldest-sample simt_gpu modules/gpu/CMakeFiles/tierdnn_gpu.dir/__/__/tier2_optimized_cuda/convolution/mma_sync.cu.o
 # These use the build that `./run.sh test` has left.
 export BUILD=$PWD/build CC=${CC:-cc} TIERDNN=$PWD/build/bin/tierdnn TIERDNN_DEVICE=emulator
 "$tools/bin/python" tests/dropin/test_run.py
