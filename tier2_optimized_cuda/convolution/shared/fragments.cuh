@@ -46,20 +46,16 @@ __device__ __forceinline__ void store_strip(const Destination& to, const std::in
     }
   };
 
-  if (WithEpilogue && to.epilogue.saw_nan) {
-    float total = 0;  // It is NaN if any of them is.
-#pragma unroll
-    for (const float sum : sums) total += sum;
-    to.epilogue.watch(total);
-  }
-  if (const Epilogue& epilogue = to.epilogue; WithEpilogue && !epilogue.changes_nothing()) {
+  if (const Epilogue& epilogue = to.epilogue; WithEpilogue && (!epilogue.changes_nothing() || epilogue.saw_nan)) {
     const auto add = [](const void* terms, float scale) {
       return [=](float& sum, bool inside, std::int64_t at) {
         sum += scale * widen(inside ? static_cast<const T*>(terms)[at] : T{});
       };
     };
+    float total = 0;  // It is NaN if any sum is.
 #pragma unroll
-    for (float& sum : sums) sum *= epilogue.alpha;
+    for (float& sum : sums) total += sum *= epilogue.alpha;
+    epilogue.watch(total);
     if (epilogue.z_scale != 0) for_each_sum(rows, to.column_stride, add(epilogue.z, epilogue.z_scale));
     if (epilogue.bias) for_each_sum({}, epilogue.bias_stride, add(epilogue.bias, 1));
     if (epilogue.relu) {
