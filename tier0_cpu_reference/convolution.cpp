@@ -12,7 +12,7 @@ namespace {
 
 // [input_cell]
 /// The input cell that filter tap r meets when it computes output cell p. It may lie in the padding.
-Point input_cell(const Convolution& conv, Point p, Point r) {
+constexpr Point input_cell(const Convolution& conv, Point p, Point r) {
   const Point tap = conv.flip ? conv.R - 1 - r : r;
   return p * conv.stride - conv.pad + tap * conv.dilation;
 }
@@ -96,11 +96,10 @@ void convolution_backward_filter(const Convolution& conv, ImageView<const T> x, 
   in_parallel(conv.K, conv.Cg, [&](int k, int c) {
     const int first_c = k / conv.Kg * conv.Cg;
     for (const Point r : each_point(conv.R)) {
+      const Box outputs = outputs_in_image(conv, r);
       double sum = 0;
       for (int n = 0; n < conv.N; ++n) {
-        for (const Point p : outputs_in_image(conv, r)) {
-          sum += double{x(n, first_c + c, input_cell(conv, p, r))} * dy(n, k, p);
-        }
+        for (const Point p : outputs) sum += double{x(n, first_c + c, input_cell(conv, p, r))} * dy(n, k, p);
       }
       blend.store(dw(k, c, r), sum);
     }
