@@ -21,9 +21,11 @@ void describe_transform(ProblemLine& line, const TransformTensor& p) {
   if (p.x.shape != p.y.shape) line.add("from", p.x.shape);
 }
 
-void describe(ProblemLine& line, const SetTensor& p) { line.start("fill").add("x", p.y.shape).add("value", p.value); }
+void describe_fill(ProblemLine& line, const SetTensor& p) {
+  line.start("fill").add("x", p.y.shape).add("value", p.value);
+}
 
-void describe(ProblemLine& line, const ScaleTensor& p) {
+void describe_scale(ProblemLine& line, const ScaleTensor& p) {
   line.start("scale").add("x", p.y.shape).add("alpha", p.alpha);
 }
 
@@ -46,13 +48,13 @@ void tierdnn::transform(cudnnHandle_t handle, const void* alpha, const Tensor& x
 void tierdnn::fill(cudnnHandle_t handle, const Tensor& y, double value) {
   SetTensor p{y, value};
   p.y.name = "y";
-  dispatch(handle, {p, {writes(p.y)}, describe});
+  dispatch(handle, {p, {writes(p.y)}, describe_fill});
 }
 
 void tierdnn::scale(cudnnHandle_t handle, const Tensor& y, double alpha) {
   ScaleTensor p{y, alpha};
   p.y.name = "y";
-  dispatch(handle, {p, {writes(p.y)}, describe});
+  dispatch(handle, {p, {writes(p.y)}, describe_scale});
 }
 
 cudnnStatus_t cudnnAddTensor(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t aDesc, const void* A,
