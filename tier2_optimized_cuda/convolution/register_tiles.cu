@@ -28,8 +28,11 @@ struct FloatArithmetic {
   __device__ static void store(const Loader& loader, std::int64_t row, int column, float sum) {
     const Destination& to = loader.to;
     const std::int64_t at = row + column * to.column_stride;
-    const bool is_plain = to.epilogue.changes_nothing() && !to.epilogue.saw_nan;
-    static_cast<float*>(to.data)[at] = is_plain ? sum : to.epilogue.apply<float>(sum, at, column);
+    if (!to.epilogue.changes_nothing() || to.epilogue.saw_nan) {
+      to.epilogue.watch(sum);
+      sum = to.epilogue.apply<float>(sum, at, column);
+    }
+    static_cast<float*>(to.data)[at] = sum;
   }
 };
 

@@ -79,7 +79,7 @@ struct Image {
 struct Epilogue {
   constexpr bool changes_nothing() const { return alpha == 1 && z_scale == 0 && !bias && !relu; }
 
-  /// A path that skips `apply` still calls this.
+  /// For a rung that is repaired. A path that does not go through `store` calls it by itself.
   __device__ void watch(float sum) const {
     if (saw_nan && isnan(sum)) atomicExch(saw_nan, 1);
   }
@@ -87,7 +87,6 @@ struct Epilogue {
   /// `offset` is the sum's place in the result, and so in z.
   template <class T>
   __device__ float apply(float sum, std::int64_t offset, int channel) const {
-    watch(sum);
     sum *= alpha;
     if (z_scale != 0) sum += z_scale * widen(static_cast<const T*>(z)[offset]);
     if (bias) sum += widen(static_cast<const T*>(bias)[channel * bias_stride]);
@@ -96,6 +95,7 @@ struct Epilogue {
 
   template <class T>
   __device__ void store(const Image& result, int n, int c, int h, int w, float sum) const {
+    watch(sum);
     result.at<T>(n, c, h, w) = narrow<T>(apply<T>(sum, result.offset(n, c, h, w), c));
   }
 
