@@ -71,7 +71,7 @@ cudnnStatus_t cudnnGetReduceTensorDescriptor(cudnnReduceTensorDescriptor_t reduc
                                              cudnnDataType_t* computeType, cudnnNanPropagation_t* nanOption,
                                              cudnnReduceTensorIndices_t* indices, cudnnIndicesType_t* indicesType) {
   return entry([&] {
-    const ReductionSettings settings = settings_or_zeros(reduceDesc, "reduce");
+    const ReductionSettings& settings = settings_of(reduceDesc, "reduce");
     REQUIRE_NON_NULL(op, computeType, nanOption, indices, indicesType);
     *op = settings.op;
     *computeType = settings.compute_type;

@@ -104,7 +104,7 @@ cudnnStatus_t cudnnSetOpTensorDescriptor(cudnnOpTensorDescriptor_t opDesc, cudnn
 cudnnStatus_t cudnnGetOpTensorDescriptor(cudnnOpTensorDescriptor_t opDesc, cudnnOpTensorOp_t* op,
                                          cudnnDataType_t* computeType, cudnnNanPropagation_t* nanOption) {
   return entry([&] {
-    const BinaryOperation f = settings_or_zeros(opDesc, "op");
+    const BinaryOperation& f = settings_of(opDesc, "op");
     REQUIRE_NON_NULL(op, computeType, nanOption);
     *op = f.op;
     *computeType = opDesc->compute_type;

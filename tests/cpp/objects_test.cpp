@@ -70,6 +70,9 @@ TEST_CASE("the workspace is kept, and grows") {
 TEST_CASE("descriptors print what the library holds") {
   const Handle handle;
   CHECK(printed(TensorDescriptor()) == "unset");
+  CHECK(printed(FilterDescriptor()) == "unset");
+  CHECK(printed(ConvolutionDescriptor()) == "unset");
+  CHECK(printed(PoolingDescriptor()) == "unset");
   CHECK(printed(TensorDescriptor(CUDNN_DATA_HALF, {2, 3, 4}, Layout::nhwc)) == "half 2x3x4, strides 12,1,3");
   CHECK(printed(FilterDescriptor(CUDNN_DATA_FLOAT, {8, 3, 5, 5})) == "float 8x3x5x5 nchw");
   CHECK(printed(ConvolutionDescriptor({.pad = {1, 2}, .stride = 2, .groups = 4})) ==

@@ -38,7 +38,7 @@ class ActivationDescriptor
   }
 };
 
-/// Prints what the library holds, or "unset".
+/// Prints what the library holds, which as in cuDNN is a sigmoid until it is set, or "unset" if it was moved from.
 inline std::ostream& operator<<(std::ostream& out, const ActivationDescriptor& desc) {
   cudnnActivationMode_t mode{};
   cudnnNanPropagation_t nan{};

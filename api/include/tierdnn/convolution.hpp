@@ -44,7 +44,8 @@ inline std::ostream& operator<<(std::ostream& out, const ConvolutionDescriptor& 
   int rank = 0, groups = 0;
   detail::AxesBuffer pad, stride, dilation;
   if (cudnnGetConvolutionNdDescriptor(desc, CUDNN_DIM_MAX, &rank, pad.data(), stride.data(), dilation.data(), &mode,
-                                      &type)) {
+                                      &type) ||
+      rank == 0) {
     return out << "unset";
   }
   check(cudnnGetConvolutionGroupCount(desc, &groups));

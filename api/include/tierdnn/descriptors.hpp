@@ -81,8 +81,9 @@ inline std::ostream& operator<<(std::ostream& out, const TensorDescriptor& desc)
   cudnnDataType_t type{};
   int rank = 0;
   detail::AxesBuffer shape, strides;
-  if (cudnnGetTensorNdDescriptor(desc, CUDNN_DIM_MAX, &type, &rank, shape.data(), strides.data()))
+  if (cudnnGetTensorNdDescriptor(desc, CUDNN_DIM_MAX, &type, &rank, shape.data(), strides.data()) || rank == 0) {
     return out << "unset";
+  }
   return out << to_string(type) << ' ' << shape.first(rank) << ", strides " << to_string(strides.first(rank), ',');
 }
 
@@ -92,7 +93,9 @@ inline std::ostream& operator<<(std::ostream& out, const FilterDescriptor& desc)
   cudnnTensorFormat_t format{};
   int rank = 0;
   detail::AxesBuffer shape;
-  if (cudnnGetFilterNdDescriptor(desc, CUDNN_DIM_MAX, &type, &format, &rank, shape.data())) return out << "unset";
+  if (cudnnGetFilterNdDescriptor(desc, CUDNN_DIM_MAX, &type, &format, &rank, shape.data()) || rank == 0) {
+    return out << "unset";
+  }
   return out << to_string(type) << ' ' << shape.first(rank) << ' ' << detail::name_of(format, {"nchw", "nhwc", "vect"});
 }
 

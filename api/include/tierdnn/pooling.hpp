@@ -44,7 +44,8 @@ inline std::ostream& operator<<(std::ostream& out, const PoolingDescriptor& desc
   cudnnNanPropagation_t nan{};
   int rank = 0;
   detail::AxesBuffer window, pad, stride;
-  if (cudnnGetPoolingNdDescriptor(desc, CUDNN_DIM_MAX, &mode, &nan, &rank, window.data(), pad.data(), stride.data())) {
+  if (cudnnGetPoolingNdDescriptor(desc, CUDNN_DIM_MAX, &mode, &nan, &rank, window.data(), pad.data(), stride.data()) ||
+      rank == 0) {
     return out << "unset";
   }
   return out << detail::name_of(mode, {"max", "mean_padded", "mean", "max"}) << " of " << window.first(rank) << ", pad "
