@@ -20,7 +20,7 @@ using BFloat16 = __nv_bfloat16;
 
 namespace simt {
 
-/// A sign, `ExponentBits` of exponent, and the rest fraction. Arithmetic goes through the conversion to float.
+/// A sign, `ExponentBits` of exponent, and the rest fraction. Mixed with other types, it becomes a float.
 template <int ExponentBits>
 class Float16 {
  public:
@@ -43,10 +43,10 @@ class Float16 {
     return bits_ == magnitude ? value : -value;
   }
 
-  constexpr Float16& operator+=(float other) { return *this = *this + other; }
-  constexpr Float16& operator-=(float other) { return *this = *this - other; }
-  constexpr Float16& operator*=(float other) { return *this = *this * other; }
-  constexpr Float16& operator/=(float other) { return *this = *this / other; }
+  constexpr Float16& operator+=(Float16 other) { return *this = *this + other; }
+  constexpr Float16& operator-=(Float16 other) { return *this = *this - other; }
+  constexpr Float16& operator*=(Float16 other) { return *this = *this * other; }
+  constexpr Float16& operator/=(Float16 other) { return *this = *this / other; }
 
  private:
   static constexpr int fraction_bits = 15 - ExponentBits;
@@ -71,6 +71,29 @@ class Float16 {
   }
 
   std::uint16_t bits_;
+};
+
+// As on a GPU, every operator rounds. A float has bits enough that rounding to it first changes nothing.
+#define SIMT_OPERATOR(symbol)                                                                                     \
+  template <int ExponentBits>                                                                                     \
+  constexpr Float16<ExponentBits> operator symbol(const Float16<ExponentBits>& a, const Float16<ExponentBits>& b) { \
+    return static_cast<float>(a) symbol static_cast<float>(b);                                                    \
+  }
+
+SIMT_OPERATOR(+)
+SIMT_OPERATOR(-)
+SIMT_OPERATOR(*)
+SIMT_OPERATOR(/)
+#undef SIMT_OPERATOR
+
+template <int ExponentBits>
+constexpr Float16<ExponentBits> operator-(const Float16<ExponentBits>& a) {
+  return -static_cast<float>(a);
+}
+
+template <int ExponentBits>
+struct alignas(4) Float16Pair {
+  Float16<ExponentBits> x, y;
 };
 
 using Half = Float16<5>;

@@ -1,5 +1,5 @@
 /// @file
-/// Atomics and fences. A thread is only ever paused at a barrier or a warp operation, so plain code is atomic.
+/// Atomics and fences. A thread is never paused in the middle of one, so plain code is atomic.
 #pragma once
 
 #include <algorithm>
@@ -76,4 +76,4 @@ inline unsigned atomicDec(unsigned* address, unsigned last) {
 
 inline void __threadfence() { simt::emulator::fence(); }
 inline void __threadfence_system() { simt::emulator::fence(); }
-inline void __threadfence_block() {}
+inline void __threadfence_block() { simt::emulator::fence_block(); }

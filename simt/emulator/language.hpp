@@ -1,27 +1,12 @@
 /// @file
-/// CUDA's keywords, built-in variables and vector types, for a host compiler.
+/// CUDA's built-in variables and vector types, for a host compiler.
 #pragma once
 
 #include <type_traits>
 
+#include "simt/emulator/keywords.hpp"
 #include "simt/emulator/unsupported.hpp"
 #include "simt/facts.hpp"
-
-#define __global__
-#define __device__
-#define __host__
-#define __constant__
-#define __forceinline__ inline
-#define __launch_bounds__(...)
-#define __align__(bytes) __attribute__((aligned(bytes)))
-#define __grid_constant__
-
-// Blocks run one after another, so one static copy serves them all.
-#ifdef SIMT_CHECKED
-#define __shared__ static __align__(simt::emulator::shared_slot_bytes)
-#else
-#define __shared__ static
-#endif
 
 using cudaStream_t = simt::Stream;
 
@@ -30,42 +15,37 @@ namespace simt::emulator {
 /// In the checked build each shared variable has a slot to itself. It fills at most 48 KiB, so a gap follows it.
 inline constexpr unsigned shared_slot_bytes = 64 << 10;
 
-template <class T>
-struct alignas(2 * sizeof(T)) Vector2 {
-  T x, y;
-};
-
-template <class T>
-struct alignas(4 * sizeof(T)) Vector4 {
-  T x, y, z, w;
-};
-
 }  // namespace simt::emulator
 
-using float2 = simt::emulator::Vector2<float>;
-using float4 = simt::emulator::Vector4<float>;
-using double2 = simt::emulator::Vector2<double>;
-using int2 = simt::emulator::Vector2<int>;
-using int4 = simt::emulator::Vector4<int>;
-using uint2 = simt::emulator::Vector2<unsigned>;
-using uint4 = simt::emulator::Vector4<unsigned>;
-using char4 = simt::emulator::Vector4<signed char>;
-using uchar4 = simt::emulator::Vector4<unsigned char>;
+// Structs of their own, and not a template's instances, so that a program's operators for them are found everywhere.
+#define SIMT_VECTORS(name, T)                                                     \
+  struct name##1 { T x; };                                                         \
+  struct alignas(2 * sizeof(T)) name##2 { T x, y; };                               \
+  struct name##3 { T x, y, z; };                                                   \
+  struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) name##4 { T x, y, z, w; };    \
+  constexpr name##1 make_##name##1(T x) { return {x}; }                               \
+  constexpr name##2 make_##name##2(T x, T y) { return {x, y}; }                       \
+  constexpr name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }               \
+  constexpr name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
 
-inline float2 make_float2(float x, float y) { return {x, y}; }
-inline float4 make_float4(float x, float y, float z, float w) { return {x, y, z, w}; }
-inline double2 make_double2(double x, double y) { return {x, y}; }
-inline int2 make_int2(int x, int y) { return {x, y}; }
-inline int4 make_int4(int x, int y, int z, int w) { return {x, y, z, w}; }
-inline uint2 make_uint2(unsigned x, unsigned y) { return {x, y}; }
-inline uint4 make_uint4(unsigned x, unsigned y, unsigned z, unsigned w) { return {x, y, z, w}; }
-
-struct uint3 {
-  unsigned x, y, z;
-};
+SIMT_VECTORS(char, signed char)
+SIMT_VECTORS(uchar, unsigned char)
+SIMT_VECTORS(short, short)
+SIMT_VECTORS(ushort, unsigned short)
+SIMT_VECTORS(int, int)
+SIMT_VECTORS(uint, unsigned)
+SIMT_VECTORS(long, long)
+SIMT_VECTORS(ulong, unsigned long)
+SIMT_VECTORS(longlong, long long)
+SIMT_VECTORS(ulonglong, unsigned long long)
+SIMT_VECTORS(float, float)
+SIMT_VECTORS(double, double)
+#undef SIMT_VECTORS
 
 struct dim3 {
   constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
+  constexpr dim3(uint3 size) : x(size.x), y(size.y), z(size.z) {}
+  constexpr operator uint3() const { return {x, y, z}; }
   unsigned x, y, z;
 };
 
@@ -89,4 +69,7 @@ void __stcg(T* address, const std::type_identity_t<T>& value) {
 #define __ldcg __ldg
 #define __ldcs __ldg
 #define __ldcv __ldg
+#define __ldlu __ldg
 #define __stcs __stcg
+#define __stwb __stcg
+#define __stwt __stcg

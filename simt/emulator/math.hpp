@@ -62,9 +62,9 @@ inline float __int_as_float(int bits) { return std::bit_cast<float>(bits); }
 inline float __uint_as_float(unsigned bits) { return std::bit_cast<float>(bits); }
 
 using __half = simt::Half;
-using __half2 = simt::emulator::Vector2<__half>;
+using __half2 = simt::Float16Pair<5>;
 using __nv_bfloat16 = simt::BFloat16;
-using __nv_bfloat162 = simt::emulator::Vector2<__nv_bfloat16>;
+using __nv_bfloat162 = simt::Float16Pair<8>;
 
 inline __half __float2half(float value) { return value; }
 inline float __half2float(const __half& value) { return value; }

@@ -14,7 +14,8 @@ struct BoundKernel {
   void (*run)(const void* arguments);
   const void* arguments;
   std::size_t argument_bytes;
-  const void* function;  ///< The kernel itself, for its name.
+  const void* function;  ///< The kernel itself, or null if it is an overload or was deduced.
+  const char* name;      ///< As the launch spells it, or null.
 };
 
 /// Runs every thread of the grid. Throws if a GPU would refuse the launch, or if threads wait for each other forever.
@@ -49,6 +50,7 @@ void finish_copies(int groups_left_in_flight);
 void begin_atomic(const void* address, std::size_t bytes, bool compares);
 void end_atomic();
 void fence();
+void fence_block();
 
 /// Fails the launch.
 [[noreturn]] void trap();
