@@ -74,10 +74,10 @@ class Float16 {
 };
 
 // As on a GPU, every operator rounds. A float has bits enough that rounding to it first changes nothing.
-#define SIMT_OPERATOR(symbol)                                                                                     \
-  template <int ExponentBits>                                                                                     \
+#define SIMT_OPERATOR(symbol)                                                                                       \
+  template <int ExponentBits>                                                                                       \
   constexpr Float16<ExponentBits> operator symbol(const Float16<ExponentBits>& a, const Float16<ExponentBits>& b) { \
-    return static_cast<float>(a) symbol static_cast<float>(b);                                                    \
+    return static_cast<float>(a) symbol static_cast<float>(b);                                                      \
   }
 
 SIMT_OPERATOR(+)

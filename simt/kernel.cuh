@@ -1,7 +1,8 @@
 /// @file
 /// The one header that a kernel needs, on a GPU and on the emulator alike.
 ///
-/// A kernel is ordinary CUDA, but for the two things that a host compiler cannot parse:
+/// A kernel is ordinary CUDA. A host compiler cannot parse two things, which simt/front_end rewrites in a .cu file.
+/// Headers do not pass through it, so they write them in another way:
 /// - `simt::launch(kernel, grid, block, shared_bytes, stream, arguments...)` stands for `kernel<<<...>>>(...)`;
 /// - `simt::dynamic_shared<T>()` stands for `extern __shared__ T name[]`.
 #pragma once

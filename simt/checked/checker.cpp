@@ -56,9 +56,11 @@ void Checker::check_blocks(const std::function<bool()>& run_block) {
 void Checker::start_launch(const emulator::Launch& launch) {
   launch_ = &launch;
   watch_ = &current_watch();
-  const auto function = reinterpret_cast<std::uintptr_t>(launch.kernel.function);
-  if (kernel_.address != function) kernel_ = source_.symbol(function);
-  if (!memory_.knows_shared_variables() || source_.at(static_cast<const char*>(launch.kernel.function) + 1).line == 0) {
+  // A kernel without an address of its own is known by the function that calls it.
+  function_ = launch.kernel.function ? launch.kernel.function : reinterpret_cast<void*>(launch.kernel.run);
+  if (kernel_.address != number(function_)) kernel_ = source_.symbol(number(function_));
+  if (launch.kernel.function == nullptr) kernel_.name = plain_name(launch.kernel.name);
+  if (!memory_.knows_shared_variables() || source_.at(static_cast<const char*>(function_) + 1).line == 0) {
     throw Fault(Mistake::cannot_check,
                 "the checks cannot work: the kernel's symbols or line numbers have been stripped, or it was not built "
                 "with simt_checked's options");
@@ -108,9 +110,8 @@ void Checker::check_block(std::int64_t number, const std::function<bool()>& run_
 
 void Checker::add_to_profile(std::int64_t blocks, std::int64_t counted_threads) {
   std::vector<KernelProfile>& kernels = watch_->profile->kernels;
-  const void* function = launch_->kernel.function;
-  auto kernel = std::ranges::find(kernels, function, &KernelProfile::function);
-  if (kernel == kernels.end()) kernel = kernels.insert(kernel, {function, kernel_.name});
+  auto kernel = std::ranges::find(kernels, function_, &KernelProfile::function);
+  if (kernel == kernels.end()) kernel = kernels.insert(kernel, {function_, kernel_.name});
   const std::int64_t threads = blocks * std::ssize(threads_);
   kernel->launches += 1;
   kernel->blocks += blocks;

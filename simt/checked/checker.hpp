@@ -114,6 +114,7 @@ class Checker final : public emulator::Observer {
 
   const emulator::Launch* launch_ = nullptr;
   const Watch* watch_ = nullptr;
+  const void* function_ = nullptr;
   Symbol kernel_;
   bool instrumented_ = false;  // Whether a step has come from the kernel itself.
   std::optional<Fault> fault_;

@@ -14,19 +14,25 @@ namespace {
 /// A failure leaves the answer empty, which the caller reports.
 void ignore_error(void*, const char*, int) {}
 
-std::string plain_name(const char* mangled) {
-  const std::unique_ptr<char, void (*)(void*)> full(abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr), std::free);
+std::string demangle(const char* symbol) {
+  if (!std::string_view(symbol).starts_with("_Z")) return symbol;  // Or a variable `d` would be read as `double`.
+  const std::unique_ptr<char, void (*)(void*)> full(abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr), std::free);
+  return full ? full.get() : symbol;
+}
+
+}  // namespace
+
+std::string plain_name(std::string_view full) {
   std::string name;
   int depth = 0;
-  for (const char letter : std::string_view(full ? full.get() : mangled)) {
+  for (const char letter : full) {
     if (letter == '<' || letter == '(') ++depth;
     if (depth == 0) name += letter;
     if (letter == '>' || letter == ')') --depth;
   }
+  name.erase(name.find_last_not_of(' ') + 1);
   return name.substr(name.find_last_of(": ") + 1);
 }
-
-}  // namespace
 
 Source::Source() : state_(backtrace_create_state(nullptr, 0, ignore_error, nullptr)) {}
 
@@ -67,7 +73,7 @@ std::string Source::text_of(LineId id) const {
 Symbol Source::symbol(std::uintptr_t address) const {
   Symbol found;
   const auto keep = [](void* to, std::uintptr_t, const char* name, std::uintptr_t start, std::uintptr_t bytes) {
-    if (name) *static_cast<Symbol*>(to) = {plain_name(name), start, bytes};
+    if (name) *static_cast<Symbol*>(to) = {plain_name(demangle(name)), start, bytes, name};
   };
   backtrace_syminfo(state_, address, keep, ignore_error, &found);
   return found;

@@ -41,10 +41,14 @@ inline std::uint64_t hash_of_calls(Caller caller, const void* stack_top) {
   return hash;
 }
 
+/// Without namespaces, template arguments or parameters.
+std::string plain_name(std::string_view full);
+
 struct Symbol {
-  std::string name;  ///< Without namespaces, template arguments or parameters.
+  std::string name;  ///< The plain one.
   std::uintptr_t address = 0;
   std::size_t bytes = 0;
+  std::string_view mangled;
 };
 
 class Source {

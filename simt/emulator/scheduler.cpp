@@ -22,7 +22,9 @@
 #include <boost/context/fiber.hpp>
 #include <sys/mman.h>
 
+#include "simt/emulator/failure.hpp"
 #include "simt/emulator/observer.hpp"
+#include "simt/emulator/rewritten.hpp"
 
 namespace simt::emulator {
 namespace {
@@ -112,6 +114,16 @@ class Scheduler {
   [[noreturn]] void abandon(bool whole_block) {
     abandoned_ = whole_block;
     while (true) pause();
+  }
+
+  [[noreturn]] void fail(std::exception_ptr failure) {
+    thrown_ = std::move(failure);
+    abandon(true);
+  }
+
+  bool is_on_fiber(const void* frame) const {
+    const Worker* worker = running_;
+    return worker != nullptr && frame >= worker->stack.bottom() && frame < worker->stack.bottom() + stack_bytes;
   }
 
   int lane() const { return running_->thread % warp_size; }
@@ -245,6 +257,7 @@ class Scheduler {
     running_ = worker;
     threadIdx = worker->index;
     worker->fiber = std::move(worker->fiber).resume();
+    running_ = nullptr;
   }
 
   void pause() { scheduler_ = std::move(scheduler_).resume(); }
@@ -275,7 +288,8 @@ bool within(dim3 size, dim3 limit) {
   return size.x > 0 && size.y > 0 && size.z > 0 && size.x <= limit.x && size.y <= limit.y && size.z <= limit.z;
 }
 
-/// Empty if a GPU would run it.
+}  // namespace
+
 std::string why_refused(dim3 grid, dim3 block, std::size_t shared_bytes) {
   const std::string refusal = "a GPU would refuse ";
   if (!within(grid, {INT32_MAX, 65535, 65535})) {
@@ -292,8 +306,6 @@ std::string why_refused(dim3 grid, dim3 block, std::size_t shared_bytes) {
   }
   return "";
 }
-
-}  // namespace
 
 Observer* observer = nullptr;
 
@@ -313,24 +325,40 @@ void run_grid(dim3 grid, dim3 block, std::size_t shared_bytes, BoundKernel kerne
     return;
   }
 
-  if (!refusal.empty()) throw std::runtime_error(refusal);
+  if (!refusal.empty()) throw Failure(Failure::refused, refusal);
   for (unsigned z = 0; z < grid.z; ++z) {
     for (unsigned y = 0; y < grid.y; ++y) {
       for (unsigned x = 0; x < grid.x; ++x) {
         blockIdx = {x, y, z};
         if (!scheduler.run_block(kernel)) {
-          throw std::runtime_error("deadlock in block " + text_of(blockIdx) +
-                                   ": its threads wait at barriers or warp operations that the others never reach");
+          throw Failure(Failure::deadlock,
+                        "deadlock in block " + text_of(blockIdx) +
+                            ": its threads wait at barriers or warp operations that the others never reach");
         }
       }
     }
   }
 }
 
-void trap() {
-  const Intrinsic inside(SIMT_CALLER());
-  throw std::runtime_error("thread " + text_of(threadIdx) + " of block " + text_of(blockIdx) + " called __trap()");
+void fail(const Failure& failure) {
+  if (observer) observer->leave_kernel(SIMT_CALLER());
+  scheduler.fail(std::make_exception_ptr(failure));
 }
+
+void trap() {
+  if (observer) observer->leave_kernel(SIMT_CALLER());
+  fail({Failure::trap, "thread " + text_of(threadIdx) + " of block " + text_of(blockIdx) + " called __trap()"});
+}
+
+void require_bounds(unsigned most_threads, unsigned, unsigned) {
+  const unsigned threads = blockDim.x * blockDim.y * blockDim.z;
+  if (threads <= most_threads) return;
+  if (observer) observer->leave_kernel(SIMT_CALLER());
+  fail({Failure::past_bounds, "a GPU would refuse a block of " + std::to_string(threads) +
+                                  " threads: the kernel's __launch_bounds__ allow " + std::to_string(most_threads)});
+}
+
+bool in_kernel() { return scheduler.is_on_fiber(__builtin_frame_address(0)); }
 
 void abandon_thread() { scheduler.abandon(false); }
 void abandon_block() { scheduler.abandon(true); }
@@ -389,5 +417,7 @@ void end_atomic() {
 void fence() {
   if (observer) observer->fence();
 }
+
+void fence_block() {}
 
 }  // namespace simt::emulator

@@ -35,7 +35,8 @@ int start_of_kernel(const Passage& tokens, int i) {
 int end_of_configuration(const Passage& tokens, int i) {
   int last = -1;
   for (int open = 0; i < tokens.size() && !tokens[i].is_any_of({";", ")", "]", "}"}) && !opens_launch(tokens, i); ++i) {
-    const bool arguments_follow = tokens[i + 3] == "(" || i + 3 == tokens.size();  // A macro may leave them to its user.
+    const bool arguments_follow =
+        tokens[i + 3] == "(" || i + 3 == tokens.size();  // A macro may leave them to its user.
     if (tokens[i] == ">" && tokens[i + 1] == ">" && tokens[i + 2] == ">" && arguments_follow) {
       if (open <= 0) return i;
       last = i;
@@ -50,7 +51,8 @@ int end_of_configuration(const Passage& tokens, int i) {
 }  // namespace
 
 bool opens_launch(const Passage& tokens, int i) {
-  return tokens[i] == "<" && tokens[i + 1] == "<" && tokens[i + 2] == "<" && !tokens[i - 1].is_any_of({"operator", "<"});
+  return tokens[i] == "<" && tokens[i + 1] == "<" && tokens[i + 2] == "<" &&
+         !tokens[i - 1].is_any_of({"operator", "<"});
 }
 
 std::vector<Launch> find_launches(const Passage& tokens) {

@@ -33,7 +33,9 @@ class Edits {
     std::string before, after;
   };
 
-  Edit& at(const Token& token) { return edits_.try_emplace(token.offset, Edit{token.text.size(), token.text}).first->second; }
+  Edit& at(const Token& token) {
+    return edits_.try_emplace(token.offset, Edit{token.text.size(), token.text}).first->second;
+  }
 
   std::map<std::size_t, Edit> edits_;
 };
@@ -47,7 +49,8 @@ void rewrite_launch(const Passage& tokens, const Launch& launch, Edits& edits) {
   // Where the kernel's parameters are deduced, NULL would become a long.
   if (tokens[launch.closing + 3] != "(") return;
   for (int i = launch.closing + 4, end = tokens.partner(launch.closing + 3); i < end; ++i) {
-    if (tokens[i].is_any_of({"NULL", "__null"}) && tokens[i - 1].is_any_of({"(", ","})) edits.replace(tokens[i], "nullptr");
+    if (tokens[i].is_any_of({"NULL", "__null"}) && tokens[i - 1].is_any_of({"(", ","}))
+      edits.replace(tokens[i], "nullptr");
   }
 }
 

@@ -147,7 +147,8 @@ std::vector<Passage> read_passages(std::string_view source) {
     const bool is_directive = token == "#";
     Passage directive;
     if (is_directive) token = lexer.next();
-    for (; !token.text.empty() && token != "\n"; token = lexer.next()) (is_directive ? directive : passages[0]).add(token);
+    for (; !token.text.empty() && token != "\n"; token = lexer.next())
+      (is_directive ? directive : passages[0]).add(token);
     if (directive[0] == "define") passages.push_back(body_of(directive));
   }
   return passages;

@@ -4,7 +4,8 @@ set(kernel_tests faults_test.cu styles_test.cu counts_test.cu hopper_faults_test
 set_source_files_properties(${kernel_tests} PROPERTIES LANGUAGE CXX)
 add_library(uninstrumented_kernel OBJECT uninstrumented.cpp)
 target_compile_options(uninstrumented_kernel PRIVATE -gdwarf-4)
-add_executable(simt_checked_tests ${kernel_tests})
+simt_rewrite(syntax_test ../simt/syntax_test.cu)
+add_executable(simt_checked_tests ${kernel_tests} ${syntax_test})
 target_link_libraries(simt_checked_tests PRIVATE simt_checked test_main uninstrumented_kernel)
 tierdnn_add_test(simt checked $<TARGET_FILE:simt_checked_tests>)
 
