@@ -62,10 +62,13 @@ std::string text_of(const checked::Profile& profile) {
 }
 
 const char* name_of(checked::Mistake mistake) {
-  return std::array{"out_of_bounds",      "misaligned",          "write_to_input",        "race",
-                    "uninitialised_read", "divergent_barrier",   "return_before_barrier", "absent_lane",
-                    "missing_wait",       "misused_instruction", "refused_launch",        "endless",
-                    "cannot_check"}
+  return std::array{"out_of_bounds",         "misaligned",
+                    "write_to_input",        "race",
+                    "uninitialised_read",    "divergent_barrier",
+                    "return_before_barrier", "absent_lane",
+                    "missing_wait",          "misused_instruction",
+                    "refused_launch",        "endless",
+                    "cannot_check",          "on_host"}
       .at(static_cast<std::size_t>(mistake));
 }
 

@@ -77,7 +77,8 @@ void Checker::check_access(const void* address, std::size_t bytes, Use use) {
                this_line()));
   }
   if (!region.holds(number(address), bytes))
-    stop(access_fault(Mistake::out_of_bounds, "out-of-bounds", region, number(address), bytes, use));
+    stop(access_fault(Mistake::out_of_bounds, region.why_not.empty() ? "out-of-bounds" : "illegal", region,
+                      number(address), bytes, use));
   if (use != Use::read && !region.written)
     stop(access_fault(Mistake::write_to_input, "input changed by a", region, number(address), bytes, use));
 
@@ -118,6 +119,15 @@ void Checker::check_second_writes() {
     if (std::memcmp(address, before.data(), bytes) != 0) stop(race(address, earlier, later));
   }
   second_writes_.clear();
+}
+
+void Checker::report_footprint() {
+  for (const bool written : {false, true}) {
+    shadow_.for_each_run(written, [&](std::uintptr_t start, std::size_t bytes) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      if (!MemoryMap::is_shared(start)) watch_->footprint(reinterpret_cast<const void*>(start), bytes, written);
+    });
+  }
 }
 
 Fault Checker::race(const void* address, const Access& earlier, const Access& later) {

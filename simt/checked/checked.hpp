@@ -33,6 +33,7 @@ enum class Mistake {
   refused_launch,
   endless,
   cannot_check,  ///< Not the kernel's: the program was stripped, or built without the instrumentation.
+  on_host,       ///< Found by CUDA's runtime, in host code.
 };
 
 struct Fault : std::runtime_error {
@@ -51,6 +52,8 @@ struct Buffer {
   const void* data;
   std::size_t bytes;
   bool written = true;
+  bool followed = true;  ///< Constants and built-in variables are neither checked nor counted.
+  std::string why_not;   ///< If it is not empty, what the memory is that kernels may not use.
 };
 
 /// A step is a stretch of code without a branch. This many take between a quarter of a minute and a minute.
@@ -62,6 +65,10 @@ struct Watch {
   std::int64_t step_limit = default_step_limit;  ///< A block that takes more is held to be endless.
   /// If set, it is given each launch to run, and may do something before and after.
   std::function<void(const std::function<void()>& launch)> around_launch;
+  /// If set, it is asked for the buffer at or near any other address, the program's own variables included.
+  std::function<Buffer(const void* address)> look_up;
+  /// If set, it is told after a launch of each run of bytes that was read or written, in ascending order.
+  std::function<void(const void* start, std::size_t bytes, bool written)> footprint;
 };
 
 /// Calls `work`, whose launches from this host thread follow the settings.

@@ -51,6 +51,7 @@ void Checker::check_blocks(const std::function<bool()>& run_block) {
     if (sample_ended_ || (sample_steps_ > 0 && steps_ >= sample_steps_)) break;
   }
   if (watch_->profile) add_to_profile(blocks, counted_threads);
+  if (watch_->footprint) report_footprint();
 }
 
 void Checker::start_launch(const emulator::Launch& launch) {
@@ -72,7 +73,7 @@ void Checker::start_launch(const emulator::Launch& launch) {
                 line);
   }
 
-  memory_.start_launch(launch, watch_->buffers);
+  memory_.start_launch(launch, *watch_);
   ordering_.start_launch();
   shadow_.clear();
   fault_.reset();

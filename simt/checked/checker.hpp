@@ -32,6 +32,21 @@ struct Gate {
 
 inline constinit Gate gate;
 
+/// Lets CUDA's runtime see what host code does with its memory.
+struct HostGate {
+  struct Span {
+    std::atomic<std::uintptr_t> start = 0, bytes = 0;
+    bool holds(const void* address) const {
+      return number(address) - start.load(std::memory_order_relaxed) < bytes.load(std::memory_order_relaxed);
+    }
+  };
+
+  Span allocations, variables;
+  void (*on_access)(const void* address, std::size_t bytes, bool writes) = nullptr;
+};
+
+inline constinit HostGate host_gate;
+
 const Watch& current_watch();
 
 class Checker final : public emulator::Observer {
@@ -93,6 +108,7 @@ class Checker final : public emulator::Observer {
   void check_access(const void* address, std::size_t bytes, Use use);
   void check_history(const Region& region, const void* address, std::size_t bytes, Use use);
   void check_second_writes();
+  void report_footprint();
   void check_alignment(const void* address, std::size_t alignment);
   Fault race(const void* address, const Access& earlier, const Access& later);
   Fault access_fault(Mistake mistake, const char* kind, const Region& region, std::uintptr_t address, std::size_t bytes,

@@ -19,7 +19,12 @@ Checker* checker = nullptr;
 }
 
 [[gnu::always_inline]] inline void access(const void* address, std::size_t bytes, Use use) {
-  if (is_watched(address) && bytes > 0) checker->access(SIMT_CALLER(), address, bytes, use);
+  if (gate.on_kernel_stack(address) || bytes == 0) return;
+  if (in_kernel()) {
+    checker->access(SIMT_CALLER(), address, bytes, use);
+  } else if (host_gate.allocations.holds(address) || host_gate.variables.holds(address)) {
+    host_gate.on_access(address, bytes, use == Use::write);
+  }
 }
 
 /// clang copies a struct without checking its alignment or telling its type, so 8 or 16 bytes are taken for a vector.

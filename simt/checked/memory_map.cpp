@@ -16,6 +16,8 @@ namespace {
 constexpr std::size_t slot_bytes = emulator::shared_slot_bytes;
 /// How far before a variable an address is taken to have missed that one, and not to have overrun the one before.
 constexpr std::size_t lead_bytes = 8 << 10;
+/// An address that is further than this from a buffer was not meant for it.
+constexpr int far_bytes = 1 << 24;
 
 // The attribute gives each a section of its own, to be sorted.
 [[gnu::section(".bss.before_shared")]] alignas(2 * slot_bytes) std::byte before_slots[slot_bytes];
@@ -23,12 +25,17 @@ constexpr std::size_t lead_bytes = 8 << 10;
   std::byte gap[slot_bytes], dynamic[emulator_facts.shared_bytes_per_block], last_gap[slot_bytes];
 } after_slots;
 
+Region region_of(const Buffer& buffer) {
+  return {buffer.followed ? Region::global : Region::program, buffer.name,    number(buffer.data),
+          buffer.why_not.empty() ? buffer.bytes : 0,          buffer.written, buffer.why_not};
+}
+
 }  // namespace
 
 std::string Region::describe(std::uintptr_t address) const {
-  constexpr std::int64_t far = 1 << 24;
   const auto offset = static_cast<std::int64_t>(address - start);
-  if (space == program || offset < -far || offset > static_cast<std::int64_t>(bytes) + far) {
+  if (!why_not.empty()) return why_not;
+  if (space == program || offset < -far_bytes || offset > static_cast<std::int64_t>(bytes) + far_bytes) {
     return fmt::format("address {:#x}, which is in none of the kernel's buffers", address);
   }
   return fmt::format("byte {} of {} ({} bytes of {} memory)", offset, name, bytes,
@@ -52,10 +59,11 @@ bool MemoryMap::knows_shared_variables() const {
   return probe > number(before_slots) && probe < number(&after_slots) && source_.symbol(probe).bytes == probe_bytes;
 }
 
-void MemoryMap::start_launch(const emulator::Launch& launch, const std::vector<Buffer>& buffers) {
+void MemoryMap::start_launch(const emulator::Launch& launch, const Watch& watch) {
+  watch_ = &watch;
   regions_.clear();
-  for (const auto& [name, data, bytes, written] : buffers) {
-    if (data) regions_.push_back({Region::global, name, number(data), bytes, written});
+  for (const Buffer& buffer : watch.buffers) {
+    if (buffer.data) regions_.push_back(region_of(buffer));
   }
   std::ranges::stable_partition(regions_, &Region::written);  // An output may lie over an input.
   regions_.push_back({Region::program, "", number(launch.kernel.arguments), launch.kernel.argument_bytes});
@@ -64,7 +72,8 @@ void MemoryMap::start_launch(const emulator::Launch& launch, const std::vector<B
     for (const auto& [data, bytes] : allocations_)
       regions_.push_back({Region::global, "an allocation", number(data), bytes});
   }
-  regions_.push_back({Region::program, "", number(__ehdr_start), number(_end) - number(__ehdr_start)});
+  if (!watch.look_up)
+    regions_.push_back({Region::program, "", number(__ehdr_start), number(_end) - number(__ehdr_start)});
 
   dynamic_shared_ = {Region::shared, "the dynamic array", number(after_slots.dynamic), launch.shared_bytes};
   used_variables_.clear();
@@ -72,18 +81,30 @@ void MemoryMap::start_launch(const emulator::Launch& launch, const std::vector<B
   static_shared_bytes_ = 0;
 }
 
+bool MemoryMap::is_shared(std::uintptr_t address) {
+  return address >= number(before_slots) && address < number(&after_slots + 1);
+}
+
 const Region& MemoryMap::nearest(std::uintptr_t address) {
-  if (address >= number(before_slots) && address < number(&after_slots + 1)) {
+  if (is_shared(address)) {
     const std::size_t slot = (address + lead_bytes - number(before_slots)) / slot_bytes;
     return slot + 1 < slots_.size() ? shared_variable(std::max<std::size_t>(slot, 1)) : dynamic_shared_;
   }
   for (const Region& region : regions_) {
     if (region.holds(address, 1)) return region;
   }
-  return *std::ranges::min_element(regions_, {}, [&](const Region& region) {
+  const auto distance = [&](const Region& region) {
     if (region.space == Region::program) return UINTPTR_MAX;
     return address < region.start ? region.start - address : address - (region.start + region.bytes);
-  });
+  };
+  const Region& closest = *std::ranges::min_element(regions_, {}, distance);
+  if (!watch_->look_up) return closest;
+
+  missed_ = region_of(watch_->look_up(reinterpret_cast<const void*>(address)));  // NOLINT(performance-no-int-to-ptr)
+  if (missed_.holds(address, 1)) return regions_.emplace_back(missed_);
+  // Only the watch's own buffers are unknown to look_up.
+  const auto is_closest = [&](const Buffer& buffer) { return number(buffer.data) == closest.start; };
+  return distance(closest) < far_bytes && std::ranges::any_of(watch_->buffers, is_closest) ? closest : missed_;
 }
 
 const Region& MemoryMap::shared_variable(std::size_t slot) {

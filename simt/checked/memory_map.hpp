@@ -30,6 +30,7 @@ struct Region {
   std::uintptr_t start = 0;
   std::size_t bytes = 0;
   bool written = true;
+  std::string why_not;  ///< As a Buffer's.
 };
 
 class MemoryMap {
@@ -39,13 +40,14 @@ class MemoryMap {
   void allocated(const void* memory, std::size_t bytes);
   void released(const void* memory);
   static void* dynamic_shared_memory();
+  static bool is_shared(std::uintptr_t address);
 
   /// Whether shared variables can be found and measured, as they cannot in a stripped program.
   bool knows_shared_variables() const;
 
-  void start_launch(const emulator::Launch& launch, const std::vector<Buffer>& buffers);
+  void start_launch(const emulator::Launch& launch, const Watch& watch);
 
-  /// The region that holds the address, or else the one that was most likely meant.
+  /// The region that holds the address, or else the one that was most likely meant. It lasts until the next call.
   const Region& nearest(std::uintptr_t address);
 
   /// Of the shared variables that the launch has used so far.
@@ -58,8 +60,9 @@ class MemoryMap {
   std::mutex allocations_mutex_;
   std::map<const void*, std::size_t> allocations_;
 
+  const Watch* watch_ = nullptr;
   std::vector<Region> regions_;
-  Region dynamic_shared_;
+  Region dynamic_shared_, missed_;
   std::deque<Region> used_variables_;
   std::vector<const Region*> slots_;
   std::size_t static_shared_bytes_ = 0;

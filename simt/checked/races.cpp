@@ -108,6 +108,25 @@ void Shadow::clear() {
   recent_ = {};
 }
 
+void Shadow::for_each_run(bool written, const std::function<void(std::uintptr_t, std::size_t)>& visit) const {
+  std::vector<const Page*> sorted;
+  sorted.reserve(pages_.size());
+  for (const auto& [number, page] : pages_) sorted.push_back(&page);
+  std::ranges::sort(sorted, {}, &Page::number);
+
+  std::uintptr_t start = 0, end = 0;
+  for (const Page* page : sorted) {
+    for (std::size_t i = 0; i < page->cells.size(); ++i) {
+      if ((written ? page->cells[i].writer : page->cells[i].readers[0]).time == 0) continue;
+      const std::uintptr_t address = page->number * page_bytes + (i << page->shift);
+      if (address != end && end != 0) visit(start, end - start);
+      if (address != end) start = address;
+      end = address + (std::size_t{1} << page->shift);
+    }
+  }
+  if (end != 0) visit(start, end - start);
+}
+
 const Access* find_race(const History& history, const Access& access, const Ordering& ordering) {
   const auto races = [&](const Access& earlier) {
     return !ordering.precedes(earlier, access.thread) && conflict(earlier.use, access.use);

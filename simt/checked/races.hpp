@@ -90,6 +90,8 @@ class Shadow {
   /// `bytes` is a power of two that divides the address.
   std::span<History> of(std::uintptr_t address, std::size_t bytes);
   void clear();
+  /// Visits the runs of bytes that have been written, or else read, in ascending order.
+  void for_each_run(bool written, const std::function<void(std::uintptr_t start, std::size_t bytes)>& visit) const;
 
  private:
   static constexpr std::size_t page_bytes = 1024;

@@ -1,5 +1,6 @@
 #include "simt/checked/source.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <limits>
@@ -18,6 +19,14 @@ std::string demangle(const char* symbol) {
   if (!std::string_view(symbol).starts_with("_Z")) return symbol;  // Or a variable `d` would be read as `double`.
   const std::unique_ptr<char, void (*)(void*)> full(abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr), std::free);
   return full ? full.get() : symbol;
+}
+
+bool is_kernel_file(const std::filesystem::path& file) {
+  if (file.extension() == ".cu") return true;
+  if (!Source::blames_any_file) return file.extension() == ".cuh" && file.parent_path().filename() != "simt";
+  return std::ranges::none_of(
+      std::array{"/simt/", "/tierdnn/cuda/", "/thrust/", "/include/c++/", "/usr/include/", "/usr/lib/", "sysdeps/"},
+      [&](const char* folder) { return file.native().find(folder) != std::string::npos; });
 }
 
 }  // namespace
@@ -51,8 +60,7 @@ Source::Instruction Source::look_up(const char* pc) {
   const std::filesystem::path file = std::filesystem::path(found.file).lexically_normal();
   const auto [id, is_new_line] = ids_.try_emplace({file, found.number}, lines_.size());
   if (is_new_line) lines_.push_back({file, found.number});
-  const bool is_ours = file.parent_path().filename() == "simt";
-  return entry->second = {pc, id->second, file.extension() == ".cu" || (file.extension() == ".cuh" && !is_ours)};
+  return entry->second = {pc, id->second, is_kernel_file(file)};
 }
 
 LineId Source::blame(Caller caller, const void* stack_top) {

@@ -59,6 +59,9 @@ class Source {
     bool in_kernel_file = false;  ///< A .cu or .cuh file other than simt's own, rather than a helper's header.
   };
 
+  /// In a whole CUDA program, every file but ours and the system's counts as a kernel's.
+  static inline bool blames_any_file = false;
+
   Source();
 
   /// The instruction before `pc`, which is a return address.

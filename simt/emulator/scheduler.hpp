@@ -16,6 +16,7 @@ struct BoundKernel {
   std::size_t argument_bytes;
   const void* function;  ///< The kernel itself, or null if it is an overload or was deduced.
   const char* name;      ///< As the launch spells it, or null.
+  bool is_cooperative;   ///< Whether its blocks may wait for each other at a barrier.
 };
 
 /// Runs every thread of the grid. Throws if a GPU would refuse the launch, or if threads wait for each other forever.
