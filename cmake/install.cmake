@@ -18,7 +18,7 @@ foreach(module tierdnn_emulator tierdnn_checked tierdnn_gpu)
     install(TARGETS ${module} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
   endif()
 endforeach()
-install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tierdnn DESTINATION ${CMAKE_INSTALL_LIBDIR})
+install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tierdnn DESTINATION ${CMAKE_INSTALL_LIBDIR} USE_SOURCE_PERMISSIONS)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/tierdnn DESTINATION share)
 install(FILES LICENSE README.md DESTINATION share/doc/tierdnn)
 

@@ -7,6 +7,7 @@ target_compile_options(simt_emulator PUBLIC -fno-strict-aliasing -Wno-unknown-pr
 
 add_subdirectory(front_end)
 add_subdirectory(checked)
+add_subdirectory(cuda)
 
 if(TIERDNN_CUDA)
   add_library(simt_gpu STATIC gpu/blas.cpp gpu/device.cu gpu/fft.cpp gpu/pool.cpp gpu/scratch.cpp)

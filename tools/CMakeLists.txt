@@ -11,4 +11,6 @@ set_target_properties(tierdnn_command PROPERTIES OUTPUT_NAME tierdnn)
 target_link_libraries(tierdnn_command PRIVATE tierdnn_tools CLI11::CLI11 nlohmann_json::nlohmann_json)
 add_dependencies(tierdnn_command tierdnn_emulator tierdnn_parts)
 
+add_subdirectory(cc)
+
 file(COPY ${PROJECT_SOURCE_DIR}/data/fashion-mnist DESTINATION ${PROJECT_BINARY_DIR}/share/tierdnn)

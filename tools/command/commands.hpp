@@ -25,7 +25,11 @@ struct ProfileOptions {
 Report profile_command(const ProfileOptions& options, bool json);
 
 struct RunOptions {
-  std::vector<std::string> program;  ///< With its arguments.
+  std::vector<std::string> program;  ///< With its arguments. If there are sources, only the arguments.
+  std::vector<std::string> sources;
+  std::vector<std::string> folders, macros, libraries;  ///< For -I, -D and -l.
+  std::string device;                                   ///< For sources: "gpu", or else the emulator.
+  bool unchecked = false, profile = false;
   std::optional<int> tier;
   std::string verify;  ///< TIERDNN_VERIFY's value, or empty to leave that alone.
   bool trace = false;

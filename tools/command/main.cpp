@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "tools/command/commands.hpp"
+#include "tools/command/cuda_file.hpp"
 #include "tools/command/lab.hpp"
 
 using namespace tierdnn::tools;
@@ -53,7 +54,23 @@ void add_train_options(CLI::App& command, TrainOptions& options) {
 
 void add_run_options(CLI::App& command, RunOptions& options) {
   command.footer(
-      "The program and its arguments come last, after two dashes:\n  tierdnn run --tier 1 -- python train.py");
+      "A CUDA file is built and run on the emulator, under the checks. Its arguments come after two dashes:\n"
+      "  tierdnn run vecadd.cu -- 1000\n"
+      "Without a file, a program that uses cuDNN comes after them:\n"
+      "  tierdnn run --tier 1 -- python train.py");
+  auto* sources = command.add_option("FILE", options.sources, "A .cu file, and any other sources of its program");
+  auto* unchecked = command.add_flag("--unchecked", options.unchecked, "Leave out the checks, for speed");
+  auto* profile = command.add_flag("--profile", options.profile, "Count each kernel's accesses, line by line");
+  profile->excludes(unchecked);
+  for (CLI::Option* option :
+       {unchecked, profile,
+        command.add_option("--device", options.device, "gpu builds with nvcc")
+            ->check(CLI::IsMember({"emulator", "gpu"})),
+        command.add_option("-I", options.folders, "A folder of headers")->allow_extra_args(false),
+        command.add_option("-D", options.macros, "A macro")->allow_extra_args(false),
+        command.add_option("-l", options.libraries, "A library other than CUDA's")->allow_extra_args(false)}) {
+    option->needs(sources)->group("For a CUDA file");
+  }
   command.add_option("--tier", options.tier, "The tier (default: the library's)")->check(CLI::Range(0, 2));
   command
       .add_flag("--verify{1}", options.verify,
@@ -74,6 +91,7 @@ std::vector<std::string> take_program(int& argc, char** argv) {
 
 int run(int argc, char** argv) {
   if (argc > 1 && argv[1] == std::string("lab")) exec_lab_checker(argv);
+  if (argc > 1 && argv[1] == std::string("cc")) exec_cuda_compiler(argv);
   CLI::App app("TierDNN: every deep-learning primitive as a definition, as plain CUDA and as optimised CUDA.",
                "tierdnn");
   app.set_version_flag("--version", tierdnnGetVersion());
@@ -110,8 +128,9 @@ int run(int argc, char** argv) {
       *add_command("train", "Train a small convolutional network", [&] { return train_command(training, json); }),
       training);
   app.add_subcommand("lab", "List, check and grade the labs");
+  app.add_subcommand("cc", "Stand in for nvcc, and build a program for the emulator");
   RunOptions running{take_program(argc, argv)};
-  add_run_options(*add_command("run", "Start a cuDNN program on TierDNN, and list its calls",
+  add_run_options(*add_command("run", "Build, check and run a CUDA file; or start a cuDNN program on TierDNN",
                                [&] { return run_command(running, json); }),
                   running);
 

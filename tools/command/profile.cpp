@@ -5,11 +5,11 @@
 #include <cmath>
 #include <cstring>
 #include <fstream>
-#include <span>
 
 #include <fmt/format.h>
 
 #include "tools/command/commands.hpp"
+#include "tools/command/counts.hpp"
 #include "tools/command/forecast.hpp"
 #include "tools/command/long_job.hpp"
 #include "tools/command/requests.hpp"
@@ -19,41 +19,9 @@
 namespace tierdnn::tools {
 namespace {
 
-using LineProfile = tierdnnLineProfile_t;
 using Profile = std::unique_ptr<const tierdnnProfile_t, decltype(&tierdnnDestroyProfile)>;
 
-std::span<const tierdnnKernelProfile_t> kernels_of(const Profile& profile) {
-  return {profile->kernels, profile->kernels + profile->kernelCount};
-}
-std::span<const LineProfile> lines_of(const tierdnnKernelProfile_t& kernel) {
-  return {kernel.lines, kernel.lines + kernel.lineCount};
-}
-
-double waste(const LineProfile& line) { return line.transactions - line.ideal; }
-Cell ratio(double a, double b) { return b > 0 ? Cell(a / b) : Cell(); }
-
-struct Sum {
-  double requests = 0, lanes = 0, transactions = 0, ideal = 0;
-  const LineProfile* worst = nullptr;  // Where none wastes anything, the busiest.
-};
-
-template <class Test>
-Sum sum_where(const Profile& profile, const Test& wanted) {
-  const auto badness = [](const LineProfile& line) { return std::pair(waste(line), line.transactions); };
-  Sum sum;
-  for (const tierdnnKernelProfile_t& kernel : kernels_of(profile)) {
-    for (const LineProfile& line : lines_of(kernel)) {
-      if (!wanted(line.event)) continue;
-      sum = {sum.requests + line.requests, sum.lanes + line.lanes, sum.transactions + line.transactions,
-             sum.ideal + line.ideal, sum.worst && badness(*sum.worst) >= badness(line) ? sum.worst : &line};
-    }
-  }
-  return sum;
-}
-
-Sum sum_of(const Profile& profile, tierdnnEvent_t event) {
-  return sum_where(profile, [event](tierdnnEvent_t other) { return other == event; });
-}
+Kernels kernels_of(const Profile& profile) { return {profile->kernels, profile->kernels + profile->kernelCount}; }
 
 Table rungs_table(const std::string& problem) {
   return {"rungs",
@@ -83,11 +51,11 @@ std::vector<Cell> rung_row(const tierdnnRung_t& rung, const Profile& profile, do
     cut_short |= kernel.cutShort != 0;
   }
   const auto total = [&](double value) { return cut_short ? Cell() : Cell(value); };
-  const Sum global = sum_where(profile, is_global), shared = sum_where(profile, is_shared),
-            code = sum_of(profile, TIERDNN_EVENT_CODE);
+  const Sum global = sum_where(kernels_of(profile), is_global), shared = sum_where(kernels_of(profile), is_shared),
+            code = sum_of(kernels_of(profile), TIERDNN_EVENT_CODE);
   const double moved = global.transactions * sector_bytes;
-  const double atomics =
-      sum_of(profile, TIERDNN_EVENT_GLOBAL_ATOMIC).lanes + sum_of(profile, TIERDNN_EVENT_SHARED_ATOMIC).lanes;
+  const double atomics = sum_of(kernels_of(profile), TIERDNN_EVENT_GLOBAL_ATOMIC).lanes +
+                         sum_of(kernels_of(profile), TIERDNN_EVENT_SHARED_ATOMIC).lanes;
   std::string remark = cut_short ? "no totals: its threads were stopped early" : "";
   if (profile->libraryCalls > 0)
     remark += remark.empty() ? "library calls are not counted" : "; library calls are not counted";
@@ -100,45 +68,11 @@ std::vector<Cell> rung_row(const tierdnnRung_t& rung, const Profile& profile, do
           total(moved / unavoidable),
           ratio(shared.transactions, shared.ideal),
           total(shared.transactions - shared.ideal),
-          total(sum_of(profile, TIERDNN_EVENT_BARRIER).requests),
+          total(sum_of(kernels_of(profile), TIERDNN_EVENT_BARRIER).requests),
           total(atomics),
           ratio(code.lanes, warp_size * code.requests),
           ratio(counted, threads),
           remark};
-}
-
-Table lines_table(const tierdnnRung_t& rung, const tierdnnKernelProfile_t& kernel) {
-  Table table{"lines",
-              fmt::format("{}: {}, {} block{}{}{}", rung.name, kernel.name, kernel.blocks, kernel.blocks > 1 ? "s" : "",
-                          kernel.launches > 1 ? fmt::format(" in {} launches", kernel.launches) : "",
-                          kernel.cutShort ? ", of which only the beginning was counted" : ""),
-              {{"rung", ""},
-               {"kernel", ""},
-               {"file", ""},
-               {"line", "", Unit::count},
-               {"place", "line"},
-               {"event", "event"},
-               {"requests", "requests", Unit::count},
-               {"lanes_per_request", "lanes", Unit::average},
-               {"transactions_per_request", "sectors or passes", Unit::average},
-               {"ideal_per_request", "ideal", Unit::average}}};
-  for (const LineProfile& line : lines_of(kernel)) {
-    const bool is_access = is_global(line.event) || is_shared(line.event);
-    const bool diverges = line.lanes < 0.75 * warp_size * line.requests;
-    if (line.event == TIERDNN_EVENT_CODE && !diverges) continue;
-    table.rows.push_back({rung.name, kernel.name, line.file, 1.0 * line.line, place_of(line), name_of(line.event),
-                          line.requests, line.lanes / line.requests,
-                          is_access ? Cell(line.transactions / line.requests) : Cell(),
-                          is_access ? Cell(line.ideal / line.requests) : Cell()});
-  }
-  return table;
-}
-
-std::string verdict_on(const tierdnnRung_t& rung, const Profile& profile) {
-  const LineProfile* worst =
-      sum_where(profile, [](tierdnnEvent_t event) { return is_global(event) || is_shared(event); }).worst;
-  if (worst == nullptr) return fmt::format("{}: it launches no kernel that touches memory.", rung.name);
-  return fmt::format("{}: {}", rung.name, waste(*worst) > 0 ? explain(*worst) : "no access wastes a sector or a pass.");
 }
 
 /// Bottom of the ladder first.
@@ -207,9 +141,11 @@ Report profile_command(const ProfileOptions& options, bool json) {
     }
 
     summary.rows.push_back(rung_row(rung, profile, trial.bytes()));
-    for (const tierdnnKernelProfile_t& kernel : kernels_of(profile)) report.tables.push_back(lines_table(rung, kernel));
-    report.notes.push_back(verdict_on(rung, profile));
-    for (const LineProfile* line : {sum_where(profile, is_global).worst, sum_where(profile, is_shared).worst}) {
+    for (const tierdnnKernelProfile_t& kernel : kernels_of(profile))
+      report.tables.push_back(lines_table(rung.name, kernel));
+    report.notes.push_back(verdict_on(rung.name, kernels_of(profile)));
+    for (const LineProfile* line :
+         {sum_where(kernels_of(profile), is_global).worst, sum_where(kernels_of(profile), is_shared).worst}) {
       if (line) panels.push_back({fmt::format("{}: {}", rung.name, place_of(*line)), line->event, line->worst});
     }
   }

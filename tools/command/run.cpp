@@ -1,32 +1,26 @@
 /// @file
-/// `tierdnn run`: starts a cuDNN program on TierDNN.
-#include <csignal>
+/// `tierdnn run`: builds and runs a CUDA file, or starts a cuDNN program on TierDNN.
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
-#include <system_error>
 
-#include <dlfcn.h>
 #include <fmt/format.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "tools/command/commands.hpp"
+#include "tools/command/cuda_file.hpp"
 #include "tools/command/gpu_warning.hpp"
+#include "tools/command/run_profile.hpp"
 #include "tools/command/run_summary.hpp"
 #include "tools/common/bad_input.hpp"
+#include "tools/common/process.hpp"
+#include "tools/common/temporary_folder.hpp"
 
 namespace tierdnn::tools {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path library_file() {
-  Dl_info library{};
-  dladdr(tierdnnGetVersion(), &library);  // The string lies in the library.
-  return fs::canonical(library.dli_fname);
-}
 
 void prepend(const char* variable, const std::string& entry) {
   const char* others = std::getenv(variable);
@@ -52,85 +46,56 @@ void stand_in_for_cudnn() {
   setenv("TORCH_CUDNN_V8_API_DISABLED", "1", 1);
 }
 
-class TemporaryFile {
- public:
-  TemporaryFile() : path_(fs::absolute(fs::temp_directory_path() / "tierdnn-run-XXXXXX")) {
-    const int file = mkstemp(path_.data());
-    if (file < 0) throw std::system_error(errno, std::generic_category(), path_);
-    close(file);
+/// Standard output holds the program's results alone, or else the JSON alone.
+Report run_and_summarise(const std::vector<std::string>& program, const RunOptions& options, bool json) {
+  const TemporaryFolder folder;
+  const std::string summary = folder.path() / "calls";
+  require_room_in(summary);
+  const auto bytes_before = fs::file_size(summary);
+  setenv("TIERDNN_SUMMARY", summary.c_str(), 1);
+  if (options.tier) setenv("TIERDNN_TIER", std::to_string(*options.tier).c_str(), 1);
+  if (!options.verify.empty()) setenv("TIERDNN_VERIFY", options.verify.c_str(), 1);
+  if (options.trace) setenv("TIERDNN_TRACE", "1", 1);
+
+  const int status = run_to_its_end(program, json);
+  if (!json) dup2(STDERR_FILENO, STDOUT_FILENO);
+
+  Report report;
+  if (options.sources.empty() || fs::file_size(summary) > bytes_before) {  // Most CUDA files make no call of cuDNN.
+    require_room_in(summary);
+    const char* verify = std::getenv("TIERDNN_VERIFY");
+    report = summarise_run(summary, verify ? verify : "");
   }
-  TemporaryFile(const TemporaryFile&) = delete;
-  TemporaryFile& operator=(const TemporaryFile&) = delete;
-  ~TemporaryFile() { unlink(path_.c_str()); }
-
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-};
-
-volatile std::sig_atomic_t running_program = 0, early_signal = 0;
-
-/// A terminal signals the program itself, so only what another process sends us is passed on. We stay for the table.
-void pass_on(int signal, siginfo_t* origin, void* /*context*/) {
-  if (running_program == 0) {
-    early_signal = signal;
-  } else if (origin->si_code == SI_USER) {
-    kill(running_program, signal);
+  if (WIFSIGNALED(status)) {
+    report.notes.push_back(fmt::format("The program was ended by a signal ({}), so its last calls are not counted.",
+                                       strsignal(WTERMSIG(status))));
   }
+  report.program_status = shell_status(status);
+  return report;
 }
 
-/// Returns the status as `waitpid` gives it.
-int run_to_its_end(std::vector<std::string> program, bool output_to_stderr) {
-  struct sigaction forward{};
-  forward.sa_sigaction = pass_on;
-  forward.sa_flags = SA_SIGINFO | SA_RESTART;
-  for (const int signal : {SIGINT, SIGQUIT, SIGTERM}) sigaction(signal, &forward, nullptr);
+Report build_and_run(const RunOptions& options, bool json) {
+  const TemporaryFolder folder;
+  std::vector<std::string> program = options.program;
+  program.insert(program.begin(), folder.path() / fs::path(options.sources[0]).stem().concat(".out"));
+  if (const int status = build_program(options, program[0]); status != 0) return {.program_status = status};
 
-  std::vector<char*> arguments(program.size() + 1);
-  std::ranges::transform(program, arguments.begin(), [](std::string& word) { return word.data(); });
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  if (output_to_stderr) posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-  pid_t process = 0;
-  const int error = posix_spawnp(&process, arguments[0], &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) reject("{} cannot be started: {}", program[0], std::strerror(error));
-
-  running_program = process;
-  if (early_signal != 0) kill(process, early_signal);
-  int status = 0;
-  if (waitpid(process, &status, 0) < 0) throw std::system_error(errno, std::generic_category(), "waiting");
-  running_program = 0;
-  return status;
+  const std::string counts = folder.path() / "counts";
+  if (options.profile) setenv("TIERDNN_PROFILE", counts.c_str(), 1);
+  Report report = run_and_summarise(program, options, json);
+  if (options.profile) add_profile(counts, report);
+  return report;
 }
 
 }  // namespace
 
 Report run_command(const RunOptions& options, bool json) {
-  if (options.program.empty()) reject("run needs a program: tierdnn run [OPTIONS] -- PROGRAM...");
+  if (!options.sources.empty()) return build_and_run(options, json);
+  if (options.program.empty())
+    reject("run needs a program: tierdnn run FILE.cu, or tierdnn run [OPTIONS] -- PROGRAM...");
   warn_of_an_unusable_gpu();
-  const TemporaryFile summary;
-  require_room_in(summary.path());
   stand_in_for_cudnn();
-  setenv("TIERDNN_SUMMARY", summary.path().c_str(), 1);
-  if (options.tier) setenv("TIERDNN_TIER", std::to_string(*options.tier).c_str(), 1);
-  if (!options.verify.empty()) setenv("TIERDNN_VERIFY", options.verify.c_str(), 1);
-  if (options.trace) setenv("TIERDNN_TRACE", "1", 1);
-
-  // Standard output holds the program's results alone, or else the JSON alone.
-  const int status = run_to_its_end(options.program, json);
-  if (!json) dup2(STDERR_FILENO, STDOUT_FILENO);
-
-  require_room_in(summary.path());
-  const char* verify = std::getenv("TIERDNN_VERIFY");
-  Report report = summarise_run(summary.path(), verify ? verify : "");
-  if (WIFSIGNALED(status)) {
-    report.notes.push_back(fmt::format("The program was ended by a signal ({}), so its last calls are not counted.",
-                                       strsignal(WTERMSIG(status))));
-  }
-  report.program_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-  return report;
+  return run_and_summarise(options.program, options, json);
 }
 
 }  // namespace tierdnn::tools
