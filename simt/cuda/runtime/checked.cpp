@@ -2,6 +2,7 @@
 /// Joins the runtime to the checks of simt/checked.
 #include <map>
 #include <string_view>
+#include <utility>
 
 #include <unwind.h>
 
