@@ -26,7 +26,7 @@ function(tierdnn_find_nvcc)
   set(nvcc ${tierdnn_nvcc} PARENT_SCOPE)
 endfunction()
 
-# Sets `why_not` if this nvcc is too old, or fails on a small kernel, as it does beside a host compiler that is too new.
+# Sets `why_not` if this nvcc is too old, or fails on a small file, as it does beside a host compiler that is too new.
 function(tierdnn_try_nvcc nvcc)
   execute_process(COMMAND ${nvcc} --version OUTPUT_VARIABLE output ERROR_QUIET)
   if(output MATCHES "release ([0-9.]+)" AND CMAKE_MATCH_1 VERSION_LESS tierdnn_oldest_toolkit)
@@ -41,12 +41,12 @@ function(tierdnn_try_nvcc nvcc)
     list(APPEND flags -ccbin ${CMAKE_CUDA_HOST_COMPILER})
   endif()
   set(probe ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/try_nvcc)
-  file(WRITE ${probe}.cu "#include <chrono>\n#include <cmath>\n__global__ void kernel() {}\nint main() {}\n")
+  file(WRITE ${probe}.cu "#include <chrono>\n#include <cmath>\n__device__ void function() {}\nint main() {}\n")
   execute_process(COMMAND ${nvcc} ${flags} -std=c++20 -c ${probe}.cu -o ${probe}.o
                   RESULT_VARIABLE status OUTPUT_VARIABLE output ERROR_VARIABLE output)
   if(NOT status EQUAL 0)
     string(REGEX MATCH "[^\n]*(error|fatal)[^\n]*" complaint "${output}\nerror ${status}")
-    set(why_not "${nvcc} cannot compile a kernel here: ${complaint}" PARENT_SCOPE)
+    set(why_not "${nvcc} cannot compile device code here: ${complaint}" PARENT_SCOPE)
   endif()
 endfunction()
 

@@ -77,7 +77,7 @@ class ConfigureTest(unittest.TestCase):
             (("7.0", "13.0"), "no longer builds for compute capability 7.0"),
             (("6.1", "12.0"), "compute capability 6.1 is older than the kernels allow"),
             (("8.6", "11.8"), "is of CUDA 11.8, and 12.0 or later is needed"),
-            (("8.6", "12.0", too_new), "cannot compile a kernel here: #error -- unsupported GNU version!"),
+            (("8.6", "12.0", too_new), "cannot compile device code here: #error -- unsupported GNU version!"),
         ]:
             with self.subTest(reason):
                 self.machine(*machine)
