@@ -22,7 +22,7 @@ else()
        -fno-sanitize-thread-func-entry-exit -mllvm=-tsan-instrument-read-before-write)
 endif()
 
-add_library(simt_checked STATIC accesses.cpp checked.cpp checker.cpp hooks.cpp hopper_checker.cpp memory_map.cpp
+add_library(simt_checked STATIC accesses.cpp checked.cpp checker.cpp groups.cpp hooks.cpp hopper_checker.cpp memory_map.cpp
             probe.cu profiler.cpp races.cpp requests.cpp source.cpp)
 set_source_files_properties(probe.cu PROPERTIES LANGUAGE CXX COMPILE_OPTIONS "${instrumentation}")
 set_source_files_properties(source.cpp PROPERTIES COMPILE_OPTIONS -idirafter${TIERDNN_BACKTRACE_INCLUDE})

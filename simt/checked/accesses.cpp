@@ -40,6 +40,7 @@ void Checker::access(Caller caller, const void* address, std::size_t bytes, Use 
 void Checker::atomic(const void* address, std::size_t bytes, bool compares) {
   check_alignment(address, bytes);
   check_access(address, bytes, compares ? Use::compare_and_swap : Use::atomic);
+  ordering_.atomic(thread_, address);
   if (memory_.nearest(number(address)).space != Region::shared) ordering_.global_atomic();
 }
 
@@ -67,14 +68,13 @@ void Checker::check_access(const void* address, std::size_t bytes, Use use) {
   steps_ += steps_per_access;
 
   const std::size_t static_bytes = memory_.static_shared_bytes();
-  if (static_bytes > static_shared_limit ||
-      static_bytes + launch_->shared_bytes > emulator_facts.shared_bytes_per_block) {
-    stop(fault(Mistake::refused_launch,
-               fmt::format("a GPU would refuse {} bytes of static shared memory and {} of dynamic: the limits are {} "
-                           "static and {} in all\n  {}",
-                           static_bytes, launch_->shared_bytes, static_shared_limit,
-                           emulator_facts.shared_bytes_per_block, who(thread_, this_line())),
-               this_line()));
+  if (static_bytes > static_shared_limit || static_bytes + launch_->shared_bytes > shared_limit) {
+    stop(fault(
+        Mistake::refused_launch,
+        fmt::format("a GPU would refuse {} bytes of static shared memory and {} of dynamic: the limits are {} "
+                    "static and {} in all\n  {}",
+                    static_bytes, launch_->shared_bytes, static_shared_limit, shared_limit, who(thread_, this_line())),
+        this_line()));
   }
   if (!region.holds(number(address), bytes))
     stop(access_fault(Mistake::out_of_bounds, region.why_not.empty() ? "out-of-bounds" : "illegal", region,

@@ -33,23 +33,36 @@ std::int64_t golden_stride(std::int64_t blocks) {
 
 }  // namespace
 
-void Checker::run_grid(const emulator::Launch& launch, const std::function<bool()>& run_block) {
+void Checker::run_grid(const emulator::Launch& launch, const std::function<Outcome()>& run_block) {
   start_launch(launch);
   const auto work = [&] { check_blocks(run_block); };
   watch_->around_launch ? watch_->around_launch(work) : work();
 }
 
-void Checker::check_blocks(const std::function<bool()>& run_block) {
+void Checker::check_blocks(const std::function<Outcome()>& run_block) {
   const std::int64_t blocks = std::int64_t{gridDim.x} * gridDim.y * gridDim.z;
   const std::int64_t stride = sample_steps_ > 0 ? golden_stride(blocks) : 1;
   std::int64_t counted_threads = 0;
   // A sample may be a single block, and the middle one is more typical than the first.
   std::int64_t number = sample_steps_ > 0 ? (blocks - 1) / 2 : 0;
-  for (std::int64_t done = 0; done < blocks; ++done, number = (number + stride) % blocks) {
-    check_block(number, run_block);
-    counted_threads += std::ssize(threads_) - std::ranges::count(threads_, Thread::unborn, &Thread::state);
-    if (sample_ended_ || (sample_steps_ > 0 && steps_ >= sample_steps_)) break;
-  }
+  do {
+    std::int64_t parked = 0;
+    for (std::int64_t done = 0; done < blocks; ++done, number = (number + stride) % blocks) {
+      if (check_block(number, run_block) == Outcome::parked) {
+        ++parked;
+      } else {
+        counted_threads += std::ssize(threads_) - std::ranges::count(threads_, Thread::unborn, &Thread::state);
+      }
+      if (parked != 0 && parked != done + 1) {
+        const LineId line = parked_.back().threads[0].line;
+        throw fault(Mistake::return_before_barrier,
+                    "some blocks wait for the grid, but others have returned\n  at " + source_.text_of(line), line);
+      }
+      if (sample_ended_ || (sample_steps_ > 0 && steps_ >= sample_steps_)) break;
+    }
+    ordering_.grid_barrier();
+    has_passed_grid_barrier_ = true;
+  } while (!parked_.empty());
   if (watch_->profile) add_to_profile(blocks, counted_threads);
   if (watch_->footprint) report_footprint();
 }
@@ -79,17 +92,19 @@ void Checker::start_launch(const emulator::Launch& launch) {
   fault_.reset();
   uninitialised_read_.reset();
   second_writes_.clear();
+  parked_.clear();
+  has_passed_grid_barrier_ = false;
   steps_ = sample_steps_ = 0;
   instrumented_ = sample_ended_ = cut_short_ = false;
   if (const Profile* profile = watch_->profile) {
     profiler_.clear();
     std::int64_t launches = 1;
     for (const KernelProfile& kernel : profile->kernels) launches += kernel.launches;
-    if (profile->sampled) sample_steps_ = first_sample_steps / launches + 1;
+    if (profile->sampled && !launch.kernel.is_cooperative) sample_steps_ = first_sample_steps / launches + 1;
   }
 }
 
-void Checker::check_block(std::int64_t number, const std::function<bool()>& run_block) {
+Outcome Checker::check_block(std::int64_t number, const std::function<Outcome()>& run_block) {
   blockIdx = unflatten(number, gridDim);
   ordering_.start_block(blockIdx);
   hopper_.start_block();
@@ -97,16 +112,21 @@ void Checker::check_block(std::int64_t number, const std::function<bool()>& run_
   first_at_barrier_ = first_returned_ = -1;
   barriers_ = 0;
   steps_at_block_ = steps_;
+  if (has_passed_grid_barrier_) unpark();
 
-  const bool finished = run_block();
+  const Outcome outcome = run_block();
+  const bool finished = outcome == Outcome::finished;
   if (fault_) throw Fault(*fault_);
-  if (!finished && !sample_ended_) throw deadlock();
+  if (outcome == Outcome::stuck && !sample_ended_) throw deadlock();
   if (uninitialised_read_) throw Fault(*uninitialised_read_);
   if (const std::optional<Fault> copy = hopper_.unfinished_copy(); copy && finished) throw Fault(*copy);
   if (!instrumented_) throw fault(Mistake::cannot_check, "the checks cannot work: it was not instrumented", 0);
   if (watch_->profile) profiler_.replay_all();
-  cut_short_ |= std::ranges::any_of(
-      threads_, [](const Thread& t) { return t.state != Thread::unborn && t.state != Thread::returned; });
+  if (outcome == Outcome::parked) park();
+  cut_short_ |= outcome == Outcome::stuck && std::ranges::any_of(threads_, [](const Thread& t) {
+                  return t.state != Thread::unborn && t.state != Thread::returned;
+                });
+  return outcome;
 }
 
 void Checker::add_to_profile(std::int64_t blocks, std::int64_t counted_threads) {
@@ -285,6 +305,8 @@ Fault Checker::deadlock() const {
   if (std::ranges::count(threads_, Thread::asleep, &Thread::state) > 0) return hopper_.deadlock();
   // Otherwise only a meeting can be stuck, and only because a lane that it names waits somewhere else.
   const auto stuck = std::ranges::find(threads_, Thread::at_meeting, &Thread::state);
+  if (stuck == threads_.end())
+    return fault(Mistake::divergent_barrier, "its threads wait at different kinds of barrier", threads_[0].line);
   const int thread = static_cast<int>(stuck - threads_.begin());
   int other = thread;
   for (int lane = thread / warp_size * warp_size;

@@ -1,10 +1,12 @@
 /// @file
-/// Follows a launch. checker.cpp deals with threads and their synchronisation, and accesses.cpp with memory.
+/// Follows a launch. checker.cpp deals with threads and their synchronisation, accesses.cpp with memory, and
+/// groups.cpp with what cooperative groups add.
 #pragma once
 
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +15,7 @@
 #include "simt/checked/memory_map.hpp"
 #include "simt/checked/profiler.hpp"
 #include "simt/checked/races.hpp"
+#include "simt/emulator/saved_memory.hpp"
 
 namespace simt::checked {
 
@@ -47,6 +50,11 @@ struct HostGate {
 
 inline constinit HostGate host_gate;
 
+using emulator::Outcome;
+
+/// On a block's static and dynamic shared memory together. CUDA's runtime lowers it for a kernel that has not asked.
+inline std::size_t shared_limit = emulator_facts.shared_bytes_per_block;
+
 const Watch& current_watch();
 
 class Checker final : public emulator::Observer {
@@ -55,7 +63,7 @@ class Checker final : public emulator::Observer {
   void released(const void* memory) override { memory_.released(memory); }
   void* dynamic_shared_memory() override { return MemoryMap::dynamic_shared_memory(); }
   bool admit_library_call() override;
-  void run_grid(const emulator::Launch& launch, const std::function<bool()>& run_block) override;
+  void run_grid(const emulator::Launch& launch, const std::function<Outcome()>& run_block) override;
   void start_thread(int thread, const void* stack_top) override;
   void finish_thread() override;
   void leave_kernel(Caller caller) override;
@@ -67,7 +75,11 @@ class Checker final : public emulator::Observer {
   void start_copy(void* to, const void* from) override;
   void finish_copy(void* to) override;
   void atomic(const void* address, std::size_t bytes, bool compares) override;
-  void fence() override { ordering_.fence(); }
+  void fence(bool for_whole_grid) override { ordering_.fence(thread_, for_whole_grid); }
+  void arrive_at_grid_barrier() override { arrive_at_barrier(); }
+  void arrive_at_group(const void* key) override;
+  void leave_group(const void* key) override;
+  void give_way() override { check_second_writes(); }
   void misuse(const std::string& what) override;
   emulator::HopperObserver& hopper() override { return hopper_; }
 
@@ -95,9 +107,19 @@ class Checker final : public emulator::Observer {
     Access earlier, later;
   };
 
+  /// A block that waits at the grid's barrier, while others use the same bytes for their shared memory.
+  struct ParkedBlock {
+    std::vector<Thread> threads;
+    int barriers;
+    emulator::SavedMemory shared;
+    Shadow::Pages histories;
+  };
+
   void start_launch(const emulator::Launch& launch);
-  void check_blocks(const std::function<bool()>& run_block);
-  void check_block(std::int64_t number, const std::function<bool()>& run_block);
+  void check_blocks(const std::function<Outcome()>& run_block);
+  Outcome check_block(std::int64_t number, const std::function<Outcome()>& run_block);
+  void park();
+  void unpark();
   void add_to_profile(std::int64_t blocks, std::int64_t counted_threads);
   void begin_waiting(Thread::State state);
   bool sample_is_full() const;
@@ -137,6 +159,9 @@ class Checker final : public emulator::Observer {
   std::int64_t steps_ = 0, steps_at_block_ = 0, steps_at_resume_ = 0, counted_down_from_ = 0;
   std::int64_t sample_steps_ = 0;  // 0 unless sampling.
   bool sample_ended_ = false, cut_short_ = false;
+
+  std::deque<ParkedBlock> parked_;
+  bool has_passed_grid_barrier_ = false;
 
   std::vector<Thread> threads_;
   int thread_ = 0, first_at_barrier_ = -1, first_returned_ = -1, barriers_ = 0;

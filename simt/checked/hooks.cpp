@@ -1,9 +1,11 @@
 /// @file
 /// The functions that instrumented code calls. The compiler means them for its sanitizers' libraries, which we never
 /// link.
+#include <bit>
 #include <cstdint>
 
 #include "simt/checked/checker.hpp"
+#include "simt/emulator/saturate.hpp"
 
 using namespace simt::checked;
 
@@ -53,6 +55,11 @@ struct Type {
 struct BadIndex {
   Location location;
   const Type *array, *index;
+};
+
+struct BadCast {
+  Location location;
+  const Type *from, *to;
 };
 
 struct Mismatch {
@@ -132,22 +139,66 @@ HOOK(void, ubsan_handle_type_mismatch_v1, const ubsan::Mismatch* site, const voi
   if (is_watched(address)) checker->require_alignment(SIMT_CALLER(), address, std::size_t{1} << site->log2_alignment);
 }
 
+// For simt/cuda/include/simt_casts.h, which explains them.
+extern "C" {
+thread_local bool simt_cast_is_pending = false;
+std::int64_t simt_cast_result = 0;
+}
+
+HOOK(void, ubsan_handle_float_cast_overflow, const ubsan::BadCast* site, std::uint64_t bits) {
+  const int from_bits = site->from->is_signed | site->from->log2_bits << 1;  // A float's size fills both fields.
+  if (!in_kernel() || from_bits > 64 || site->to->log2_bits > 6) return;
+  const auto convert = [&](auto value) -> std::int64_t {
+    using simt::emulator::saturate;
+    if (site->to->log2_bits < 6)
+      return site->to->is_signed ? saturate<std::int32_t>(value) : std::int64_t{saturate<std::uint32_t>(value)};
+    // From 2^63 on, the compiler converts the rest and then sets the top bit.
+    return site->to->is_signed || value > 0 ? saturate<std::int64_t>(value) : saturate<std::uint64_t>(value);
+  };
+  simt_cast_result = from_bits == 32 ? convert(std::bit_cast<float>(static_cast<std::uint32_t>(bits)))
+                                     : convert(std::bit_cast<double>(bits));
+  simt_cast_is_pending = true;
+}
+
 // What only host code in a kernel's file needs: virtual calls, static locals and shared pointers.
 HOOK(void, tsan_vptr_update, void*, void*) {}
 HOOK(void, tsan_vptr_read, void*) {}
 HOOK(void, ubsan_handle_alignment_assumption, void*, void*, void*, void*) {}
 
-#define ATOMIC_HOOKS(bits)                                                                                         \
-  HOOK(std::int##bits##_t, tsan_atomic##bits##_load, const std::int##bits##_t* at, int) {                          \
-    return __atomic_load_n(at, __ATOMIC_SEQ_CST);                                                                  \
-  }                                                                                                                \
-  HOOK(void, tsan_atomic##bits##_store, std::int##bits##_t* at, std::int##bits##_t value, int) {                   \
-    __atomic_store_n(at, value, __ATOMIC_SEQ_CST);                                                                 \
-  }                                                                                                                \
-  HOOK(std::int##bits##_t, tsan_atomic##bits##_fetch_add, std::int##bits##_t* at, std::int##bits##_t value, int) { \
-    return __atomic_fetch_add(at, value, __ATOMIC_SEQ_CST);                                                        \
+#define ATOMIC_UPDATE(bits, name, builtin)                                                                      \
+  HOOK(std::int##bits##_t, tsan_atomic##bits##_##name, std::int##bits##_t* at, std::int##bits##_t value, int) { \
+    return builtin(at, value, __ATOMIC_SEQ_CST);                                                                \
   }
 
+#define ATOMIC_EXCHANGE(bits, name)                                                                            \
+  HOOK(int, tsan_atomic##bits##_compare_exchange_##name, std::int##bits##_t* at, std::int##bits##_t* expected, \
+       std::int##bits##_t value, int, int) {                                                                   \
+    return __atomic_compare_exchange_n(at, expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);        \
+  }
+
+#define ATOMIC_HOOKS(bits)                                                                       \
+  HOOK(std::int##bits##_t, tsan_atomic##bits##_load, const std::int##bits##_t* at, int) {        \
+    return __atomic_load_n(at, __ATOMIC_SEQ_CST);                                                \
+  }                                                                                              \
+  HOOK(void, tsan_atomic##bits##_store, std::int##bits##_t* at, std::int##bits##_t value, int) { \
+    __atomic_store_n(at, value, __ATOMIC_SEQ_CST);                                               \
+  }                                                                                              \
+  HOOK(std::int##bits##_t, tsan_atomic##bits##_compare_exchange_val, std::int##bits##_t* at,     \
+       std::int##bits##_t expected, std::int##bits##_t value, int, int) {                        \
+    return __sync_val_compare_and_swap(at, expected, value);                                     \
+  }                                                                                              \
+  ATOMIC_EXCHANGE(bits, strong)                                                                  \
+  ATOMIC_EXCHANGE(bits, weak)                                                                    \
+  ATOMIC_UPDATE(bits, exchange, __atomic_exchange_n)                                             \
+  ATOMIC_UPDATE(bits, fetch_add, __atomic_fetch_add)                                             \
+  ATOMIC_UPDATE(bits, fetch_sub, __atomic_fetch_sub)                                             \
+  ATOMIC_UPDATE(bits, fetch_and, __atomic_fetch_and)                                             \
+  ATOMIC_UPDATE(bits, fetch_or, __atomic_fetch_or)                                               \
+  ATOMIC_UPDATE(bits, fetch_xor, __atomic_fetch_xor)
+
 ATOMIC_HOOKS(8)
+ATOMIC_HOOKS(16)
 ATOMIC_HOOKS(32)
 ATOMIC_HOOKS(64)
+HOOK(void, tsan_atomic_thread_fence, int) { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+HOOK(void, tsan_atomic_signal_fence, int) {}

@@ -107,6 +107,12 @@ const Region& MemoryMap::nearest(std::uintptr_t address) {
   return distance(closest) < far_bytes && std::ranges::any_of(watch_->buffers, is_closest) ? closest : missed_;
 }
 
+std::vector<Region> MemoryMap::shared_regions() const {
+  std::vector<Region> regions(used_variables_.begin(), used_variables_.end());
+  regions.push_back(dynamic_shared_);
+  return regions;
+}
+
 const Region& MemoryMap::shared_variable(std::size_t slot) {
   if (slots_[slot] == nullptr) {
     const Symbol symbol = source_.symbol(number(before_slots) + slot * slot_bytes);

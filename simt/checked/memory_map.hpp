@@ -50,6 +50,8 @@ class MemoryMap {
   /// The region that holds the address, or else the one that was most likely meant. It lasts until the next call.
   const Region& nearest(std::uintptr_t address);
 
+  /// The shared variables that the launch has used so far, and its dynamic array.
+  std::vector<Region> shared_regions() const;
   /// Of the shared variables that the launch has used so far.
   std::size_t static_shared_bytes() const { return static_shared_bytes_; }
 

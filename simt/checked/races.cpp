@@ -19,6 +19,7 @@ bool conflict(Use a, Use b) {
 
 void Ordering::start_launch() {
   now_ = last_barrier_ = 0;
+  last_grid_barrier_ = 1;
   blocks_.clear();
   any_meetings_ = syncs_ = {};
 }
@@ -28,6 +29,19 @@ void Ordering::start_block(uint3 index) {
   last_fence_ = 0;
   has_acquired_ = false;
   clocks_.clear();
+  has_fenced_.reset();
+  if (!passed_on_.empty()) passed_on_.clear();
+}
+
+void Ordering::fence(int thread, bool for_whole_grid) {
+  has_fenced_[thread] = true;
+  if (for_whole_grid) last_fence_ = ++now_;
+}
+
+void Ordering::atomic(int thread, const void* address) {
+  if (const auto found = passed_on_.find(address); found != passed_on_.end()) clock_of(thread).merge(found->second);
+  if (has_fenced_[thread]) release(thread, passed_on_[address]);
+  has_fenced_[thread] = false;
 }
 
 void Ordering::barrier() {
@@ -106,6 +120,20 @@ std::span<History> Shadow::of(std::uintptr_t address, std::size_t bytes) {
 void Shadow::clear() {
   pages_.clear();
   recent_ = {};
+}
+
+void Shadow::take_out(std::uintptr_t address, std::size_t bytes, Pages& pages) {
+  for (std::uintptr_t number = address / page_bytes; number * page_bytes < address + bytes; ++number) {
+    if (auto node = pages_.extract(number)) pages.push_back(std::move(node.mapped()));
+  }
+  recent_ = {};
+}
+
+void Shadow::put_back(Pages pages, const Access& writer) {
+  for (Page& page : pages) {
+    for (History& history : page.cells) history = {history.writer.time == 0 ? Access() : writer};
+    pages_[page.number] = std::move(page);
+  }
 }
 
 void Shadow::for_each_run(bool written, const std::function<void(std::uintptr_t, std::size_t)>& visit) const {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <span>
 #include <unordered_map>
@@ -31,7 +32,12 @@ class Ordering {
   void barrier();
   /// Any meeting shows that its lanes' reads are done. Only __syncwarp does that for writes.
   void meeting(int warp, unsigned mask, bool orders_writes);
-  void fence() { last_fence_ = ++now_; }
+  void grid_barrier() { last_grid_barrier_ = ++now_; }
+  void fence(int thread, bool for_whole_grid);
+  /// Within a block, an atomic passes on what its thread has fenced to whoever uses the same address later.
+  void atomic(int thread, const void* address);
+  /// What the threads that have met at `key`, an atomic's address or a group, have passed on.
+  Clock& clock_at(const void* key) { return passed_on_[key]; }
   /// An atomic in global memory publishes what the block has fenced, and lets it see what others have published.
   void global_atomic();
 
@@ -47,7 +53,7 @@ class Ordering {
 
   bool precedes(const Access& earlier, int thread) const {
     if (!in_this_block(earlier))
-      return earlier.time == 0 || (has_acquired_ && earlier.time < block_at(earlier.time).published);
+      return earlier.time < last_grid_barrier_ || (has_acquired_ && earlier.time < block_at(earlier.time).published);
     if (earlier.thread == thread || (earlier.time < last_barrier_ && earlier.thread < first_engine)) return true;
     if (thread < std::ssize(clocks_) && earlier.time < clocks_[thread].of(earlier.thread, earlier.use == Use::read))
       return true;
@@ -71,7 +77,9 @@ class Ordering {
 
   const Block& block_at(Time time) const;
 
-  Time now_ = 0, last_barrier_ = 0, last_fence_ = 0;
+  Time now_ = 0, last_barrier_ = 0, last_fence_ = 0, last_grid_barrier_ = 1;
+  std::bitset<first_engine> has_fenced_;
+  std::unordered_map<const void*, Clock> passed_on_;
   bool has_acquired_ = false;
   std::vector<Block> blocks_;
   std::array<Meetings, 32> any_meetings_{}, syncs_{};
@@ -87,20 +95,25 @@ struct History {
 /// A History for every byte. Bytes share one for as long as all accesses to their page are that wide.
 class Shadow {
  public:
-  /// `bytes` is a power of two that divides the address.
-  std::span<History> of(std::uintptr_t address, std::size_t bytes);
-  void clear();
-  /// Visits the runs of bytes that have been written, or else read, in ascending order.
-  void for_each_run(bool written, const std::function<void(std::uintptr_t start, std::size_t bytes)>& visit) const;
-
- private:
   static constexpr std::size_t page_bytes = 1024;
   struct Page {
     std::uintptr_t number;
     int shift;
     std::vector<History> cells;
   };
+  using Pages = std::vector<Page>;
 
+  /// `bytes` is a power of two that divides the address.
+  std::span<History> of(std::uintptr_t address, std::size_t bytes);
+  void clear();
+  /// Moves the histories of these bytes to `pages`.
+  void take_out(std::uintptr_t address, std::size_t bytes, Pages& pages);
+  /// All that they then remember is which bytes have been written, as if by `writer`.
+  void put_back(Pages pages, const Access& writer);
+  /// Visits the runs of bytes that have been written, or else read, in ascending order.
+  void for_each_run(bool written, const std::function<void(std::uintptr_t start, std::size_t bytes)>& visit) const;
+
+ private:
   std::unordered_map<std::uintptr_t, Page> pages_;
   std::array<Page*, 251> recent_{};
 };

@@ -10,7 +10,7 @@
 namespace simt::emulator {
 
 struct Failure : std::runtime_error {
-  enum Kind { refused, past_bounds, trap, assertion, deadlock };
+  enum Kind { refused, past_bounds, trap, assertion, misuse, deadlock };
 
   Failure(Kind kind, const std::string& report) : std::runtime_error(report), kind(kind) {}
 

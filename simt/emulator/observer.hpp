@@ -22,6 +22,11 @@ struct Caller {
 /// For each fiber.
 inline constexpr std::size_t stack_bytes = 256 << 10;
 
+inline constexpr int max_threads_per_block = 1024;
+
+/// How a block's turn has ended. A parked block waits at the grid's barrier, and needs another turn.
+enum class Outcome { finished, parked, stuck };
+
 struct Launch {
   dim3 grid, block;
   std::size_t shared_bytes;
@@ -41,8 +46,8 @@ class Observer {
   virtual void* dynamic_shared_memory() = 0;
   virtual bool admit_library_call() = 0;
 
-  /// Chooses the blocks to run. `run_block` runs block `blockIdx`, and returns whether all its threads finished.
-  virtual void run_grid(const Launch& launch, const std::function<bool()>& run_block) = 0;
+  /// Chooses the blocks to run. `run_block` gives block `blockIdx` a turn.
+  virtual void run_grid(const Launch& launch, const std::function<Outcome()>& run_block) = 0;
 
   /// The thread's own frames will lie below `stack_top`.
   virtual void start_thread(int thread, const void* stack_top) = 0;
@@ -60,7 +65,13 @@ class Observer {
   virtual void start_copy(void* to, const void* from) = 0;
   virtual void finish_copy(void* to) = 0;
   virtual void atomic(const void* address, std::size_t bytes, bool compares) = 0;
-  virtual void fence() = 0;
+  virtual void fence(bool for_whole_grid) = 0;
+  virtual void arrive_at_grid_barrier() = 0;
+  /// Several warps meet. `key` stands for the group.
+  virtual void arrive_at_group(const void* key) = 0;
+  virtual void leave_group(const void* key) = 0;
+  /// Other threads are about to run, but nothing is ordered.
+  virtual void give_way() = 0;
   /// Stops the launch.
   virtual void misuse(const std::string& what) = 0;
   virtual HopperObserver& hopper() = 0;

@@ -43,5 +43,12 @@ foreach(header ${headers} ${more_headers})
   copy_to_toolkit(${root}/${header} ${name})
 endforeach()
 
+# A machine may have NVIDIA's own headers on its default path. They would give a page of errors, so these hide them.
+foreach(header cufft.h cufftXt.h cusparse.h cusparse_v2.h cusolverDn.h nccl.h npp.h nvrtc.h cuda_gl_interop.h cuda_fp8.h
+        cub/cub.cuh cub/block/block_reduce.cuh cub/block/block_scan.cuh cub/device/device_reduce.cuh cub/device/device_scan.cuh)
+  file(CONFIGURE OUTPUT ${toolkit}/include/${header} CONTENT
+       "#error \"the emulator lacks <${header}>; with a GPU, use tierdnn run --device gpu\"\n")
+endforeach()
+
 add_custom_target(tierdnn_cuda ALL DEPENDS ${copies})
 add_dependencies(tierdnn_cuda tierdnn_cc ${libraries})

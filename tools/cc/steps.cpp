@@ -57,6 +57,7 @@ Words compiler_for(const Options& options, Language language) {
   if (options.is_checked) {
     std::istringstream words(instrumentation);
     command = command + Words(std::istream_iterator<std::string>(words), {}) + Words{"-DSIMT_CHECKED"};
+    if (!is_clang) command = command + Words{"-fsanitize=float-cast-overflow", "-Wno-tsan"};
   } else {
     command.push_back(options.optimisation.empty() ? options.debugs ? "-O0" : "-O1" : options.optimisation);
   }

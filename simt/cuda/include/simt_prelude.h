@@ -19,6 +19,7 @@
 #include "simt/async_copy.cuh"
 #include "simt/kernel.cuh"
 #include "simt/mma.cuh"
+#include "simt_casts.h"
 
 // Only now, since the headers above take these to mean nvcc. One pass compiles both the host's code and the device's.
 #define __CUDACC__ 1

@@ -37,6 +37,8 @@ struct Allocation {
   Pending pending;
 };
 
+inline bool is_all_memory_lent = false;
+
 /// By their starts. Freed ones stay.
 std::map<const void*, Allocation>& allocations();
 

@@ -24,8 +24,6 @@ checked::Source& program_source() {
   return source;
 }
 
-[[gnu::constructor(101)]] void blame_any_file() { checked::Source::blames_any_file = true; }
-
 /// The built-in variables, the emulator's own, and the static variables of any function that may be a device's.
 bool is_open_to_kernels(const checked::Symbol& variable) {
   for (const void* built_in : std::initializer_list<const void*>{&threadIdx, &blockIdx, &blockDim, &gridDim}) {
@@ -101,7 +99,8 @@ Place calling_place() {
   return place;
 }
 
-void run_kernel(const Task& task, const emulator::Configuration& configuration, emulator::BoundKernel kernel) {
+void run_kernel(const Task& task, const emulator::Configuration& configuration, emulator::BoundKernel kernel,
+                std::size_t shared_limit) {
   std::map<std::pair<bool, Allocation*>, Ranges> footprints;  // Reads come first.
   checked::Watch watch = checked::current_watch();
   watch.look_up = buffer_at;
@@ -114,6 +113,7 @@ void run_kernel(const Task& task, const emulator::Configuration& configuration, 
       footprints[{written, found}].push_back({std::exchange(at, next), next});
     }
   };
+  checked::shared_limit = shared_limit;
   follow_environment(watch);
   checked::watch(
       watch, [&] { emulator::run_grid(configuration.grid, configuration.block, configuration.shared_bytes, kernel); });

@@ -19,8 +19,9 @@ extern const bool is_checked;
 /// The innermost call that is in the program's own files.
 Place calling_place();
 
-/// Throws emulator::Failure or checked::Fault.
-void run_kernel(const Task& task, const emulator::Configuration& configuration, emulator::BoundKernel kernel);
+/// Throws emulator::Failure or checked::Fault. Only the checks can tell whether static shared memory passes the limit.
+void run_kernel(const Task& task, const emulator::Configuration& configuration, emulator::BoundKernel kernel,
+                std::size_t shared_limit);
 
 /// For the runtime's own use of device memory, which a lab locks between launches.
 void with_device_memory(const std::function<void()>& work);

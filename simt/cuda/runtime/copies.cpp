@@ -39,7 +39,7 @@ Rectangle line(const void* start, size_t bytes) { return {start, bytes, bytes}; 
 /// Managed and pinned memory pass for either side.
 void check_side(const std::string& name, cudaMemcpyKind kind, const char* side, const Rectangle& memory,
                 const Allocation* allocation, bool should_be_on_device) {
-  if (kind == cudaMemcpyDefault ||
+  if (kind == cudaMemcpyDefault || is_all_memory_lent ||
       (should_be_on_device ? allocation != nullptr : !allocation || !allocation->is_on_device()))
     return;
   const char* direction = std::array{"HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice"}[kind];
@@ -54,7 +54,7 @@ void copy(const std::string& name, Rectangle to, Rectangle from, cudaMemcpyKind 
   const Allocation *target = to.find(name + " writes"), *source = from.find(name + " reads");
   check_side(name, kind, "destination", to, target, kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice);
   check_side(name, kind, "source", from, source, kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice);
-  if (source && source->origin == Allocation::lent && !(target && target->is_on_device()))
+  if (source && source->origin == Allocation::lent && source->is_on_device() && !(target && target->is_on_device()))
     refuse(cudaErrorInvalidValue, name + " brings " + source->title() + " to the host, but kernels must do the work");
 
   enqueue(stream, {name, [=](const Task& task) {
@@ -71,14 +71,15 @@ void copy(const std::string& name, Rectangle to, Rectangle from, cudaMemcpyKind 
 void fill(const std::string& name, Rectangle to, int byte, cudaStream_t stream, bool may_wait) {
   if (to.width == 0 || to.height == 0) return;
   const Allocation* target = to.find(name + " writes");
-  if (target == nullptr) refuse(cudaErrorInvalidValue, name + " is given host memory, which memset fills");
+  if (target == nullptr && !is_all_memory_lent)
+    refuse(cudaErrorInvalidValue, name + " is given host memory, which memset fills");
   enqueue(stream, {name, [=](const Task& task) {
                      to.touch(task, true);
                      with_device_memory([&] {
                        for (size_t i = 0; i < to.height; ++i) std::memset(to.row(i), byte, to.width);
                      });
                    }});
-  if (may_wait && !target->is_on_device()) wait_for_stream(stream);
+  if (may_wait && !(target && target->is_on_device())) wait_for_stream(stream);
 }
 
 const Allocation& variable_at(const std::string& name, const void* symbol) {

@@ -52,13 +52,17 @@ cudaError_t launch_result = cudaSuccess;
   throw Error{code};
 }
 
-void check_configuration(const Configuration& launch, const void* kernel, Place place) {
+/// Returns the limit on its static and dynamic shared memory together.
+size_t check_configuration(const Configuration& launch, const BoundKernel& kernel, Place place) {
+  // simt::launch, which has no name for its kernel, asks for all that it needs by itself.
+  const bool has_asked = kernel.name == nullptr && launch_style == LaunchStyle::chevrons;
+  const size_t allowed = has_asked ? device_properties().sharedMemPerBlockOptin : allowed_shared_bytes(kernel.function);
   if (const std::string reason = simt::emulator::why_refused(launch.grid, launch.block, 0); !reason.empty())
     fail_launch(cudaErrorInvalidConfiguration, reason, place);
-  if (launch.shared_bytes > allowed_shared_bytes(kernel)) {
+  if (launch.shared_bytes > allowed) {
     fail_launch(cudaErrorInvalidValue,
                 "a GPU would refuse " + std::to_string(launch.shared_bytes) +
-                    " bytes of dynamic shared memory: the limit is " + std::to_string(allowed_shared_bytes(kernel)) +
+                    " bytes of dynamic shared memory: the limit is " + std::to_string(allowed) +
                     ", which cudaFuncSetAttribute can raise to " +
                     std::to_string(device_properties().sharedMemPerBlockOptin),
                 place);
@@ -68,13 +72,14 @@ void check_configuration(const Configuration& launch, const void* kernel, Place 
       resident_blocks(static_cast<int>(launch.block.x * launch.block.y * launch.block.z), launch.shared_bytes);
   if (launch_style == LaunchStyle::cooperative_call)
     require(1.0 * launch.grid.x * launch.grid.y * launch.grid.z <= resident, cudaErrorCooperativeLaunchTooLarge);
+  return allowed == device_properties().sharedMemPerBlock ? allowed : device_properties().sharedMemPerBlockOptin;
 }
 
 /// What a GPU would notice too becomes CUDA's error, and the program goes on. Anything else ends it.
-void run_and_judge(const Task& task, const Configuration& launch, BoundKernel kernel) {
+void run_and_judge(const Task& task, const Configuration& launch, BoundKernel kernel, size_t shared_limit) {
   using simt::checked::Mistake;
   try {
-    run_kernel(task, launch, kernel);
+    run_kernel(task, launch, kernel, shared_limit);
   } catch (const simt::checked::Fault& fault) {
     if (fault.mistake == Mistake::refused_launch && !throws_mistakes)
       fail_launch(cudaErrorInvalidValue, fault.what(), task.place);
@@ -111,7 +116,7 @@ void simt::emulator::submit(const Configuration& configuration, BoundKernel kern
   const Entry entry;
   launch_result = call([&] {
     Work work{kernel.name ? kernel.name : "a kernel"};
-    check_configuration(configuration, kernel.function, work.place);
+    const size_t shared_limit = check_configuration(configuration, kernel, work.place);
     // As on a GPU, the arguments are copied byte for byte. A graph needs them after the launch has returned.
     struct alignas(128) Piece {
       char bytes[128];
@@ -122,7 +127,7 @@ void simt::emulator::submit(const Configuration& configuration, BoundKernel kern
       BoundKernel copy = kernel;
       copy.arguments = arguments.data();
       copy.is_cooperative = is_cooperative;
-      run_and_judge(task, configuration, copy);
+      run_and_judge(task, configuration, copy, shared_limit);
     };
     enqueue(configuration.stream, std::move(work));
   });

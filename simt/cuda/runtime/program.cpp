@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "simt/checked/source.hpp"
 #include "simt/cuda/runtime/allocations.hpp"
 #include "simt/cuda/runtime/errors.hpp"
 #include "simt/emulator/failure.hpp"
@@ -47,6 +48,7 @@ void on_fatal_signal(int signal) {
   setenv("CUDA_VISIBLE_DEVICES", "", 1);
   if (!is_checked) return;
 
+  checked::Source::blames_any_file = true;
   static std::array<char, 1 << 20> spare_stack;
   const stack_t stack{.ss_sp = spare_stack.data(), .ss_size = spare_stack.size()};
   sigaltstack(&stack, nullptr);

@@ -56,7 +56,7 @@ void remark(const std::string& text) {
 }
 
 void report(const checked::Fault& fault) {
-  if (is_checked) print(fault);
+  if (is_checked || throws_mistakes) print(fault);
 }
 
 void report(const std::string& mistake, Place place) { report(fault_at(mistake, place)); }

@@ -8,7 +8,7 @@ const bool is_checked = false;
 
 Place calling_place() { return nullptr; }
 
-void run_kernel(const Task&, const emulator::Configuration& configuration, emulator::BoundKernel kernel) {
+void run_kernel(const Task&, const emulator::Configuration& configuration, emulator::BoundKernel kernel, std::size_t) {
   emulator::run_grid(configuration.grid, configuration.block, configuration.shared_bytes, kernel);
 }
 

@@ -1,0 +1,5 @@
+/// @file
+/// Another name for cuda_pipeline.h.
+#pragma once
+
+#include "cuda_pipeline.h"

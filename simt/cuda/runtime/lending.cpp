@@ -1,0 +1,21 @@
+#include "simt/cuda/runtime/lending.hpp"
+
+#include "simt/cuda/runtime/allocations.hpp"
+#include "simt/cuda/runtime/errors.hpp"
+
+namespace simt::cuda {
+
+void lend(const std::vector<checked::Buffer>& buffers, bool host_may_touch) {
+  const Entry entry;
+  throws_mistakes = true;
+  std::erase_if(allocations(), [](const auto& known) { return known.second.origin == Allocation::lent; });
+  for (const checked::Buffer& buffer : buffers) {
+    allocations()[buffer.data] = {static_cast<const char*>(buffer.data), buffer.bytes,
+                                  host_may_touch ? Allocation::managed : Allocation::device, Allocation::lent,
+                                  buffer.name};
+  }
+}
+
+void lend_all_memory() { throws_mistakes = is_all_memory_lent = true; }
+
+}  // namespace simt::cuda
