@@ -8,7 +8,7 @@
 
 #include "simt/kernel.cuh"
 
-#ifdef __CUDACC__
+#if defined(__CUDACC__) && !defined(SIMT_PROGRAM)  // `tierdnn cc` defines both.
 #include "simt/gpu/hopper.cuh"
 #else
 #include "simt/emulator/hopper/instructions.hpp"

@@ -57,6 +57,19 @@ checked::Buffer buffer_at(const void* address) {
   return {.why_not = "a host pointer, or a stray one: kernels can use only what CUDA's calls have allocated"};
 }
 
+/// Thrust's back end for CPUs does the device's work on the host.
+bool is_inside_thrust() {
+  constexpr std::size_t deepest_calls = 64 << 10;
+  bool found = false;
+  const checked::Caller caller = SIMT_CALLER();
+  checked::for_each_call(caller, reinterpret_cast<const char*>(caller.above) + deepest_calls, [&](const char* pc) {
+    if (pc < __ehdr_start || pc >= _end) return false;
+    found = program_source().line(program_source().at(pc).line).file.find("/thrust/") != std::string::npos;
+    return !found;
+  });
+  return found;
+}
+
 void on_host_access(const void* address, std::size_t bytes, bool writes) {
   if (Entry::is_open()) return;
   const Entry entry;
@@ -67,7 +80,9 @@ void on_host_access(const void* address, std::size_t bytes, bool writes) {
                     advice);
   };
   if (found->is_freed) stop("use after free", "");
-  if (found->is_on_device()) {
+  if ((found->is_on_device() || !found->pending.is_empty()) && is_inside_thrust()) {
+    if (!found->pending.is_empty()) cudaStreamSynchronize(nullptr);  // As Thrust's calls do on a GPU.
+  } else if (found->is_on_device()) {
     stop("device memory used on the host",
          found->origin == Allocation::variable
              ? "\n  Use cudaMemcpyToSymbol or cudaMemcpyFromSymbol, or make it __managed__."

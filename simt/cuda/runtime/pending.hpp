@@ -53,6 +53,7 @@ struct Allocation;
 
 class Pending {
  public:
+  bool is_empty() const { return uses_.empty(); }
   /// Both stop the program if the memory is used too early.
   void add(const Allocation& allocation, const Task& task, Ranges ranges, bool writes);
   void check_host(const Allocation& allocation, Range range, bool writes);
