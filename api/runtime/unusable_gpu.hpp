@@ -9,6 +9,7 @@
 namespace tierdnn {
 
 /// For a handle without a GPU. Refuses a GPU's memory, and says why the handle has none.
+/// For pinned memory it waits for the stream, whose copies may still be under way.
 void require_host_memory(const Handle& handle, const char* name, const void* memory);
 
 /// The same for all that a call touches.

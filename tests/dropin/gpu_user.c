@@ -3,6 +3,7 @@
 #include <tierdnn.h>
 
 void* gpu_memory(void);
+float* pinned_float(void);
 
 static void show(cudnnStatus_t status) {
   char message[1000];
@@ -24,6 +25,8 @@ int main(void) {
       cudnnSetConvolution2dDescriptor(convolution, 0, 0, 1, 1, 1, 1, CUDNN_CONVOLUTION, CUDNN_DATA_FLOAT)) {
     return 10;
   }
+  if (cudnnAddTensor(handle, &one, x, pinned_float(), &one, x, host) || host[0] != 2 + 3) return 11;
+
   int count;
   cudnnConvolutionFwdAlgoPerf_t found;
   show(cudnnScaleTensor(handle, x, host, &one));
