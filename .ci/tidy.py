@@ -26,14 +26,21 @@ INCLUDE = re.compile(r"^#include .*\n", re.MULTILINE)
 def groups_in(build: pathlib.Path, wanted: list[str]) -> list[tuple[Flags, list[pathlib.Path]]]:
     """The files that share a top folder and all flags but -O. One that is built for several devices counts once."""
     flags_of: dict[pathlib.Path, Flags] = {}
+    originals = set()
     for entry in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
         words = [word for word in shlex.split(entry["command"]) if not word.startswith("-O")]
-        if any(part in entry["file"] for part in wanted):
-            flags_of.setdefault(pathlib.Path(entry["file"]), tuple(words[1 : words.index("-o")]))
+        original = entry["file"].split("/rewritten/")[-1]
+        if original not in originals and any(part in original for part in wanted):
+            originals.add(original)
+            flags_of[pathlib.Path(entry["file"])] = tuple(words[1 : words.index("-o")])
+    rewritten = [os.path.relpath(file, build) for file in flags_of if "rewritten" in file.parts]
+    if rewritten:  # clang cannot read <<<...>>> without a toolkit, so it gets what the emulator's build does.
+        subprocess.run(["cmake", "--build", build, "--target", *rewritten], check=True, stdout=subprocess.DEVNULL)
     groups = collections.defaultdict(list)
     for file, flags in sorted(flags_of.items()):
         is_program = ENTRY_POINT.search(file.read_text(encoding="utf-8"))
-        groups[flags, file if is_program else pathlib.Path(os.path.relpath(file)).parts[0]].append(file)
+        original = os.path.relpath(file).split("/rewritten/")[-1]
+        groups[flags, file if is_program else pathlib.Path(original).parts[0]].append(file)
     return sorted(((flags, files) for (flags, _), files in groups.items()), key=lambda group: -len(group[1]))
 
 

@@ -1,8 +1,15 @@
 # Tiers 1 and 2 are compiled once for each device. CMake gives a file one language per folder, hence the subfolders.
-file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS
-     ${PROJECT_SOURCE_DIR}/tier1_naive_cuda/*.cu ${PROJECT_SOURCE_DIR}/tier2_optimized_cuda/*.cu)
+file(GLOB_RECURSE tier1_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tier1_naive_cuda/*.cu)
+file(GLOB_RECURSE tier2_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tier2_optimized_cuda/*.cu)
 file(GLOB_RECURSE list_files CONFIGURE_DEPENDS
      ${PROJECT_SOURCE_DIR}/tier1_naive_cuda/*.cpp ${PROJECT_SOURCE_DIR}/tier2_optimized_cuda/*.cpp)
+
+# Sets kernel_files to all kernels, as a host compiler can read them. Only tier 1 has <<<...>>> to rewrite.
+macro(tierdnn_kernels_for_host)
+  simt_rewrite(kernel_files ${tier1_files})
+  set_source_files_properties(${tier2_files} PROPERTIES LANGUAGE CXX)
+  list(APPEND kernel_files ${tier2_files})
+endmacro()
 
 function(tierdnn_add_module device)
   set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})

@@ -61,6 +61,9 @@ inline Allocation allocate(Device& device, std::size_t bytes) {
   return {static_cast<std::byte*>(device.allocate(bytes)), Release{&device}};
 }
 
+/// Throws if a launch has failed. `<<<...>>>` itself says nothing, and leaves its error for cudaGetLastError.
+void check_launches();
+
 /// The GPU that is current, or the emulator, according to the build. Throws if there is no usable GPU.
 std::unique_ptr<Device> open_device();
 

@@ -10,7 +10,7 @@ namespace {
 template <class T>
 __global__ void activation_forward_kernel(Activation f, std::int64_t count, FlatView<const T> x, FlatView<T> y,
                                           Blend blend) {
-  for (std::int64_t i = global_thread_index(); i < count; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
     blend.store(y[i], math::activate(f, widen(x[i])));
   }
 }
@@ -19,22 +19,26 @@ __global__ void activation_forward_kernel(Activation f, std::int64_t count, Flat
 template <class T>
 __global__ void activation_backward_kernel(Activation f, std::int64_t count, FlatView<const T> x, FlatView<const T> y,
                                            FlatView<const T> dy, FlatView<T> dx, Blend blend) {
-  for (std::int64_t i = global_thread_index(); i < count; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
     blend.store(dx[i], math::activation_gradient(f, widen(x[i]), widen(y[i]), widen(dy[i])));
   }
 }
 
+// [launch]
 void run(const ActivationForward& p, const Context& context) {
   const std::int64_t count = p.x.elements();
   with_any_type(p.x.type, [&]<class T>() {
-    launch_for_each(count, context.stream, activation_forward_kernel<T>, p.f, count, p.x, p.y, p.blend);
+    activation_forward_kernel<T>
+        <<<blocks_for(count), block_threads, 0, context.stream>>>(p.f, count, p.x, p.y, p.blend);
   });
 }
+// [launch]
 
 void run(const ActivationBackward& p, const Context& context) {
   const std::int64_t count = p.x.elements();
   with_type(p.x.type, [&]<class T>() {
-    launch_for_each(count, context.stream, activation_backward_kernel<T>, p.f, count, p.x, p.y, p.dy, p.dx, p.blend);
+    activation_backward_kernel<T>
+        <<<blocks_for(count), block_threads, 0, context.stream>>>(p.f, count, p.x, p.y, p.dy, p.dx, p.blend);
   });
 }
 

@@ -33,7 +33,7 @@ __global__ void batch_norm_inference_kernel(BatchNormInference p) {
   using Real = Accumulator<T>;
   const FlatView<T> x = p.x, y = p.y;
   const FlatView<Real> scale = p.scale, bias = p.bias, mean = p.mean, variance = p.variance;
-  for (std::int64_t i = global_thread_index(); i < p.planes.elements(); i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < p.planes.elements(); i += gridDim.x * blockDim.x) {
     const std::int64_t c = i / p.planes.S % p.planes.C;
     const Real normalised = (widen(x[i]) - mean[c]) / sqrt(variance[c] + static_cast<Real>(p.epsilon));
     p.blend.store(y[i], scale[c] * normalised + bias[c]);
@@ -51,7 +51,7 @@ __global__ void batch_norm_training_kernel(BatchNormTraining p) {
                        running_variance = p.running_variance, saved_mean = p.saved_mean,
                        saved_inverse_std = p.saved_inverse_std;
 
-  for (std::int64_t c = global_thread_index(); c < at.C; c += global_thread_count()) {
+  for (std::int64_t c = blockIdx.x * blockDim.x + threadIdx.x; c < at.C; c += gridDim.x * blockDim.x) {
     const auto [mean, variance] = moments_of(at, x, c);
     const double inverse_std = 1 / sqrt(variance + p.epsilon);
     for (std::int64_t m = 0; m < M; ++m) {
@@ -86,7 +86,7 @@ __global__ void batch_norm_backward_kernel(BatchNormBackward p) {
     return math::activation_gradient(p.fusion.f, widen(before ? before[i] : y[i]), widen(y[i]), widen(dy[i]));
   };
 
-  for (std::int64_t c = global_thread_index(); c < at.C; c += global_thread_count()) {
+  for (std::int64_t c = blockIdx.x * blockDim.x + threadIdx.x; c < at.C; c += gridDim.x * blockDim.x) {
     const Moments again = saved_mean ? Moments{} : moments_of(at, x, c);
     const double mean = saved_mean ? saved_mean[c] : again.mean;
     const double inverse_std = saved_mean ? saved_inverse_std[c] : 1 / sqrt(again.variance + p.epsilon);
@@ -110,18 +110,21 @@ __global__ void batch_norm_backward_kernel(BatchNormBackward p) {
 }
 
 void run(const BatchNormInference& p, const Context& context) {
-  with_type(p.x.type,
-            [&]<class T>() { launch_for_each(p.x.elements(), context.stream, batch_norm_inference_kernel<T>, p); });
+  with_type(p.x.type, [&]<class T>() {
+    batch_norm_inference_kernel<T><<<blocks_for(p.x.elements()), block_threads, 0, context.stream>>>(p);
+  });
 }
 
 void run(const BatchNormTraining& p, const Context& context) {
-  with_type(p.x.type,
-            [&]<class T>() { launch_for_each(p.planes.C, context.stream, batch_norm_training_kernel<T>, p); });
+  with_type(p.x.type, [&]<class T>() {
+    batch_norm_training_kernel<T><<<blocks_for(p.planes.C), block_threads, 0, context.stream>>>(p);
+  });
 }
 
 void run(const BatchNormBackward& p, const Context& context) {
-  with_type(p.x.type,
-            [&]<class T>() { launch_for_each(p.planes.C, context.stream, batch_norm_backward_kernel<T>, p); });
+  with_type(p.x.type, [&]<class T>() {
+    batch_norm_backward_kernel<T><<<blocks_for(p.planes.C), block_threads, 0, context.stream>>>(p);
+  });
 }
 
 }  // namespace

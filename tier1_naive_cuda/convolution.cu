@@ -29,7 +29,7 @@ template <class T>
 __global__ void convolution_forward_kernel(Convolution conv, ImageView<const T> x, ImageView<const T> w, ImageView<T> y,
                                            Blend blend) {
   const std::int64_t outputs = volume(conv.P) * conv.N * conv.K;
-  for (std::int64_t i = global_thread_index(); i < outputs; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < outputs; i += gridDim.x * blockDim.x) {
     const auto [n, k, p] = unflatten(i, conv.K, conv.P);
     blend.store(y(n, k, p), convolve<LongSum>(conv, x, w, n, k, p));
   }
@@ -42,7 +42,7 @@ template <class X, class Y>
 __global__ void integer_convolution_kernel(Convolution conv, ImageView<const X> x, ImageView<const std::int8_t> w,
                                            ImageView<Y> y, Blend blend) {
   const std::int64_t outputs = volume(conv.P) * conv.N * conv.K;
-  for (std::int64_t i = global_thread_index(); i < outputs; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < outputs; i += gridDim.x * blockDim.x) {
     const auto [n, k, p] = unflatten(i, conv.K, conv.P);
     blend.store(y(n, k, p), static_cast<double>(convolve<std::int32_t>(conv, x, w, n, k, p)));
   }
@@ -54,7 +54,7 @@ __global__ void fused_convolution_kernel(Convolution conv, Activation f, Accumul
                                          ImageView<const T> w, Accumulator<T> z_scale, ImageView<const T> z,
                                          FlatView<const T> bias, ImageView<T> y) {
   const std::int64_t outputs = volume(conv.P) * conv.N * conv.K;
-  for (std::int64_t i = global_thread_index(); i < outputs; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < outputs; i += gridDim.x * blockDim.x) {
     const auto [n, k, p] = unflatten(i, conv.K, conv.P);
     const Accumulator<T> residual = z_scale == 0 ? 0 : z_scale * widen(z(n, k, p));
     y(n, k, p) =
@@ -68,7 +68,7 @@ template <class T>
 __global__ void convolution_backward_data_kernel(Convolution conv, ImageView<const T> w, ImageView<const T> dy,
                                                  ImageView<T> dx, Blend blend) {
   const std::int64_t inputs = volume(conv.H) * conv.N * conv.C;
-  for (std::int64_t i = global_thread_index(); i < inputs; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < inputs; i += gridDim.x * blockDim.x) {
     const auto [n, c, h] = unflatten(i, conv.C, conv.H);
     const int first_k = c / conv.Cg * conv.Kg;
     const int c_in_group = c % conv.Cg;
@@ -89,7 +89,7 @@ template <class T>
 __global__ void convolution_backward_filter_kernel(Convolution conv, ImageView<const T> x, ImageView<const T> dy,
                                                    ImageView<T> dw, Blend blend) {
   const std::int64_t weights = volume(conv.R) * conv.K * conv.Cg;
-  for (std::int64_t i = global_thread_index(); i < weights; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < weights; i += gridDim.x * blockDim.x) {
     const auto [k, c, r] = unflatten(i, conv.Cg, conv.R);
     const int first_c = k / conv.Kg * conv.Cg;
     LongSum sum = 0;
@@ -105,7 +105,7 @@ __global__ void convolution_backward_filter_kernel(Convolution conv, ImageView<c
 
 template <class T>
 __global__ void convolution_backward_bias_kernel(Planes at, FlatView<const T> dy, FlatView<T> db, Blend blend) {
-  for (std::int64_t c = global_thread_index(); c < at.C; c += global_thread_count()) {
+  for (std::int64_t c = blockIdx.x * blockDim.x + threadIdx.x; c < at.C; c += gridDim.x * blockDim.x) {
     LongSum sum = 0;
     for (std::int64_t n = 0; n < at.N; ++n) {
       for (std::int64_t s = 0; s < at.S; ++s) sum += widen(dy[at(n, c, s)]);
@@ -118,7 +118,7 @@ template <class T>
 __global__ void im2col_kernel(Convolution conv, ImageView<const T> x, T* columns) {
   const std::int64_t width = volume(conv.P) * conv.N;
   const std::int64_t height = volume(conv.R) * conv.C;
-  for (std::int64_t i = global_thread_index(); i < height * width; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < height * width; i += gridDim.x * blockDim.x) {
     const Cell tap = unflatten(i / width, conv.C, conv.R);
     const Cell output = unflatten(i % width, 1, conv.P);
     const Point h = output.at * conv.stride + reach(conv, tap.at);
@@ -129,48 +129,51 @@ __global__ void im2col_kernel(Convolution conv, ImageView<const T> x, T* columns
 // [launch]
 void run(const ConvolutionForward& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
-    launch_for_each(p.y.elements(), context.stream, convolution_forward_kernel<T>, p.conv, p.x, p.w, p.y, p.blend);
+    convolution_forward_kernel<T>
+        <<<blocks_for(p.y.elements()), block_threads, 0, context.stream>>>(p.conv, p.x, p.w, p.y, p.blend);
   });
 }
 // [launch]
 
 void run(const IntegerConvolution& p, const Context& context) {
   with_types(p, [&]<class X, class Y>() {
-    launch_for_each(p.y.elements(), context.stream, integer_convolution_kernel<X, Y>, p.conv, p.x, p.w, p.y, p.blend);
+    integer_convolution_kernel<X, Y>
+        <<<blocks_for(p.y.elements()), block_threads, 0, context.stream>>>(p.conv, p.x, p.w, p.y, p.blend);
   });
 }
 
 void run(const FusedConvolution& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
-    launch_for_each(p.y.elements(), context.stream, fused_convolution_kernel<T>, p.conv, p.f, p.blend.alpha, p.x, p.w,
-                    p.z_scale, p.z, p.bias, p.y);
+    fused_convolution_kernel<T><<<blocks_for(p.y.elements()), block_threads, 0, context.stream>>>(
+        p.conv, p.f, p.blend.alpha, p.x, p.w, p.z_scale, p.z, p.bias, p.y);
   });
 }
 
 void run(const ConvolutionBackwardData& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
-    launch_for_each(p.x.elements(), context.stream, convolution_backward_data_kernel<T>, p.conv, p.w, p.y, p.x,
-                    p.blend);
+    convolution_backward_data_kernel<T>
+        <<<blocks_for(p.x.elements()), block_threads, 0, context.stream>>>(p.conv, p.w, p.y, p.x, p.blend);
   });
 }
 
 void run(const ConvolutionBackwardFilter& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
-    launch_for_each(p.w.elements(), context.stream, convolution_backward_filter_kernel<T>, p.conv, p.x, p.y, p.w,
-                    p.blend);
+    convolution_backward_filter_kernel<T>
+        <<<blocks_for(p.w.elements()), block_threads, 0, context.stream>>>(p.conv, p.x, p.y, p.w, p.blend);
   });
 }
 
 void run(const ConvolutionBackwardBias& p, const Context& context) {
   with_type(p.dy.type, [&]<class T>() {
-    launch_for_each(p.planes.C, context.stream, convolution_backward_bias_kernel<T>, p.planes, p.dy, p.db, p.blend);
+    convolution_backward_bias_kernel<T>
+        <<<blocks_for(p.planes.C), block_threads, 0, context.stream>>>(p.planes, p.dy, p.db, p.blend);
   });
 }
 
 void run(const Im2Col& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
-    launch_for_each(p.columns.elements(), context.stream, im2col_kernel<T>, p.conv, p.x,
-                    static_cast<T*>(p.columns.data));
+    im2col_kernel<T><<<blocks_for(p.columns.elements()), block_threads, 0, context.stream>>>(
+        p.conv, p.x, static_cast<T*>(p.columns.data));
   });
 }
 

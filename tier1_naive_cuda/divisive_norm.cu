@@ -33,7 +33,8 @@ template <class T>
 __global__ void divisive_norm_forward_kernel(DivisiveNorm norm, ImageView<const T> x, ImageView<const T> means,
                                              ImageView<T> y, Blend blend) {
   const auto b = static_cast<Accumulator<T>>(norm.b);
-  for (std::int64_t i = global_thread_index(); i < volume(norm.H) * norm.N * norm.C; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < volume(norm.H) * norm.N * norm.C;
+       i += gridDim.x * blockDim.x) {
     const auto [n, c, p] = unflatten(i, norm.C, norm.H);
     blend.store(y(n, c, p), widen(x(n, c, p)) * pow(window_at(norm, x, means, n, c, p).energy, -b));
   }
@@ -47,7 +48,8 @@ __global__ void divisive_norm_backward_kernel(DivisiveNorm norm, ImageView<const
                                               Blend blend) {
   using Real = Accumulator<T>;
   const auto b = static_cast<Real>(norm.b), slope = static_cast<Real>(2 * norm.a / volume(norm.R));
-  for (std::int64_t i = global_thread_index(); i < volume(norm.H) * norm.N * norm.C; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < volume(norm.H) * norm.N * norm.C;
+       i += gridDim.x * blockDim.x) {
     const auto [n, c, q] = unflatten(i, norm.C, norm.H);
     Real sum = 0;
     for (const Point r : each_point(norm.R)) {
@@ -68,15 +70,15 @@ __global__ void divisive_norm_backward_kernel(DivisiveNorm norm, ImageView<const
 
 void run(const DivisiveNormForward& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
-    launch_for_each(p.x.elements(), context.stream, divisive_norm_forward_kernel<T>, p.norm, p.x, p.means, p.y,
-                    p.blend);
+    divisive_norm_forward_kernel<T>
+        <<<blocks_for(p.x.elements()), block_threads, 0, context.stream>>>(p.norm, p.x, p.means, p.y, p.blend);
   });
 }
 
 void run(const DivisiveNormBackward& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
-    launch_for_each(p.x.elements(), context.stream, divisive_norm_backward_kernel<T>, p.norm, p.x, p.means, p.dy, p.dx,
-                    p.dmeans, p.blend);
+    divisive_norm_backward_kernel<T><<<blocks_for(p.x.elements()), block_threads, 0, context.stream>>>(
+        p.norm, p.x, p.means, p.dy, p.dx, p.dmeans, p.blend);
   });
 }
 

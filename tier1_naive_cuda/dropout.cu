@@ -10,7 +10,7 @@ namespace {
 /// A thread per byte, since threads that set single bits of one byte would race.
 __global__ void draw_mask_kernel(std::int64_t bytes, const DropoutState* state, unsigned threshold,
                                  std::uint8_t* mask) {
-  for (std::int64_t byte = global_thread_index(); byte < bytes; byte += global_thread_count()) {
+  for (std::int64_t byte = blockIdx.x * blockDim.x + threadIdx.x; byte < bytes; byte += gridDim.x * blockDim.x) {
     mask[byte] = math::draw_mask_byte(*state, byte, threshold);
   }
 }
@@ -22,7 +22,7 @@ __global__ void count_call_kernel(DropoutState* state) { ++state->calls; }
 template <class T>
 __global__ void apply_mask_kernel(std::int64_t count, const std::uint8_t* mask, Accumulator<T> scale,
                                   FlatView<const T> from, FlatView<T> to) {
-  for (std::int64_t i = global_thread_index(); i < count; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
     const bool kept = mask[i / 8] >> i % 8 & 1;
     to[i] = narrow<T>(kept ? scale * widen(from[i]) : 0);
   }
@@ -31,15 +31,16 @@ __global__ void apply_mask_kernel(std::int64_t count, const std::uint8_t* mask, 
 void apply_mask(const DropoutProblem& p, const Context& context) {
   const std::int64_t count = p.to.elements();
   with_type(p.to.type, [&]<class T>() {
-    launch_for_each(count, context.stream, apply_mask_kernel<T>, count, p.mask(), p.dropout.scale(),
-                    p.from.channels_last(), p.to.channels_last());
+    apply_mask_kernel<T><<<blocks_for(count), block_threads, 0, context.stream>>>(
+        count, p.mask(), p.dropout.scale(), p.from.channels_last(), p.to.channels_last());
   });
 }
 
 void run(const DropoutForward& p, const Context& context) {
   const std::int64_t bytes = mask_bytes(p.to.elements());
-  launch_for_each(bytes, context.stream, draw_mask_kernel, bytes, p.dropout.state(), p.dropout.threshold(), p.mask());
-  simt::launch(count_call_kernel, 1, 1, 0, context.stream, p.dropout.state());
+  draw_mask_kernel<<<blocks_for(bytes), block_threads, 0, context.stream>>>(bytes, p.dropout.state(),
+                                                                            p.dropout.threshold(), p.mask());
+  count_call_kernel<<<1, 1, 0, context.stream>>>(p.dropout.state());
   apply_mask(p, context);
 }
 

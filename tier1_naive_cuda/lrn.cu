@@ -27,7 +27,7 @@ __device__ Real energy(const LocalNorm& norm, Planes at, const FlatView<const T>
 template <class T>
 __global__ void lrn_forward_kernel(LocalNorm norm, Planes at, FlatView<const T> x, FlatView<T> y, Blend blend) {
   const auto b = static_cast<Accumulator<T>>(norm.b);
-  for (std::int64_t i = global_thread_index(); i < at.elements(); i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < at.elements(); i += gridDim.x * blockDim.x) {
     blend.store(y[i], widen(x[i]) * pow(energy(norm, at, x, i), -b));
   }
 }
@@ -40,7 +40,7 @@ __global__ void lrn_backward_kernel(LocalNorm norm, Planes at, FlatView<const T>
   using Real = Accumulator<T>;
   const auto b = static_cast<Real>(norm.b), slope = static_cast<Real>(2 * norm.a / norm.n);
   const auto de = [&](std::int64_t j) { return -b * widen(dy[j]) * widen(x[j]) * pow(energy(norm, at, x, j), -b - 1); };
-  for (std::int64_t i = global_thread_index(); i < at.elements(); i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < at.elements(); i += gridDim.x * blockDim.x) {
     const Real direct = widen(dy[i]) * pow(energy(norm, at, x, i), -b);
     blend.store(dx[i], direct + slope * widen(x[i]) * window_sum(at, i, norm.forward(), norm.back(), de));
   }
@@ -49,13 +49,15 @@ __global__ void lrn_backward_kernel(LocalNorm norm, Planes at, FlatView<const T>
 
 void run(const LrnForward& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
-    launch_for_each(p.x.elements(), context.stream, lrn_forward_kernel<T>, p.norm, p.planes, p.x, p.y, p.blend);
+    lrn_forward_kernel<T>
+        <<<blocks_for(p.x.elements()), block_threads, 0, context.stream>>>(p.norm, p.planes, p.x, p.y, p.blend);
   });
 }
 
 void run(const LrnBackward& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
-    launch_for_each(p.x.elements(), context.stream, lrn_backward_kernel<T>, p.norm, p.planes, p.x, p.dy, p.dx, p.blend);
+    lrn_backward_kernel<T>
+        <<<blocks_for(p.x.elements()), block_threads, 0, context.stream>>>(p.norm, p.planes, p.x, p.dy, p.dx, p.blend);
   });
 }
 

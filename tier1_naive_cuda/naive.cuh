@@ -1,5 +1,6 @@
 /// @file
-/// What the files of tier 1 share: the step from a thread to its element, and the record that makes a kernel a rung.
+/// What the files of tier 1 share: the size of a grid, the step from a thread to its element,
+/// and the record that makes a kernel a rung.
 #pragma once
 
 #include "api/contract/point.hpp"
@@ -8,9 +9,14 @@
 
 namespace tierdnn::tier1 {
 
-using simt::global_thread_count;
-using simt::global_thread_index;
-using simt::launch_for_each;
+// [grid]
+inline constexpr int block_threads = 256;
+
+/// A thread for each of `count` items, up to 2^30. So a thread's number fits in 32 bits, and the loop takes the rest.
+inline unsigned blocks_for(std::int64_t count) {
+  return static_cast<unsigned>(std::min<std::int64_t>(simt::divide_up(count, block_threads), 1 << 22));
+}
+// [grid]
 
 /// For a sum whose length the problem decides. One thread adds it all up in turn, and a float would drift, and after
 /// 2^24 like terms stand still.

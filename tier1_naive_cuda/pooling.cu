@@ -51,7 +51,7 @@ __device__ Winner<T> winner(const Pooling& pool, ImageView<const T> x, int n, in
 template <class T>
 __global__ void pooling_forward_kernel(Pooling pool, ImageView<const T> x, ImageView<T> y, Blend blend) {
   const std::int64_t outputs = volume(pool.P) * pool.N * pool.C;
-  for (std::int64_t i = global_thread_index(); i < outputs; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < outputs; i += gridDim.x * blockDim.x) {
     const auto [n, c, p] = unflatten(i, pool.C, pool.P);
     if (pool.is_max) {
       blend.store(y(n, c, p), winner(pool, x, n, c, p).value);
@@ -71,7 +71,7 @@ template <class T>
 __global__ void pooling_backward_kernel(Pooling pool, ImageView<const T> x, ImageView<const T> dy, ImageView<T> dx,
                                         Blend blend) {
   const std::int64_t inputs = volume(pool.H) * pool.N * pool.C;
-  for (std::int64_t i = global_thread_index(); i < inputs; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < inputs; i += gridDim.x * blockDim.x) {
     const auto [n, c, h] = unflatten(i, pool.C, pool.H);
 
     // Window p covers h when h + pad - R < p * stride <= h + pad.
@@ -95,13 +95,15 @@ __global__ void pooling_backward_kernel(Pooling pool, ImageView<const T> x, Imag
 
 void run(const PoolingForward& p, const Context& context) {
   with_any_type(p.x.type, [&]<class T>() {
-    launch_for_each(p.y.elements(), context.stream, pooling_forward_kernel<T>, p.pool, p.x, p.y, p.blend);
+    pooling_forward_kernel<T>
+        <<<blocks_for(p.y.elements()), block_threads, 0, context.stream>>>(p.pool, p.x, p.y, p.blend);
   });
 }
 
 void run(const PoolingBackward& p, const Context& context) {
   with_type(p.dx.type, [&]<class T>() {
-    launch_for_each(p.dx.elements(), context.stream, pooling_backward_kernel<T>, p.pool, p.x, p.dy, p.dx, p.blend);
+    pooling_backward_kernel<T>
+        <<<blocks_for(p.dx.elements()), block_threads, 0, context.stream>>>(p.pool, p.x, p.dy, p.dx, p.blend);
   });
 }
 

@@ -30,7 +30,7 @@ __device__ Accumulator<T> column_times(Table<const T> M, int column, const T* v)
 // [forward]
 template <class T>
 __global__ void step_kernel(std::int64_t count, math::Cell<T> cell, Sequences batch, Sweep<T> sweep, int t) {
-  for (std::int64_t i = global_thread_index(); i < count; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
     const int n = i / cell.H, j = i % cell.H;
     const T *x = &sweep.x(t, n, 0), *h = &sweep.h(sweep.before(t), n, 0);
     math::Gates<Accumulator<T>> Wx{}, Rh{};
@@ -44,7 +44,7 @@ __global__ void step_kernel(std::int64_t count, math::Cell<T> cell, Sequences ba
 
 template <class T>
 __global__ void project_kernel(std::int64_t count, Sequences batch, Sweep<T> sweep, int t) {
-  for (std::int64_t i = global_thread_index(); i < count; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
     const int n = i / sweep.h.width, j = i % sweep.h.width;
     const T projected = narrow<T>(row_times(sweep.w.projection, j, &sweep.m(t, n, 0)));
     sweep.h(sweep.after(t), n, j) = batch.live(t, n) ? projected : sweep.h(sweep.before(t), n, j);
@@ -53,11 +53,16 @@ __global__ void project_kernel(std::int64_t count, Sequences batch, Sweep<T> swe
 
 template <class T>
 void layer_forward(const Pass<T>& pass, std::span<const Sweep<T>> sweeps) {
+  const std::int64_t units = pass.per_step(pass.net.H), states = pass.per_step(pass.net.P);
+  const simt::Stream stream = pass.context.stream;
   for (const Sweep<T>& sweep : sweeps) {
     for (int s = 0; s < sweep.steps; ++s) {
       const int t = sweep.time(s);
-      pass.for_each(pass.per_step(pass.net.H), step_kernel<T>, math::Cell<T>(pass.net), pass.batch, sweep, t);
-      if (sweep.m) pass.for_each(pass.per_step(pass.net.P), project_kernel<T>, pass.batch, sweep, t);
+      step_kernel<T>
+          <<<blocks_for(units), block_threads, 0, stream>>>(units, math::Cell<T>(pass.net), pass.batch, sweep, t);
+      if (sweep.m) {
+        project_kernel<T><<<blocks_for(states), block_threads, 0, stream>>>(states, pass.batch, sweep, t);
+      }
     }
   }
 }
@@ -65,7 +70,7 @@ void layer_forward(const Pass<T>& pass, std::span<const Sweep<T>> sweeps) {
 
 template <class T>
 __global__ void project_back_kernel(std::int64_t count, Sequences batch, Sweep<T> sweep, int t) {
-  for (std::int64_t i = global_thread_index(); i < count; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
     const int n = i / sweep.h.width, j = i % sweep.h.width;
     math::Cell<T>::retreat_to_projection(sweep, batch.live(t, n), t, n, j);
   }
@@ -73,7 +78,7 @@ __global__ void project_back_kernel(std::int64_t count, Sequences batch, Sweep<T
 
 template <class T>
 __global__ void step_back_kernel(std::int64_t count, math::Cell<T> cell, Sequences batch, Sweep<T> sweep, int t) {
-  for (std::int64_t i = global_thread_index(); i < count; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
     const int n = i / cell.H, j = i % cell.H;
     const auto dm =
         sweep.m ? column_times(sweep.w.projection, j, &sweep.dp(t, n, 0)) : sweep.dh(n, j) + sweep.dy(t, n, j);
@@ -83,7 +88,7 @@ __global__ void step_back_kernel(std::int64_t count, math::Cell<T> cell, Sequenc
 
 template <class T>
 __global__ void state_gradient_kernel(std::int64_t count, Sweep<T> sweep, int t) {
-  for (std::int64_t i = global_thread_index(); i < count; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
     const int n = i / sweep.h.width, j = i % sweep.h.width;
     sweep.dh(n, j) += column_times(sweep.w.R, j, &sweep.db(t, n, 0));
   }
@@ -92,7 +97,7 @@ __global__ void state_gradient_kernel(std::int64_t count, Sweep<T> sweep, int t)
 /// The second direction adds to what the first has written.
 template <class T>
 __global__ void input_gradient_kernel(std::int64_t count, Sweep<T> sweep, Series<Accumulator<T>> dx) {
-  for (std::int64_t i = global_thread_index(); i < count; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
     const auto [t, n, j] = math::place_of(i, dx.N, dx.width);
     Accumulator<T> sum = sweep.reverse ? dx(t, n, j) : 0;
     if (sweep.w.W) {
@@ -106,24 +111,32 @@ __global__ void input_gradient_kernel(std::int64_t count, Sweep<T> sweep, Series
 
 template <class T>
 void layer_backward(const Pass<T>& pass, std::span<const Sweep<T>> sweeps) {
+  const std::int64_t units = pass.per_step(pass.net.H), states = pass.per_step(pass.net.P);
+  const simt::Stream stream = pass.context.stream;
   for (const Sweep<T>& sweep : sweeps) {
     for (int s = sweep.steps - 1; s >= 0; --s) {
       const int t = sweep.time(s);
-      if (sweep.m) pass.for_each(pass.per_step(pass.net.P), project_back_kernel<T>, pass.batch, sweep, t);
-      pass.for_each(pass.per_step(pass.net.H), step_back_kernel<T>, math::Cell<T>(pass.net), pass.batch, sweep, t);
-      pass.for_each(pass.per_step(pass.net.P), state_gradient_kernel<T>, sweep, t);
+      if (sweep.m) {
+        project_back_kernel<T><<<blocks_for(states), block_threads, 0, stream>>>(states, pass.batch, sweep, t);
+      }
+      step_back_kernel<T>
+          <<<blocks_for(units), block_threads, 0, stream>>>(units, math::Cell<T>(pass.net), pass.batch, sweep, t);
+      state_gradient_kernel<T><<<blocks_for(states), block_threads, 0, stream>>>(states, sweep, t);
     }
   }
   // Only now, since dx takes the place of the dy that both directions have read.
   const auto dx = pass.flow(sweeps);
-  for (const Sweep<T>& sweep : sweeps) pass.for_each(pass.all_steps(dx.width), input_gradient_kernel<T>, sweep, dx);
+  const std::int64_t inputs = pass.all_steps(dx.width);
+  for (const Sweep<T>& sweep : sweeps) {
+    input_gradient_kernel<T><<<blocks_for(inputs), block_threads, 0, stream>>>(inputs, sweep, dx);
+  }
 }
 
 /// One thread per weight sums over every step of every sequence.
 template <class T>
 __global__ void weight_gradient_kernel(std::int64_t count, Table<T> gradient, int steps, Series<T> d, Series<T> input,
                                        Blend blend) {
-  for (std::int64_t i = global_thread_index(); i < count; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
     const int row = i / gradient.columns, j = i % gradient.columns;
     LongSum sum = 0;
     for (int t = 0; t < steps; ++t) {
@@ -136,7 +149,9 @@ __global__ void weight_gradient_kernel(std::int64_t count, Table<T> gradient, in
 template <class T>
 void backward_weights(const RecurrentBackwardWeights& p, const Pass<T>& pass) {
   pass.for_each_parameter(WeightSpace<T>(p.net, p.w.data), [&](Table<T> gradient, Series<T> d, Series<T> input) {
-    pass.for_each(gradient.elements(), weight_gradient_kernel<T>, gradient, p.batch.steps, d, input, p.blend);
+    const std::int64_t weights = gradient.elements();
+    weight_gradient_kernel<T><<<blocks_for(weights), block_threads, 0, pass.context.stream>>>(
+        weights, gradient, p.batch.steps, d, input, p.blend);
   });
 }
 

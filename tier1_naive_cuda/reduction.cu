@@ -10,7 +10,7 @@ namespace {
 template <class T>
 __global__ void reduce_kernel(Reduction reduction, FlatView<const T> rows, FlatView<T> c,
                               FlatView<std::int32_t> indices, Blend blend) {
-  for (std::int64_t i = global_thread_index(); i < reduction.outputs; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < reduction.outputs; i += gridDim.x * blockDim.x) {
     const auto term = [&](std::int64_t t) {
       return math::to_term<LongSum>(reduction.op, widen(rows[i * reduction.terms + t]));
     };
@@ -32,8 +32,8 @@ __global__ void reduce_kernel(Reduction reduction, FlatView<const T> rows, FlatV
 
 void run(const ReduceTensor& p, const Context& context) {
   with_type(p.a.type, [&]<class T>() {
-    launch_for_each(p.reduction.outputs, context.stream, reduce_kernel<T>, p.reduction, p.rows(), p.c, p.indices,
-                    p.blend);
+    reduce_kernel<T><<<blocks_for(p.reduction.outputs), block_threads, 0, context.stream>>>(p.reduction, p.rows(), p.c,
+                                                                                            p.indices, p.blend);
   });
 }
 

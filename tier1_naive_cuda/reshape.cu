@@ -10,7 +10,7 @@ namespace {
 template <class T>
 __global__ void space_to_batch_kernel(Tiling tiling, ImageView<const T> images, ImageView<T> windows, Blend blend) {
   const std::int64_t outputs = volume(tiling.R) * tiling.C * volume(tiling.count) * tiling.N;
-  for (std::int64_t i = global_thread_index(); i < outputs; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < outputs; i += gridDim.x * blockDim.x) {
     const auto [window, c, r] = unflatten(i, tiling.C, tiling.R);
     const Cell origin = unflatten(window, 1, tiling.count);
     const Point h = origin.at * tiling.stride + r;
@@ -21,7 +21,8 @@ __global__ void space_to_batch_kernel(Tiling tiling, ImageView<const T> images, 
 // [gather]
 template <class T>
 __global__ void batch_to_space_kernel(Tiling tiling, ImageView<const T> windows, ImageView<T> images, Blend blend) {
-  for (std::int64_t i = global_thread_index(); i < volume(tiling.H) * tiling.C * tiling.N; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < volume(tiling.H) * tiling.C * tiling.N;
+       i += gridDim.x * blockDim.x) {
     const auto [n, c, h] = unflatten(i, tiling.C, tiling.H);
     const Point last = h / tiling.stride;  // The last window that could start at or before h.
     LongSum sum = 0;
@@ -49,7 +50,8 @@ struct Footprint {
 
 template <class T>
 __global__ void resize_forward_kernel(Resize resize, ImageView<const T> x, ImageView<T> y, Blend blend) {
-  for (std::int64_t i = global_thread_index(); i < volume(resize.P) * resize.C * resize.N; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < volume(resize.P) * resize.C * resize.N;
+       i += gridDim.x * blockDim.x) {
     const auto [n, c, p] = unflatten(i, resize.C, resize.P);
     const Footprint<Accumulator<T>> footprint(resize, p);
     Accumulator<T> sum = 0;
@@ -69,7 +71,8 @@ __global__ void resize_backward_kernel(Resize resize, ImageView<const T> dy, Ima
     const auto scaled = [](std::int64_t i, int from, int to) { return static_cast<int>(i * to / from); };
     return Point{h.d, scaled(h.h, resize.H.h, resize.P.h), scaled(h.w, resize.H.w, resize.P.w)};
   };
-  for (std::int64_t i = global_thread_index(); i < volume(resize.H) * resize.C * resize.N; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < volume(resize.H) * resize.C * resize.N;
+       i += gridDim.x * blockDim.x) {
     const auto [n, c, h] = unflatten(i, resize.C, resize.H);
     const Point first = output_near({0, max(h.h - 1, 0), max(h.w - 1, 0)});
     const Point last = output_near({0, min(h.h + 2, resize.H.h), min(h.w + 2, resize.H.w)});
@@ -86,27 +89,29 @@ __global__ void resize_backward_kernel(Resize resize, ImageView<const T> dy, Ima
 
 void run(const SpaceToBatch& p, const Context& context) {
   with_type(p.images.type, [&]<class T>() {
-    launch_for_each(p.windows.elements(), context.stream, space_to_batch_kernel<T>, p.tiling, p.images, p.windows,
-                    p.blend);
+    space_to_batch_kernel<T><<<blocks_for(p.windows.elements()), block_threads, 0, context.stream>>>(
+        p.tiling, p.images, p.windows, p.blend);
   });
 }
 
 void run(const BatchToSpace& p, const Context& context) {
   with_type(p.images.type, [&]<class T>() {
-    launch_for_each(p.images.elements(), context.stream, batch_to_space_kernel<T>, p.tiling, p.windows, p.images,
-                    p.blend);
+    batch_to_space_kernel<T>
+        <<<blocks_for(p.images.elements()), block_threads, 0, context.stream>>>(p.tiling, p.windows, p.images, p.blend);
   });
 }
 
 void run(const ResizeForward& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
-    launch_for_each(p.y.elements(), context.stream, resize_forward_kernel<T>, p.resize, p.x, p.y, p.blend);
+    resize_forward_kernel<T>
+        <<<blocks_for(p.y.elements()), block_threads, 0, context.stream>>>(p.resize, p.x, p.y, p.blend);
   });
 }
 
 void run(const ResizeBackward& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
-    launch_for_each(p.x.elements(), context.stream, resize_backward_kernel<T>, p.resize, p.y, p.x, p.blend);
+    resize_backward_kernel<T>
+        <<<blocks_for(p.x.elements()), block_threads, 0, context.stream>>>(p.resize, p.y, p.x, p.blend);
   });
 }
 

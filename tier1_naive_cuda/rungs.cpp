@@ -1,6 +1,7 @@
 /// @file
 /// Tier 1: one plain kernel for each operation.
 #include "api/contract/rung.hpp"
+#include "simt/device.hpp"
 
 namespace tierdnn::tier1 {
 
@@ -19,7 +20,7 @@ Rungs spatial_transformer_rungs();
 Rungs tensor_operation_rungs();
 
 Rungs rungs() {
-  return join({
+  Rungs all = join({
       activation_rungs(),
       batch_norm_rungs(),
       convolution_rungs(),
@@ -34,6 +35,13 @@ Rungs rungs() {
       spatial_transformer_rungs(),
       tensor_operation_rungs(),
   });
+  for (AnyRung& rung : all) {
+    rung.run = [launch = rung.run](const void* problem, const Context& context) {
+      launch(problem, context);
+      simt::check_launches();
+    };
+  }
+  return all;
 }
 
 }  // namespace tierdnn::tier1

@@ -11,7 +11,7 @@ template <class T>
 __global__ void softmax_forward_kernel(cudnnSoftmaxAlgorithm_t algorithm, Planes at, FlatView<const T> x, FlatView<T> y,
                                        Blend blend) {
   using Real = Accumulator<T>;
-  for (std::int64_t row = global_thread_index(); row < at.N * at.S; row += global_thread_count()) {
+  for (std::int64_t row = blockIdx.x * blockDim.x + threadIdx.x; row < at.N * at.S; row += gridDim.x * blockDim.x) {
     const std::int64_t n = row / at.S, s = row % at.S;
     Real shift = 0;
     if (algorithm != CUDNN_SOFTMAX_FAST) {
@@ -39,7 +39,7 @@ template <class T>
 __global__ void softmax_backward_kernel(cudnnSoftmaxAlgorithm_t algorithm, Planes at, FlatView<const T> y,
                                         FlatView<const T> dy, FlatView<T> dx, Blend blend) {
   const bool is_log = algorithm == CUDNN_SOFTMAX_LOG;
-  for (std::int64_t row = global_thread_index(); row < at.N * at.S; row += global_thread_count()) {
+  for (std::int64_t row = blockIdx.x * blockDim.x + threadIdx.x; row < at.N * at.S; row += gridDim.x * blockDim.x) {
     const std::int64_t n = row / at.S, s = row % at.S;
     LongSum long_sum = 0;
     for (std::int64_t c = 0; c < at.C; ++c) {
@@ -61,15 +61,15 @@ __global__ void softmax_backward_kernel(cudnnSoftmaxAlgorithm_t algorithm, Plane
 
 void run(const SoftmaxForward& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
-    launch_for_each(p.planes.N * p.planes.S, context.stream, softmax_forward_kernel<T>, p.algorithm, p.planes, p.x, p.y,
-                    p.blend);
+    softmax_forward_kernel<T><<<blocks_for(p.planes.N * p.planes.S), block_threads, 0, context.stream>>>(
+        p.algorithm, p.planes, p.x, p.y, p.blend);
   });
 }
 
 void run(const SoftmaxBackward& p, const Context& context) {
   with_type(p.y.type, [&]<class T>() {
-    launch_for_each(p.planes.N * p.planes.S, context.stream, softmax_backward_kernel<T>, p.algorithm, p.planes, p.y,
-                    p.dy, p.dx, p.blend);
+    softmax_backward_kernel<T><<<blocks_for(p.planes.N * p.planes.S), block_threads, 0, context.stream>>>(
+        p.algorithm, p.planes, p.y, p.dy, p.dx, p.blend);
   });
 }
 

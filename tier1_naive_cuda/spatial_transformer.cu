@@ -13,7 +13,7 @@ using math::grid_position;
 template <class T>
 __global__ void grid_forward_kernel(int N, Point P, FlatView<const T> theta, FlatView<T> grid) {
   using Real = Accumulator<T>;
-  for (std::int64_t i = global_thread_index(); i < volume(P) * N * 2; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < volume(P) * N * 2; i += gridDim.x * blockDim.x) {
     const Cell cell = unflatten(i / 2, 1, P);
     const std::int64_t row = std::int64_t{cell.n} * 6 + i % 2 * 3;
     const Real x = grid_coordinate<Real>(cell.at.w, P.w), y = grid_coordinate<Real>(cell.at.h, P.h);
@@ -23,7 +23,7 @@ __global__ void grid_forward_kernel(int N, Point P, FlatView<const T> theta, Fla
 
 template <class T>
 __global__ void grid_backward_kernel(int N, Point P, FlatView<const T> dgrid, FlatView<T> dtheta) {
-  for (std::int64_t i = global_thread_index(); i < std::int64_t{N} * 6; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < std::int64_t{N} * 6; i += gridDim.x * blockDim.x) {
     const std::int64_t column = i % 3;
     std::int64_t g = i / 6 * volume(P) * 2 + i / 3 % 2;
     LongSum sum = 0;
@@ -55,7 +55,8 @@ template <class T>
 __global__ void sampler_forward_kernel(Sampler sampler, ImageView<const T> x, FlatView<const T> grid, ImageView<T> y,
                                        Blend blend) {
   const std::int64_t points = volume(sampler.P);
-  for (std::int64_t i = global_thread_index(); i < points * sampler.N * sampler.C; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < points * sampler.N * sampler.C;
+       i += gridDim.x * blockDim.x) {
     const auto [n, c, p] = unflatten(i, sampler.C, sampler.P);
     const Position<T> position(sampler.H, grid, n * points + i % points);
     Accumulator<T> sum = 0;
@@ -73,8 +74,8 @@ __global__ void sampler_forward_kernel(Sampler sampler, ImageView<const T> x, Fl
 template <class T>
 __global__ void sampler_backward_data_kernel(Sampler sampler, FlatView<const T> grid, ImageView<const T> dy,
                                              ImageView<T> dx, Blend blend) {
-  for (std::int64_t i = global_thread_index(); i < volume(sampler.H) * sampler.N * sampler.C;
-       i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < volume(sampler.H) * sampler.N * sampler.C;
+       i += gridDim.x * blockDim.x) {
     const auto [n, c, h] = unflatten(i, sampler.C, sampler.H);
     std::int64_t point = n * volume(sampler.P);
     LongSum sum = 0;
@@ -91,7 +92,8 @@ template <class T>
 __global__ void sampler_backward_grid_kernel(Sampler sampler, ImageView<const T> x, FlatView<const T> grid,
                                              ImageView<const T> dy, FlatView<T> dgrid, Blend blend) {
   using Real = Accumulator<T>;
-  for (std::int64_t i = global_thread_index(); i < volume(sampler.P) * sampler.N; i += global_thread_count()) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < volume(sampler.P) * sampler.N;
+       i += gridDim.x * blockDim.x) {
     const Cell cell = unflatten(i, 1, sampler.P);
     const Position<T> position(sampler.H, grid, i);
     Real sum_x = 0, sum_y = 0;
@@ -110,28 +112,31 @@ __global__ void sampler_backward_grid_kernel(Sampler sampler, ImageView<const T>
 
 void run(const GridForward& p, const Context& context) {
   with_type(p.grid.type, [&]<class T>() {
-    launch_for_each(p.grid.elements(), context.stream, grid_forward_kernel<T>, p.N, p.P, p.theta, p.grid);
+    grid_forward_kernel<T>
+        <<<blocks_for(p.grid.elements()), block_threads, 0, context.stream>>>(p.N, p.P, p.theta, p.grid);
   });
 }
 
 void run(const GridBackward& p, const Context& context) {
   with_type(p.grid.type, [&]<class T>() {
-    launch_for_each(p.theta.elements(), context.stream, grid_backward_kernel<T>, p.N, p.P, p.grid, p.theta);
+    grid_backward_kernel<T>
+        <<<blocks_for(p.theta.elements()), block_threads, 0, context.stream>>>(p.N, p.P, p.grid, p.theta);
   });
 }
 
 void run(const SamplerForward& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
-    launch_for_each(p.y.elements(), context.stream, sampler_forward_kernel<T>, p.sampler, p.x, p.grid, p.y, p.blend);
+    sampler_forward_kernel<T>
+        <<<blocks_for(p.y.elements()), block_threads, 0, context.stream>>>(p.sampler, p.x, p.grid, p.y, p.blend);
   });
 }
 
 void run(const SamplerBackward& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
-    launch_for_each(p.dx.elements(), context.stream, sampler_backward_data_kernel<T>, p.sampler, p.grid, p.dy, p.dx,
-                    p.blend);
-    launch_for_each(p.grid.elements() / 2, context.stream, sampler_backward_grid_kernel<T>, p.sampler, p.x, p.grid,
-                    p.dy, p.dgrid, p.grid_blend);
+    sampler_backward_data_kernel<T>
+        <<<blocks_for(p.dx.elements()), block_threads, 0, context.stream>>>(p.sampler, p.grid, p.dy, p.dx, p.blend);
+    sampler_backward_grid_kernel<T><<<blocks_for(p.grid.elements() / 2), block_threads, 0, context.stream>>>(
+        p.sampler, p.x, p.grid, p.dy, p.dgrid, p.grid_blend);
   });
 }
 

@@ -1,2 +1,2 @@
-set_source_files_properties(${kernel_files} PROPERTIES LANGUAGE CXX)
+tierdnn_kernels_for_host()
 tierdnn_add_module(checked)

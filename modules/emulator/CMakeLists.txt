@@ -1,4 +1,4 @@
-set_source_files_properties(${kernel_files} PROPERTIES LANGUAGE CXX)
+tierdnn_kernels_for_host()
 tierdnn_add_module(emulator)
 
 # The demo waits for this build. Convolution takes most of the emulator's time, so only it is optimised fully.

@@ -1,3 +1,5 @@
+set(kernel_files ${tier1_files} ${tier2_files})
+
 # wgmma exists only on sm_90a, so the files that use it are built for that, whichever GPUs the rest is for.
 set(hopper_files ${kernel_files})
 list(FILTER hopper_files INCLUDE REGEX "/convolution/hopper/[^/]+$")

@@ -25,6 +25,8 @@ class Emulator : public HostDevice {
 
 }  // namespace
 
+void check_launches() {}  // Here a launch that fails throws at once.
+
 std::unique_ptr<Device> open_device() { return std::make_unique<Emulator>(); }
 
 void* Scratch::allocate(Stream, std::size_t bytes) { return Emulator().allocate(bytes); }

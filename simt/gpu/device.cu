@@ -192,6 +192,8 @@ class GpuDevice : public Device {
 
 }  // namespace
 
+void check_launches() { check(cudaGetLastError(), "launching a kernel"); }
+
 std::unique_ptr<Device> open_device() { return std::make_unique<GpuDevice>(); }
 
 }  // namespace simt
