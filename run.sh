@@ -98,10 +98,19 @@ lab() {
   TIERDNN_LAB_COMMAND=$0 exec "$command" lab "$@"
 }
 
+test_arm64() {
+  if [ "$(uname -m)" != x86_64 ] || ! grep -qsx ID=debian /etc/os-release; then
+    echo "Skipped: the cross-build for ARM64 needs Debian on x86-64" >&2
+    return
+  fi
+  need g++-aarch64-linux-gnu qemu-user
+  tests/arm64/test.sh
+}
+
 run_tests() {
   need_build_tools
   need_python_packages tests/requirements.txt
-  need pkg-config
+  need pkg-config libthrust-dev
   if [ "${1:-}" = --full ]; then
     export TIERDNN_FULL=1
     need dpkg-dev
@@ -114,6 +123,7 @@ run_tests() {
     sanitize address '(api|primitives|cross_tier|random|cpp|overflow|leaks|threads|fuzz)' \
       library_tests cpp_tests fuzz_descriptors fuzz_idx fuzz_problem_line tierdnn_emulator
     sanitize thread 'threads.tier0' cpp_tests
+    test_arm64
     .ci/oldest.sh --full
   fi
 }

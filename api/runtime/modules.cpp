@@ -37,7 +37,7 @@ const Module& load_module(tierdnnDevice_t device) {
   const auto [target, needs] =
       std::array<Build, 3>{{{"tierdnn_gpu", ", given the CUDA toolkit and -DTIERDNN_CUDA=ON"},
                             {"tierdnn_emulator", ""},
-                            {"tierdnn_checked", ", given Linux on x86-64 and libbacktrace"}}}[device];
+                            {"tierdnn_checked", ", given Linux on x86-64 or ARM64, and libbacktrace"}}}[device];
   const std::filesystem::path file = library_folder / ("lib" + target + ".so");
   if (!exists(file)) {
     refuse(CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED, "{} is missing; `cmake --build build --target {}` builds it{}",

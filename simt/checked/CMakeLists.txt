@@ -3,9 +3,9 @@
 # libbacktrace comes with g++, in a folder whose libraries clang sees too.
 find_library(TIERDNN_BACKTRACE_LIBRARY libbacktrace.a HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})
 find_path(TIERDNN_BACKTRACE_INCLUDE backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES include)
-if(NOT (CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64
+if(NOT (CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$"
         AND TIERDNN_BACKTRACE_LIBRARY AND TIERDNN_BACKTRACE_INCLUDE))
-  message(WARNING "The checked device is left out: it needs Linux on x86-64, and libbacktrace")
+  message(WARNING "The checked device is left out: it needs Linux on x86-64 or ARM64, and libbacktrace")
   return()
 endif()
 

@@ -11,7 +11,7 @@
 
 namespace simt::emulator {
 
-/// A stack frame's link to its caller, as code with frame pointers lays it out on x86-64.
+/// A stack frame's link to its caller, as code with frame pointers lays it out on x86-64 and ARM64.
 struct Caller {
   const Caller* above;
   const char* pc;  ///< Where the call will return to.
