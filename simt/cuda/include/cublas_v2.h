@@ -109,6 +109,7 @@ cublasStatus_t cublasGetMatrixAsync(int rows, int columns, int element_bytes, co
 
 // A call's name has a letter for its type: S for float, D for double, H for half, and C and Z for the complex ones.
 
+// NOLINTBEGIN(bugprone-macro-parentheses): T is a type.
 #define SIMT_CUBLAS_REAL_CALLS(X, x_, T)                                                                               \
   cublasStatus_t cublasI##x_##amax(cublasHandle_t, int n, const T* x, int incx, int* result);                          \
   cublasStatus_t cublasI##x_##amin(cublasHandle_t, int n, const T* x, int incx, int* result);                          \
@@ -153,6 +154,7 @@ cublasStatus_t cublasGetMatrixAsync(int rows, int columns, int element_bytes, co
                                                int m, int n, int k, const T* alpha, const T* A, int lda,               \
                                                long long strideA, const T* B, int ldb, long long strideB,              \
                                                const T* beta, T* C, int ldc, long long strideC, int count);
+// NOLINTEND(bugprone-macro-parentheses)
 
 SIMT_CUBLAS_REAL_CALLS(S, s, float)
 SIMT_CUBLAS_REAL_CALLS(D, d, double)

@@ -91,15 +91,13 @@ using curandState = curandStateXORWOW_t;
 using curandStatePhilox4_32_10_t = simt::random::State<simt::random::Philox>;
 using curandStatePhilox4_32_10 = curandStatePhilox4_32_10_t;
 
-#define SIMT_NO_GENERATOR(name)                                                                                     \
-  using name __attribute__((unavailable("the emulator lacks it: use curandState or curandStatePhilox4_32_10_t"))) = \
-      curandState  // NOLINT(bugprone-macro-parentheses)
-SIMT_NO_GENERATOR(curandStateMRG32k3a);
-SIMT_NO_GENERATOR(curandStateMRG32k3a_t);
-SIMT_NO_GENERATOR(curandStateMtgp32_t);
-SIMT_NO_GENERATOR(curandStateSobol32_t);
-SIMT_NO_GENERATOR(curandStateSobol64_t);
-#undef SIMT_NO_GENERATOR
+#define SIMT_LACKING __attribute__((unavailable("the emulator lacks it: use curandState or Philox")))
+using curandStateMRG32k3a SIMT_LACKING = curandState;
+using curandStateMRG32k3a_t SIMT_LACKING = curandState;
+using curandStateMtgp32_t SIMT_LACKING = curandState;
+using curandStateSobol32_t SIMT_LACKING = curandState;
+using curandStateSobol64_t SIMT_LACKING = curandState;
+#undef SIMT_LACKING
 
 template <class Engine>
 void curand_init(unsigned long long seed, unsigned long long subsequence, unsigned long long offset,

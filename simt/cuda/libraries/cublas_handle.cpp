@@ -30,14 +30,14 @@ cublasStatus_t get(cublasHandle_t handle, Setting cublasContext::* setting, Sett
 }
 
 template <class Context>
-cublasStatus_t create(Context** handle) {
+cublasStatus_t create_handle(Context** handle) {
   if (handle == nullptr) return CUBLAS_STATUS_INVALID_VALUE;
   *handle = cuda::Handles<Context>::create();
   return CUBLAS_STATUS_SUCCESS;
 }
 
 template <class Context>
-cublasStatus_t destroy(Context* handle) {
+cublasStatus_t destroy_handle(Context* handle) {
   return cuda::Handles<Context>::destroy(handle) ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_INITIALIZED;
 }
 
@@ -66,10 +66,10 @@ StatusText text_of(cublasStatus_t status) {
 
 using namespace simt::cublas;
 
-cublasStatus_t cublasCreate(cublasHandle_t* handle) { return create(handle); }
-cublasStatus_t cublasDestroy(cublasHandle_t handle) { return destroy(handle); }
-cublasStatus_t cublasLtCreate(cublasLtHandle_t* handle) { return create(handle); }
-cublasStatus_t cublasLtDestroy(cublasLtHandle_t handle) { return destroy(handle); }
+cublasStatus_t cublasCreate(cublasHandle_t* handle) { return create_handle(handle); }
+cublasStatus_t cublasDestroy(cublasHandle_t handle) { return destroy_handle(handle); }
+cublasStatus_t cublasLtCreate(cublasLtHandle_t* handle) { return create_handle(handle); }
+cublasStatus_t cublasLtDestroy(cublasLtHandle_t handle) { return destroy_handle(handle); }
 
 cublasStatus_t cublasGetVersion(cublasHandle_t, int* version) {
   if (version == nullptr) return CUBLAS_STATUS_INVALID_VALUE;
