@@ -13,7 +13,6 @@ def main() -> None:
     parser.add_argument("cudnn")
     parser.add_argument("recording")
     parser.add_argument("--jobs", type=int, default=6)
-    parser.add_argument("--as-is", action="store_true", help="keep the bits that each case gives in its own type")
     arguments = parser.parse_args()
     lines = [line.strip() for line in sys.stdin if line.strip()]
 
@@ -21,7 +20,7 @@ def main() -> None:
         return zip(chosen, run_all(arguments.cudnn, True, [(line, exact) for line in chosen], 60, arguments.jobs))
 
     results: dict = {line: {} for line in lines if line.startswith("misuse")}
-    for line, outcome in run([line for line in lines if line not in results], None if arguments.as_is else "double"):
+    for line, outcome in run([line for line in lines if line not in results], "double"):
         if isinstance(outcome, str):
             print(f"left out, no result: {line}\n    {outcome}")
         else:
@@ -39,7 +38,7 @@ def main() -> None:
 
     kept = [line for line in lines if line in results]
     arrays = {
-        f"{number}.{name}": values if arguments.as_is or "type=double" in line else values.astype(np.float32)
+        f"{number}.{name}": values if "type=double" in line else values.astype(np.float32)
         for number, line in enumerate(kept)
         for name, values in results[line].items()
     }

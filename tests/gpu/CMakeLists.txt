@@ -2,6 +2,11 @@ add_executable(simt_gpu_tests ../simt/kernels_test.cu)
 target_link_libraries(simt_gpu_tests PRIVATE simt_gpu test_main)
 tierdnn_add_test(simt gpu $<TARGET_FILE:simt_gpu_tests>)
 
+add_executable(hopper_gpu_tests ../simt/hopper_test.cu ${PROJECT_SOURCE_DIR}/simt/gpu/tensor_map.cpp)
+set_target_properties(hopper_gpu_tests PROPERTIES CUDA_ARCHITECTURES 90a-real)
+target_link_libraries(hopper_gpu_tests PRIVATE simt_gpu test_main)
+tierdnn_add_test(simt.hopper gpu $<TARGET_FILE:hopper_gpu_tests>)
+
 add_executable(gpu_tests gpu_test.cpp overlap_test.cpp)
 target_link_libraries(gpu_tests PRIVATE test_support CUDA::cudart_static)
 tierdnn_add_test(streams_and_staging gpu $<TARGET_FILE:gpu_tests>)

@@ -1,7 +1,7 @@
 /// @file
-/// How an H100's tensor core adds up. It does not round after each product, as a loop of floats would. It lines all
-/// terms up with the one of largest exponent, cuts off what falls more than 25 bits below, adds exactly, and cuts the
-/// sum to a float. Every cut goes towards zero.
+/// A model of how an H100's tensor core adds up. It does not round after each product, as a loop of floats would. It
+/// lines all terms up with the one of largest exponent, cuts off what falls more than 25 bits below, adds exactly, and
+/// cuts the sum to a float. Every cut goes towards zero.
 #pragma once
 
 #include <algorithm>
