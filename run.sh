@@ -5,6 +5,7 @@ cd "$(dirname "$0")"
 
 usage="usage: ./run.sh COMMAND
   demo           train one network on all three tiers
+  run FILE.cu    build a CUDA program, and run it on the emulator under the checks
   lab [...]      show where you stand in the labs, or run any other 'tierdnn lab' command
   test [--full]  run every test; --full adds the slow ones, clang, the sanitizers, the fuzzers and the oldest tools
   docs           build the book into build/docs/html
@@ -107,6 +108,13 @@ test_arm64() {
   tests/arm64/test.sh
 }
 
+run_cuda() {
+  build_command tierdnn_cuda >&2
+  local command=$PWD/build/bin/tierdnn
+  cd "$OLDPWD"
+  exec "$command" run "$@"
+}
+
 run_tests() {
   need_build_tools
   need_python_packages tests/requirements.txt
@@ -121,7 +129,7 @@ run_tests() {
     build_and_test clang build/clang
     # AddressSanitizer ends a program that runs out of memory.
     sanitize address '(api|primitives|cross_tier|random|cpp|overflow|leaks|threads|fuzz)' \
-      library_tests cpp_tests fuzz_descriptors fuzz_idx fuzz_problem_line tierdnn_emulator
+      library_tests cpp_tests fuzz_descriptors fuzz_front_end fuzz_idx fuzz_problem_line tierdnn_emulator
     sanitize thread 'threads.tier0' cpp_tests
     test_arm64
     .ci/oldest.sh --full
@@ -155,6 +163,7 @@ lint() {
 
 case "$*" in
   demo) demo ;;
+  'run '*) run_cuda "${@:2}" ;;
   lab | 'lab '*) lab "${@:2}" ;;
   test) run_tests ;;
   'test --full') run_tests --full ;;

@@ -7,20 +7,32 @@ add_library(lab_main OBJECT runner/main.cpp)
 target_link_libraries(lab_main PRIVATE tierdnn_settings)
 add_library(lab_on_emulator STATIC runner/on_emulator.cpp $<TARGET_OBJECTS:lab_main>)
 target_link_libraries(lab_on_emulator PRIVATE tierdnn_settings)
+add_library(lab_rungs_on_emulator OBJECT runner/rungs_on_emulator.cpp)
+target_link_libraries(lab_rungs_on_emulator PRIVATE tierdnn_settings)
 
 set(includes -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/api/include -idirafter${RANDOM123_INCLUDE_DIR})
-set(options -std=c++20 -fPIC -fvisibility=hidden -fno-strict-aliasing -DTIERDNN_NO_CUDA_HEADERS)
+set(options -std=c++20 -fPIC -fvisibility=hidden -fno-strict-aliasing -isystem ${PROJECT_SOURCE_DIR}/simt/cuda/include)
+set(rewrite $<TARGET_FILE:simt_rewrite>)
 get_target_property(instrumentation simt_checked INTERFACE_COMPILE_OPTIONS)
 list(APPEND instrumentation -DSIMT_CHECKED)
-set(link_emulator $<TARGET_FILE:simt_emulator> $<TARGET_FILE:Boost::context> -pthread)
+set(runtime $<TARGET_FILE:simt_cuda> $<TARGET_FILE:simt_emulator> $<TARGET_FILE:Boost::context>)
+set(link_emulator $<TARGET_OBJECTS:lab_rungs_on_emulator> -Wl,--start-group $<TARGET_FILE:simt_cuda_unchecked> ${runtime}
+    -Wl,--end-group -pthread)
 get_target_property(link_options simt_checked INTERFACE_LINK_OPTIONS)
 string(REPLACE LINKER: -Wl, link_options ${link_options})
-set(link_checked $<TARGET_FILE:lab_on_emulator> $<TARGET_FILE:simt_checked> ${link_emulator}
-    ${TIERDNN_BACKTRACE_LIBRARY} ${link_options})
+set(link_checked $<TARGET_FILE:lab_on_emulator> -Wl,--start-group $<TARGET_FILE:simt_cuda_checked>
+    $<TARGET_FILE:simt_checked> ${runtime} -Wl,--end-group -pthread ${TIERDNN_BACKTRACE_LIBRARY} ${link_options})
 
 # Most of a student's file is the headers that it includes. g++ looks for lab.cuh.gch beside lab.cuh.
 # clang 19 goes without, since after a precompiled header it finds <cstdarg>'s built-in type ambiguous.
-file(CONFIGURE OUTPUT ${labs}/lab.cuh CONTENT "#include \"exercises/lab.cuh\"\n")
+file(CONFIGURE OUTPUT ${labs}/lab.cuh CONTENT [[
+#include <assert.h>
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <device_functions.h>
+#include <stdio.h>
+#include "exercises/lab.cuh"
+]])
 set(use_precompiled -include ${labs}/lab.cuh)
 set(precompiled ${labs}/lab.cuh)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
@@ -31,7 +43,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
 endif()
 
 add_custom_target(tierdnn_labs ALL DEPENDS ${precompiled})
-add_dependencies(tierdnn_labs tierdnn tierdnn_emulator simt_checked lab_on_emulator)
+add_dependencies(tierdnn_labs tierdnn tierdnn_emulator simt_checked lab_on_emulator lab_rungs_on_emulator simt_rewrite
+                 simt_cuda simt_cuda_checked simt_cuda_unchecked)
 
 set(nvcc)
 if(TIERDNN_CUDA)
@@ -43,7 +56,7 @@ if(TIERDNN_CUDA)
 endif()
 
 set(json "{\n\"compiler\": \"${CMAKE_CXX_COMPILER}\",\n\"nvcc\": \"${nvcc}\",\n")
-foreach(name includes options instrumentation precompiled use_precompiled link_emulator link_checked link_gpu)
+foreach(name includes options rewrite instrumentation precompiled use_precompiled link_emulator link_checked link_gpu)
   list(JOIN ${name} "\", \"" items)
   string(APPEND json "\"${name}\": [\"${items}\"],\n")
 endforeach()

@@ -17,12 +17,9 @@ COMPILER_SECONDS = 120
 COMPILER_MEGABYTES = 2000
 LINES_SHOWN = 25
 # The library, NVIDIA's, the ways to reach them at run time, and memory beyond the lab's own.
-FORBIDDEN = re.compile(r"cudnn\w+|tierdnn\w+|cublas\w+|dlm?open|dlsym|simt::open_(device|blas)")
-# CUDA that a host compiler can only stumble over.
-ADVICE = {
-    "<<<": "Write kernel<<<grid, block>>>(a, b) as simt::launch(kernel, grid, block, 0, nullptr, a, b).",
-    "extern __shared__": "Write extern __shared__ float tile[] as float* tile = simt::dynamic_shared<float>().",
-}
+FORBIDDEN = re.compile(
+    r"cudnn\w+|tierdnn\w+|cublas\w+|cuda(Malloc|HostAlloc|HostRegister)\w*|dlm?open|dlsym|simt::open_(device|blas)"
+)
 
 
 class BuildFailure(Exception):
@@ -37,7 +34,12 @@ def build_folder() -> pathlib.Path:
 @functools.cache
 def settings() -> dict[str, Any]:
     found: dict[str, Any] = json.loads((build_folder() / "toolchain.json").read_text(encoding="utf-8"))
-    needed = [found["library"], *found["precompiled"], *(file for file in found["link_checked"] if file[0] != "-")]
+    needed = [
+        found["library"],
+        *found["precompiled"],
+        *found["rewrite"],
+        *(file for file in found["link_checked"] if file[0] != "-"),
+    ]
     for file in needed:
         if not os.path.exists(file):
             raise BadInput(f"{file} is missing; `cmake --build build --target tierdnn_labs` builds it")
@@ -79,8 +81,7 @@ def run_tool(command: Sequence[object], megabytes: int = COMPILER_MEGABYTES) -> 
         raise BadInput(text.strip())
     if missing := re.search(r"undefined reference to `(.*)'", text):
         raise BuildFailure(f"Nothing defines {missing[1]}. Its parameters must be exactly those of interface.cuh.")
-    lines = text.replace(f"{PROJECT}/", "").splitlines()[:LINES_SHOWN]
-    raise BuildFailure("\n".join([*lines, *(advice for cue, advice in ADVICE.items() if cue in text)]))
+    raise BuildFailure("\n".join(text.replace(f"{PROJECT}/", "").splitlines()[:LINES_SHOWN]))
 
 
 def require_own_work(lab: Lab, file: pathlib.Path, code: pathlib.Path, rule: pathlib.Path) -> None:
@@ -106,12 +107,19 @@ def host_code(lab: Lab) -> list[object]:
     return [lab.folder / "watch_calls.cpp", *library_options(), "-ldl"] if lab.calls_library else []
 
 
+def rewrite(file: pathlib.Path, copy: pathlib.Path) -> list[object]:
+    """Passes the file through the front end, and returns the options that compile the copy as if it were the file."""
+    run_tool([*settings()["rewrite"], file, copy])
+    return [*settings()["use_precompiled"], "-iquote", file.parent, "-c", "-x", "c++", copy]
+
+
 def build_checked(course: Course, lab: Lab, file: pathlib.Path, work: pathlib.Path) -> pathlib.Path:
     tools, code, rule, program = settings(), work / "lab.o", work / "lab.d", work / "checked"
     compiler = [tools["compiler"], *tools["includes"], *tools["options"]]
-    compile_file = [*compiler, *tools["instrumentation"], *tools["use_precompiled"], "-c", "-x", "c++", file]
+    copy = (work / "rewritten.cpp").resolve()
+    compile_file = [*compiler, *tools["instrumentation"], *rewrite(file, copy)]
     run_tool([*compile_file, "-MMD", "-MT", "lab", "-MF", rule, "-o", code], course.megabytes)
-    require_own_work(lab, file, code, rule)
+    require_own_work(lab, copy, code, rule)
     run_tool([*compiler, code, *host_code(lab), *tools["link_checked"], "-o", program])
     return program
 
@@ -140,5 +148,5 @@ def build_rungs(lab: Lab, file: pathlib.Path, on_gpu: bool, module: pathlib.Path
         nvcc("-Xcompiler=-fPIC", code, *rest, *tools["link_gpu"][1:])
     else:
         compiler = [tools["compiler"], *tools["includes"], *tools["options"]]
-        run_tool([*compiler, "-O2", "-c", "-x", "c++", file, "-o", code])
+        run_tool([*compiler, "-O2", *rewrite(file, module.with_suffix(".cpp")), "-o", code])
         run_tool([*compiler, code, *rest, *tools["link_emulator"], "-Wl,--no-undefined"])

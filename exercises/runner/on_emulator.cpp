@@ -12,6 +12,7 @@
 
 #include "exercises/runner/runner.hpp"
 #include "simt/checked/checked.hpp"
+#include "simt/cuda/runtime/lending.hpp"
 
 namespace lab {
 namespace {
@@ -93,6 +94,7 @@ Measurements run(Mode mode, std::vector<Buffer>& buffers, const std::function<vo
     if (!host_may_touch) protect(buffers, PROT_NONE);
   };
   watch.around_launch = with_access;
+  simt::cuda::lend(watch.buffers, host_may_touch);
 
   with_access([&] {
     for (const Buffer& buffer : buffers) std::memcpy(buffer.on_device, buffer.contents.data(), buffer.contents.size());

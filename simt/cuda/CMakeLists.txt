@@ -1,8 +1,8 @@
 # CUDA's runtime and libraries, over the emulator. A program also links one of the two halves of runtime/checks.hpp.
 file(GLOB sources CONFIGURE_DEPENDS runtime/*.cpp libraries/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/runtime/(checked|unchecked|profile)\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/runtime/(checked|unchecked|heap|profile)\\.cpp$")
 add_library(simt_cuda STATIC ${sources})
-add_library(simt_cuda_checked STATIC runtime/checked.cpp runtime/profile.cpp)
+add_library(simt_cuda_checked STATIC runtime/checked.cpp runtime/heap.cpp runtime/profile.cpp)
 add_library(simt_cuda_unchecked STATIC runtime/unchecked.cpp)
 foreach(target simt_cuda simt_cuda_checked simt_cuda_unchecked)
   target_link_libraries(${target} PRIVATE simt_emulator)

@@ -1,6 +1,7 @@
 add_library(simt_front_end STATIC declarations.cpp launches.cpp refusals.cpp rewrite.cpp tokens.cpp)
 target_link_libraries(simt_front_end PUBLIC tierdnn_settings)
 target_compile_options(simt_front_end PUBLIC $<$<CONFIG:Release>:-O1>) # Kernels wait for this build.
+tierdnn_sanitize(simt_front_end)
 
 add_executable(simt_rewrite main.cpp)
 target_link_libraries(simt_rewrite PRIVATE simt_front_end)

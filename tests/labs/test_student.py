@@ -83,9 +83,19 @@ class Student(CommandTest):
         self.assertIn("It calls cudnnAddTensor", self.failure_of(4, by_library))
         self.assertIn("must be in the one file", self.failure_of(4, f'#include "{COURSE.lab(4).solution}"\n'))
 
-    def test_cudas_launch_syntax_is_translated(self) -> None:
-        source = mutate(BIAS, LAUNCH + "+ add_bias_kernel<<<1, 256>>>(elements, run_length, C, bias, y);\n")
-        self.assertIn("as simt::launch(kernel, grid, block", self.failure_of(4, source))
+    def test_an_answer_may_be_ordinary_cuda(self) -> None:
+        launch = "add_bias_kernel<<<divide_up(elements, 256), 256>>>(elements, run_length, C, bias, y);"
+        source = mutate(BIAS, LAUNCH + f"+ {launch} cudaGetLastError(); cudaDeviceSynchronize();\n")
+        file = self.folder / "ordinary.cu"
+        file.write_text("\ufeff#include <cuda_runtime.h>\n" + source, encoding="utf-8")
+        result = self.lab("check", 4, "--file", file)
+        self.assertEqual(result.returncode, 0, result.stdout)
+
+    def test_the_runtime_gives_no_way_round_the_kernel(self) -> None:
+        to_host = mutate(BIAS, LAUNCH + "+ float first; cudaMemcpy(&first, y, 4, cudaMemcpyDeviceToHost);\n")
+        self.assertIn("cudaMemcpy brings y to the host", self.failure_of(4, to_host))
+        more = mutate(BIAS, LAUNCH + "+ float* more; cudaMalloc(&more, 4);\n")
+        self.assertIn("It calls cudaMalloc", self.failure_of(4, more))
 
     def test_one_thread_cannot_meet_a_budget(self) -> None:
         changes = "- if (i < elements)\n+ for (int i = 0; i < elements; ++i)\n- divide_up(elements, 256), 256\n+ 1, 1\n"

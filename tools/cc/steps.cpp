@@ -130,16 +130,22 @@ void link(const Options& options, const Words& inputs, const std::string& progra
   command =
       command + Words{"-Wl,--wrap=__assert_fail,--undefined=__wrap___assert_fail,--start-group", library("simt_cuda")};
   if (options.is_checked) {
-    command = command + Words{library("simt_cuda_checked"), library("simt_checked"),
-                              library("backtrace"),         "-T",
-                              in_toolkit("lib/slots.ld"),   "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset"};
+    command = command + Words{library("simt_cuda_checked"),
+                              library("simt_checked"),
+                              library("backtrace"),
+                              "-T",
+                              in_toolkit("lib/slots.ld"),
+                              "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset",
+                              "-Wl,--wrap=malloc,--wrap=free,--wrap=_Znwm,--wrap=_Znam,--wrap=_ZdlPv,--wrap=_ZdaPv,--"
+                              "wrap=_ZdlPvm,--wrap=_ZdaPvm"};
   } else {
     command.push_back(library("simt_cuda_unchecked"));
   }
   command = command + Words{library("simt_emulator"), library("boost_context"), "-Wl,--end-group", "-pthread"};
   const std::string cudnn = in_toolkit("../../libtierdnn.so");
   if (options.links_cudnn)
-    command = command + Words{"-Wl,--as-needed", cudnn, "-Xlinker", "-rpath=" + fs::path(cudnn).parent_path().string()};
+    command = command + Words{"-Wl,--wrap=cudnnSetStream,--as-needed", cudnn, "-Xlinker",
+                              "-rpath=" + fs::path(cudnn).parent_path().string()};
   run_tool(options, command);
 }
 

@@ -61,7 +61,7 @@ std::string Allocation::title() const { return name.empty() ? "the allocation at
 std::string Allocation::describe(const void* address) const {
   return "byte " + std::to_string(offset_of(address)) + " of " + title() + " (" + std::to_string(bytes) + " bytes of " +
          std::array{"device", "constant", "managed", "pinned host"}[kind] + " memory)" +
-         (is_freed ? ", which was freed at " + text_of(freed_at) : "");
+         (is_freed ? ", which was freed" : "") + (freed_at ? " at " + text_of(freed_at) : "");
 }
 
 std::map<const void*, Allocation>& allocations() {

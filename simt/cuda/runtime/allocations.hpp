@@ -17,7 +17,7 @@ inline constexpr std::size_t device_memory_bytes = std::size_t{16} << 30;
 
 struct Allocation {
   enum Kind { device, constant, managed, pinned };
-  enum Origin { allocated, variable, registered, lent };  ///< The last is a lab's buffer.
+  enum Origin { allocated, variable, registered, heap, lent };  ///< The last is a lab's buffer.
 
   bool is_on_device() const { return kind == device || kind == constant; }
   bool holds(const void* address, std::size_t count = 1) const;

@@ -49,6 +49,7 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
     CUstream_st& queue = stream_of(stream);
     queue.clock.join(look_up(event).clock);
     if (event->capture && !event->capture->has_ended) queue.capture = event->capture;  // This is how a capture forks.
+    if (queue.capture && queue.serves_cudnn) refuse_to_capture_cudnn();
   });
 }
 

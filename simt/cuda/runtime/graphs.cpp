@@ -16,6 +16,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mo
   return call([&] {
     CUstream_st& queue = stream_of(stream);
     if (is_default(queue)) refuse(cudaErrorStreamCaptureUnsupported, "the default stream cannot be captured");
+    if (queue.serves_cudnn) refuse_to_capture_cudnn();
     require(queue.capture == nullptr, cudaErrorIllegalState);
     queue.capture = std::make_shared<Capture>(Capture{{}, &queue, mode == cudaStreamCaptureModeRelaxed});
   });

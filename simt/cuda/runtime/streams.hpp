@@ -59,6 +59,7 @@ struct CUstream_st {
   bool is_blocking;  ///< Whether it and the default stream wait for each other.
   simt::cuda::Clock clock;
   std::shared_ptr<simt::cuda::Capture> capture;
+  bool serves_cudnn = false;
 };
 
 namespace simt::cuda {
@@ -77,6 +78,9 @@ void wait_for_device();
 
 /// Fails the call and spoils the capture.
 [[noreturn]] void spoil(Capture& capture, cudaError_t code, const std::string& mistake);
+[[noreturn]] inline void refuse_to_capture_cudnn() {
+  report_and_stop("the emulator cannot capture a stream that a cuDNN handle uses");
+}
 /// For calls that allocate or free.
 void forbid_during_capture(const std::string& name);
 

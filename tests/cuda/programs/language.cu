@@ -69,6 +69,15 @@ __global__ void wait_and_lock(int* flag, int* lock, volatile int* count) {
   atomicExch(lock, 0);
 }
 
+__global__ void use_heap(int* out) {
+  int* some = static_cast<int*>(malloc(2 * sizeof(int)));
+  int* more = new int[2]{3, 4};
+  some[1] = more[1];
+  atomicAdd(out, some[1]);
+  free(some);
+  delete[] more;
+}
+
 int main(int argc, char**) {
   const int given[] = {1, 2, 3, 40};
   int result = 0;
@@ -108,6 +117,8 @@ int main(int argc, char**) {
 
   const Managed<int> cells(4);
   wait_and_lock<<<2, 64>>>(cells.data, cells.data + 1, cells.data + 2);
+  use_heap<<<2, 8>>>(cells.data + 3);
   EXPECT(cells[2], 128);
+  EXPECT(cells[3], 64);
   return failures;
 }
