@@ -58,6 +58,7 @@ void Checker::check_blocks(const std::function<Outcome()>& run_block) {
         throw fault(Mistake::return_before_barrier,
                     "some blocks wait for the grid, but others have returned\n  at " + source_.text_of(line), line);
       }
+      if (on_progress) on_progress(static_cast<double>(done + 1) / static_cast<double>(blocks));
       if (sample_ended_ || (sample_steps_ > 0 && steps_ >= sample_steps_)) break;
     }
     ordering_.grid_barrier();

@@ -32,11 +32,40 @@ struct ConfiguredKernel {
   Configuration configuration;
 };
 
+template <class T>
+concept PlainParameter = std::is_trivially_destructible_v<T> && std::is_trivially_move_constructible_v<T>;
+
+/// A GPU's threads get an argument's bytes, and neither construct nor destroy it. A class that is not plain is passed
+/// by its address, and its caller does both of those. So this caller can leave them out.
+template <class T>
+struct ArgumentBytes {
+  using Parameter = T&;
+  explicit ArgumentBytes(const T& value) { __builtin_memcpy(bytes, static_cast<const void*>(&value), sizeof(T)); }
+  T& get() { return *reinterpret_cast<T*>(bytes); }
+  alignas(T) unsigned char bytes[sizeof(T)];
+};
+
+template <PlainParameter T>
+struct ArgumentBytes<T> {
+  using Parameter = T;
+  T& get() { return value; }
+  T value;
+};
+
 /// Where the parameters are known, the arguments are converted as in any call: once, and on the host.
 template <class Call, class... Parameters>
 struct ConfiguredKernel<Call, void (*)(Parameters...)> {
   void operator()(Parameters... arguments) const {
-    submit_kernel<Parameters...>(configuration, kernel, name, arguments...);
+    if constexpr ((PlainParameter<Parameters> && ...)) {
+      submit_kernel<Parameters...>(configuration, kernel, name, arguments...);
+    } else {
+      void* address = reinterpret_cast<void*>(kernel);
+      const auto same = reinterpret_cast<void (*)(typename ArgumentBytes<Parameters>::Parameter...)>(address);
+      const auto thread = [same, ... held = ArgumentBytes<Parameters>{arguments}] {
+        same(ArgumentBytes<Parameters>(held).get()...);
+      };
+      submit_threads(configuration, thread, address, name);
+    }
   }
 
   /// Only a call by name knows the default arguments.
@@ -105,7 +134,11 @@ void* untyped(void (*kernel)(Parameters...)) {
   return reinterpret_cast<void*>(kernel);
 }
 
-inline void* untyped(const void* kernel) { return const_cast<void*>(kernel); }
+/// For a variable that merely has a kernel's name.
+template <class T>
+T untyped(T other) {
+  return other;
+}
 
 }  // namespace simt::emulator
 

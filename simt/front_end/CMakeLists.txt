@@ -1,4 +1,4 @@
-add_library(simt_front_end STATIC declarations.cpp launches.cpp refusals.cpp rewrite.cpp tokens.cpp)
+add_library(simt_front_end STATIC declarations.cpp launches.cpp refusals.cpp rewrite.cpp sides.cpp tokens.cpp)
 target_link_libraries(simt_front_end PUBLIC tierdnn_settings)
 target_compile_options(simt_front_end PUBLIC $<$<CONFIG:Release>:-O1>) # Kernels wait for this build.
 tierdnn_sanitize(simt_front_end)

@@ -1,11 +1,11 @@
 #include "simt/front_end/refusals.hpp"
 
-#include <iomanip>
 #include <map>
-#include <sstream>
 
 #include "simt/front_end/declarations.hpp"
 #include "simt/front_end/launches.hpp"
+#include "simt/front_end/position.hpp"
+#include "simt/front_end/sides.hpp"
 
 namespace simt::front_end {
 namespace {
@@ -32,8 +32,8 @@ bool uses_texture(const Passage& tokens, int i) {
          (tokens[i] == "texture" && tokens[i + 1] == "<" && tokens[i - 1].is_any_of({";", "}", "static", "extern"}));
 }
 
-Reasons find_reasons(const Passage& tokens) {
-  Reasons reasons;
+Reasons find_reasons(const Passage& tokens, std::string_view preprocessed) {
+  Reasons reasons = find_calls_across_sides(tokens, preprocessed);
   for (int i = 0; i < tokens.size(); ++i) {
     if (opens_launch(tokens, i)) reasons[i] = "a launch is written kernel<<<grid, block>>>(arguments)";
   }
@@ -48,39 +48,12 @@ Reasons find_reasons(const Passage& tokens) {
   return reasons;
 }
 
-/// Follows markers such as `# 12 "a.cu" 3`, where the 3 stands for a system's header.
-class Position {
- public:
-  explicit Position(std::string_view text) : text_(text) {}
-
-  void advance_to(std::size_t offset) {
-    for (std::size_t end = text_.find('\n', at_); end < offset; at_ = end + 1, end = text_.find('\n', at_)) {
-      ++line;
-      if (!text_.substr(at_).starts_with("# ")) continue;
-      std::istringstream marker{std::string(text_.substr(at_ + 2, end - at_ - 2))};
-      int number = 0;
-      marker >> number >> std::quoted(file);
-      line = number;
-      is_system = false;
-      for (int flag = 0; marker >> flag;) is_system |= flag == 3;
-    }
-  }
-
-  std::string file;
-  long long line = 1;
-  bool is_system = false;
-
- private:
-  std::string_view text_;
-  std::size_t at_ = 0;
-};
-
 }  // namespace
 
 std::optional<Refusal> find_refusal(std::string_view preprocessed) {
   const Passage tokens = std::move(read_passages(preprocessed)[0]);
   Position position(preprocessed);
-  for (const auto& [token, reason] : find_reasons(tokens)) {
+  for (const auto& [token, reason] : find_reasons(tokens, preprocessed)) {
     position.advance_to(tokens[token].offset);
     if (!position.is_system) return Refusal{position.file, static_cast<int>(position.line), reason};
   }

@@ -1,5 +1,6 @@
 /// @file
-/// Finds what the emulator cannot run, before the compiler spends a page of errors on it.
+/// Finds what the emulator cannot run, before the compiler spends a page of errors on it, and some of what only nvcc
+/// would refuse.
 #pragma once
 
 #include <optional>

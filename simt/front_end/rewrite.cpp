@@ -1,7 +1,6 @@
 #include "simt/front_end/rewrite.hpp"
 
 #include <map>
-#include <set>
 
 #include "simt/front_end/declarations.hpp"
 #include "simt/front_end/launches.hpp"
@@ -88,8 +87,11 @@ void announce_variables(const Passage& tokens, const Declaration& variables, Edi
   }
 }
 
+/// Each kernel's name, and the offset at which it is first declared.
+using Kernels = std::map<std::string_view, std::size_t>;
+
 /// cudaLaunchKernel takes a `void*`, and then needs the parameters' types that the cast has thrown away.
-void keep_parameter_types(const Passage& tokens, const std::set<std::string_view>& kernels, Edits& edits) {
+void keep_parameter_types(const Passage& tokens, const Kernels& kernels, Edits& edits) {
   for (int i = 0; i < tokens.size(); ++i) {
     if (tokens[i] != "void" || tokens[i + 1] != "*" || !tokens[i + 2].is_any_of({")", ">"})) continue;
     int first = i + 3;
@@ -97,9 +99,11 @@ void keep_parameter_types(const Passage& tokens, const std::set<std::string_view
     int last = tokens[first] == "&" ? first + 1 : first;
     while (tokens[last + 1] == "::") last += 2;
     const bool is_launched = tokens[i - 3].is_any_of({"cudaLaunchKernel", "cudaLaunchCooperativeKernel"});
-    if (!kernels.contains(tokens[last].text) && !(is_launched && tokens[last + 1] == ",")) continue;
+    const auto kernel = kernels.find(tokens[last].text);
+    if (!is_launched && (kernel == kernels.end() || kernel->second > tokens[i].offset)) continue;
     if (tokens[last + 1] == "<") last = tokens.angle_partner(last + 1);
-    if (last >= tokens.size()) continue;
+    if (!tokens[last].is_name && tokens[last] != ">") continue;
+    if (!tokens[last + 1].is_any_of({",", ")", ";", "}"})) continue;
     edits.put_before(tokens[first], " SIMT_UNTYPED(");
     edits.put_after(tokens[last], ")");
   }
@@ -116,14 +120,14 @@ void drop_noinline(const Passage& tokens, Edits& edits) {
 
 std::string rewrite(std::string_view source) {
   Edits edits;
-  std::set<std::string_view> kernels;
+  Kernels kernels;
   const std::vector<Passage> passages = read_passages(source);
   for (const Passage& tokens : passages) {
     for (const Launch& launch : find_launches(tokens)) rewrite_launch(tokens, launch, edits);
     for (Declaration& found : find_declarations(tokens)) {
       found.at_namespace_scope &= &tokens == passages.data();  // A macro may be used anywhere.
       if (found.is_function) {
-        if (found.has(tokens, "__global__")) kernels.insert(tokens[found.names[0]].text);
+        if (found.has(tokens, "__global__")) kernels.emplace(tokens[found.names[0]].text, tokens[found.first].offset);
         if (found.body >= 0) enforce_bounds(tokens, found, edits);
       } else if (found.has(tokens, "extern") && found.has(tokens, "__shared__")) {
         rewrite_dynamic_shared(tokens, found, edits);

@@ -110,7 +110,9 @@ class Instructor(CommandTest):
         for file in (path for path in edition.rglob("*") if path.is_file()):
             name = str(file.relative_to(edition))
             self.assertNotRegex(name, "solution|mutants")
-            if name not in starters and not name.startswith(("simt/", "docs/labs")):
+            if name not in starters and not name.startswith(
+                ("simt/", "docs/labs", "docs/cuda.md", "examples/vecadd.cu")
+            ):
                 self.assertFalse(b"__global__ void" in file.read_bytes(), name)
             for quoted in re.findall(r"```\{listing\} (\S+)", file.read_text()) if file.suffix == ".md" else []:
                 self.assertTrue((edition / quoted).exists(), quoted)

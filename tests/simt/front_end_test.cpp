@@ -98,4 +98,16 @@ TEST_CASE("what stays out is refused at its line, unless it is in a system's hea
   CHECK_FALSE(refusal_of("# 1 \"a.h\" 1 3\n__device__ void f() { asm(\"exit;\"); }"));
 }
 
+TEST_CASE("a call across the two sides is refused only where its name can mean nothing else") {
+  const std::string plain = "float f(float x) { return x; }\n", kernel = "__global__ void k(float* y) { *y = f(1); }\n";
+  CHECK(find_refusal(plain + kernel)->reason.starts_with("device code calls f"));
+  CHECK(find_refusal("__global__ void k() {}\nint main() { k(); }")->reason.starts_with("k is a kernel"));
+  CHECK_FALSE(find_refusal("__host__ __device__ " + plain + kernel));
+  CHECK_FALSE(find_refusal("constexpr " + plain + kernel));
+  CHECK_FALSE(find_refusal(plain + "__device__ int f(int);" + kernel));
+  CHECK_FALSE(find_refusal("# 1 \"math.h\" 3\nint f(int);\n# 1 \"a.cu\"\n" + plain + kernel));
+  CHECK_FALSE(find_refusal(plain + "template <class F> __global__ void k(F f) { f(1); }"));
+  CHECK_FALSE(find_refusal("__global__ void k() {}\nvoid k(int);\nint main() { k(1); }"));
+}
+
 }  // namespace front_end_test

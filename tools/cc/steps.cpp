@@ -47,7 +47,9 @@ Words compiler_for(const Options& options, Language language) {
   Words command =
       Words{compiler_of(options), "-fPIE", "-fno-strict-aliasing", "-DSIMT_PROGRAM"} + options.host_compiler;
   command.emplace_back("-Wno-unknown-pragmas");
-  if (language != Language::c) command = command + Words{"-std=gnu++20", "-Wno-register", "-Wno-deprecated"};
+  if (language != Language::c)
+    command = command + Words{"-std=gnu++20", "-Wno-register", "-Wno-deprecated-enum-enum-conversion",
+                              "-Wno-deprecated-enum-float-conversion"};
   if (language != Language::c) command.emplace_back(is_clang ? "-Wno-deprecated-volatile" : "-Wno-volatile");
   if (language == Language::cuda) {
     // nvcc only warns of a narrowing in braces, such as dim3{n, n} for an int.

@@ -139,7 +139,12 @@ class partition : public thread_group {
  private:
   template <class T>
   T shfl_or_own(T value, unsigned source) const {
-    return shfl(value, source < size() ? source : thread_rank());
+    // A block may be smaller than its tile. NVIDIA's own samples count on 0 from the members that it then lacks.
+    const bool is_lacking = source < size() &&
+                            thread_block::thread_rank() - thread_rank() + source >= thread_block::size() &&
+                            lane_mask() == simt::all_lanes;
+    const T result = shfl(value, source < size() && !is_lacking ? source : thread_rank());
+    return is_lacking ? T() : result;
   }
 
   /// From a bit for each lane to a bit for each member.

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "driver_types.h"
-#include "vector_types.h"
 
 #define CUDART_VERSION 12040
 
@@ -74,6 +73,7 @@ cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t fro
 cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
                               size_t height, enum cudaMemcpyKind kind, cudaStream_t stream SIMT_OR(0));
 cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms* copy);
+cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms* copy, cudaStream_t stream SIMT_OR(0));
 cudaError_t cudaMemset(void* to, int byte, size_t bytes);
 cudaError_t cudaMemsetAsync(void* to, int byte, size_t bytes, cudaStream_t stream SIMT_OR(0));
 cudaError_t cudaMemset2D(void* to, size_t pitch, int byte, size_t width, size_t height);
@@ -123,6 +123,19 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream);
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable);
 cudaError_t cudaGraphDestroy(cudaGraph_t graph);
 #define cudaGraphInstantiateWithFlags cudaGraphInstantiate
+
+// Graphs that are built node by node. A node comes after all that were added before it, which covers those it names.
+#define SIMT_NODE cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *earlier, size_t earlier_count
+cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned flags);
+cudaError_t cudaGraphClone(cudaGraph_t* clone, cudaGraph_t graph);
+cudaError_t cudaGraphAddEmptyNode(SIMT_NODE);
+cudaError_t cudaGraphAddKernelNode(SIMT_NODE, const struct cudaKernelNodeParams* launch);
+cudaError_t cudaGraphAddMemcpyNode(SIMT_NODE, const struct cudaMemcpy3DParms* copy);
+cudaError_t cudaGraphAddMemcpyNode1D(SIMT_NODE, void* to, const void* from, size_t bytes, enum cudaMemcpyKind kind);
+cudaError_t cudaGraphAddMemsetNode(SIMT_NODE, const struct cudaMemsetParams* fill);
+cudaError_t cudaGraphAddHostNode(SIMT_NODE, const struct cudaHostNodeParams* function);
+cudaError_t cudaGraphAddChildGraphNode(SIMT_NODE, cudaGraph_t child);
+#undef SIMT_NODE
 
 // Kernels.
 cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,

@@ -110,6 +110,23 @@ inline int __uni_sync(unsigned mask, int predicate) {
   return yes == 0 || no == 0 ? 1 : 0;
 }
 
+// From before Volta, when a warp's lanes were always together. Older books use them.
+#define SIMT_BEFORE_VOLTA(name)                                                                     \
+  template <class... Arguments>                                                                     \
+  [[deprecated("nvcc refuses it for any GPU since Volta; use " #name "_sync"), gnu::always_inline]] \
+  inline auto name(Arguments... arguments) {                                                        \
+    return name##_sync(__activemask(), arguments...);                                               \
+  }
+
+SIMT_BEFORE_VOLTA(__shfl)
+SIMT_BEFORE_VOLTA(__shfl_up)
+SIMT_BEFORE_VOLTA(__shfl_down)
+SIMT_BEFORE_VOLTA(__shfl_xor)
+SIMT_BEFORE_VOLTA(__ballot)
+SIMT_BEFORE_VOLTA(__any)
+SIMT_BEFORE_VOLTA(__all)
+#undef SIMT_BEFORE_VOLTA
+
 // Atomics. Every scope is the same here.
 #define SIMT_SCOPES(name)                         \
   template <class T, class... Values>             \

@@ -7,6 +7,8 @@
 #include <limits.h>
 #include <stddef.h>
 
+#include "vector_types.h"
+
 /// Each error's name, number and description.
 #define SIMT_CUDA_ERRORS(X)                                                                              \
   X(cudaSuccess, 0, "no error")                                                                          \
@@ -174,6 +176,26 @@ struct cudaFuncAttributes {
   size_t sharedSizeBytes, constSizeBytes, localSizeBytes;
   int maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, cacheModeCA, maxDynamicSharedSizeBytes,
       preferredShmemCarveout;
+};
+
+// The nodes of a graph.
+struct cudaKernelNodeParams {
+  void* func;
+  dim3 gridDim, blockDim;
+  unsigned sharedMemBytes;
+  void **kernelParams, **extra;
+};
+
+struct cudaMemsetParams {
+  void* dst;
+  size_t pitch;
+  unsigned value, elementSize;
+  size_t width, height;
+};
+
+struct cudaHostNodeParams {
+  cudaHostFn_t fn;
+  void* userData;
 };
 
 // The device.

@@ -1,5 +1,6 @@
 /// @file
 /// Joins the runtime to the checks of simt/checked.
+#include <chrono>
 #include <map>
 #include <string_view>
 #include <utility>
@@ -93,6 +94,20 @@ void on_host_access(const void* address, std::size_t bytes, bool writes) {
   found->pending.check_host(*found, {begin, begin + bytes}, writes);
 }
 
+const Task* running_task = nullptr;
+std::chrono::steady_clock::time_point launch_start;
+
+/// A size that a GPU does in a moment can take hours here, and the user should not have to wonder.
+void mention_slow_launch(double share) {
+  constexpr int patience = 5, worth_mentioning = 30;  // In seconds.
+  static bool has_mentioned = false;
+  const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - launch_start).count();
+  if (seconds < patience || seconds / share < worth_mentioning || std::exchange(has_mentioned, true)) return;
+  remark("note: " + running_task->name + " at " + text_of(running_task->place) + " will take about " +
+         std::to_string(static_cast<long long>(seconds / share)) +
+         " s under the checks. Use smaller sizes, or --unchecked");
+}
+
 }  // namespace
 
 const bool is_checked = true;
@@ -129,6 +144,9 @@ void run_kernel(const Task& task, const emulator::Configuration& configuration, 
     }
   };
   checked::shared_limit = shared_limit;
+  checked::on_progress = mention_slow_launch;
+  running_task = &task;
+  launch_start = std::chrono::steady_clock::now();
   follow_environment(watch);
   checked::watch(
       watch, [&] { emulator::run_grid(configuration.grid, configuration.block, configuration.shared_bytes, kernel); });

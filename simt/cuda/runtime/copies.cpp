@@ -104,6 +104,12 @@ Rectangle slice(const cudaPitchedPtr& memory, cudaPos at, cudaExtent extent, siz
   return {start, memory.pitch, extent.width, extent.height};
 }
 
+void copy_box(const std::string& name, const cudaMemcpy3DParms& box, cudaStream_t stream, bool waits) {
+  for (size_t z = 0; z < box.extent.depth; ++z)
+    copy(name, slice(box.dstPtr, box.dstPos, box.extent, z), slice(box.srcPtr, box.srcPos, box.extent, z), box.kind,
+         stream, waits);
+}
+
 }  // namespace
 
 bool simt::emulator::announce_variable(const char* name, const volatile void* address, size_t bytes,
@@ -138,13 +144,12 @@ cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_
   });
 }
 
-cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* box) {
-  return call([&] {
-    for (size_t z = 0; z < output(box).extent.depth; ++z) {
-      copy("cudaMemcpy3D", slice(box->dstPtr, box->dstPos, box->extent, z),
-           slice(box->srcPtr, box->srcPos, box->extent, z), box->kind, nullptr, true);
-    }
-  });
+cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* copy) {
+  return call([&] { copy_box("cudaMemcpy3D", output(copy), nullptr, true); });
+}
+
+cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* copy, cudaStream_t stream) {
+  return call([&] { copy_box("cudaMemcpy3DAsync", output(copy), stream, false); });
 }
 
 cudaError_t cudaMemset(void* to, int byte, size_t bytes) {

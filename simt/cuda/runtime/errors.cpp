@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "simt/emulator/failure.hpp"
+#include "simt/emulator/observer.hpp"
 
 namespace simt::cuda {
 namespace {
@@ -48,6 +49,7 @@ bool Entry::is_open() { return open_entries > 0; }
 cudaError_t call(const std::function<void()>& body) {
   const Entry entry;
   if (emulator::in_kernel()) {
+    const emulator::Intrinsic inside(SIMT_CALLER());
     report_and_stop("a kernel calls the runtime or launches a kernel, but the emulator lacks dynamic parallelism");
   }
   try {

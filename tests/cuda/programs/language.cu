@@ -78,6 +78,15 @@ __global__ void use_heap(int* out) {
   delete[] more;
 }
 
+/// Only the host's copy is ever destroyed.
+struct Counted {
+  ~Counted() { ++destroyed; }
+  int value;
+  static inline int destroyed = 0;
+};
+
+__global__ void kernel(Counted own, int* out) { atomicAdd(out, ++own.value); }
+
 int main(int argc, char**) {
   const int given[] = {1, 2, 3, 40};
   int result = 0;
@@ -120,5 +129,10 @@ int main(int argc, char**) {
   use_heap<<<2, 8>>>(cells.data + 3);
   EXPECT(cells[2], 128);
   EXPECT(cells[3], 64);
+
+  const Managed<int> sum(1);
+  kernel<<<2, 8>>>(Counted{2}, sum.data);
+  EXPECT(sum[0], 48);
+  EXPECT(Counted::destroyed < 8, true);
   return failures;
 }

@@ -65,6 +65,24 @@ void test_streams_and_graphs() {
   OK(cudaFree(on_device));
 }
 
+void test_graph_of_nodes() {
+  Managed<int> cells(4);
+  int amount = 5;
+  void* arguments[] = {&cells.data, &cells.data, &amount};
+  const cudaMemsetParams fill{cells.data, 0, 1000, sizeof(int), 4, 1};
+  const cudaKernelNodeParams launch{(void*)add<int>, 1, 4, 0, arguments, nullptr};
+  cudaGraph_t graph = nullptr;
+  cudaGraphNode_t first = nullptr, second = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  OK(cudaGraphCreate(&graph, 0));
+  OK(cudaGraphAddMemsetNode(&first, graph, nullptr, 0, &fill));
+  OK(cudaGraphAddKernelNode(&second, graph, &first, 1, &launch));
+  OK(cudaGraphInstantiate(&executable, graph, 0));
+  EXPECT(cells[3], 0);
+  OK(cudaGraphLaunch(executable, nullptr));
+  EXPECT(cells[3], 1005);
+}
+
 void test_errors() {
   void* memory = nullptr;
   EXPECT(cudaMalloc(&memory, size_t{1} << 50), cudaErrorMemoryAllocation);
@@ -89,6 +107,7 @@ void test_errors() {
 int main() {
   test_copies();
   test_streams_and_graphs();
+  test_graph_of_nodes();
   test_errors();
   int blocks = 0, threads = 0;
   OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, roomy, 256, 0));

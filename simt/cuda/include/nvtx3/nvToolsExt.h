@@ -1,0 +1,5 @@
+/// @file
+/// Its place since CUDA 10.
+#pragma once
+
+#include "../nvToolsExt.h"
