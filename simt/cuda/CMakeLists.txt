@@ -9,3 +9,4 @@ foreach(target simt_cuda simt_cuda_checked simt_cuda_unchecked)
   target_include_directories(${target} PRIVATE include)
   target_compile_options(${target} PRIVATE -fno-omit-frame-pointer $<$<CONFIG:Release>:-O1>)
 endforeach()
+target_compile_definitions(simt_cuda_unchecked PRIVATE SIMT_UNCHECKED) # So that the two halves are linted apart.
