@@ -3,6 +3,7 @@
 import json
 import os
 import pathlib
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -41,7 +42,8 @@ class Arm64(unittest.TestCase):
     def check_lab(self, number, answer):
         tools = json.loads((BUILD / "labs/toolchain.json").read_text())
         tools |= {"compiler": str(COMPILER), "library": str(PROJECT / "build/lib/libtierdnn.so")}
-        tools |= {"precompiled": [], "use_precompiled": ["-include", "exercises/lab.cuh"]}
+        tools |= {"precompiled": [], "use_precompiled": ["-include", shutil.copy(BUILD / "labs/lab.cuh", self.folder)]}
+        tools["rewrite"].insert(0, shutil.which("qemu-aarch64"))
         (self.folder / "toolchain.json").write_text(json.dumps(tools))
         file = self.folder / "answer.cu"
         file.write_text(answer)
