@@ -13,6 +13,8 @@ struct Parts {
   const FragmentPart *a, *b;
 };
 
+void do_nothing(const Offers&) {}
+
 void multiply_parts(const Offers& offers) {
   if (std::ranges::count(offers, nullptr) > 0) return;  // A GPU's result is undefined, and the checks report it.
   const auto parts_of = [&](int lane) { return *static_cast<Parts*>(offers[lane]); };
@@ -40,12 +42,15 @@ void begin_fragment_access(const void* memory, std::size_t pitch_bytes) {
     const Intrinsic inside(SIMT_CALLER());
     misuse("WMMA needs a matrix whose address and leading dimension are multiples of 16 bytes");
   }
-  meet_warp(all_lanes, &memory, [](const Offers&) {}, {Purpose::order_memory});
+  meet_warp(all_lanes, &memory, do_nothing, {Purpose::order_memory});
 }
 
 void multiply_add(FragmentPart& sums, const FragmentPart& a, const FragmentPart& b) {
   Parts mine{&sums, &a, &b};
   meet_warp(all_lanes, &mine, multiply_parts, {Purpose::multiply_matrices});
+  // A GPU needs two `mma.sync` for 256 sums, so a profile must count two.
+  if (sums.shape.rows * sums.shape.columns == 256)
+    meet_warp(all_lanes, &mine, do_nothing, {Purpose::multiply_matrices});
 }
 
 }  // namespace simt::emulator
