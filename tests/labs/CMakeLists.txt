@@ -14,7 +14,7 @@ tierdnn_add_test(labs.solutions gpu ${environment} ${Python3_EXECUTABLE} -m unit
 set(exercises ${PROJECT_SOURCE_DIR}/exercises)
 file(GLOB shared_headers CONFIGURE_DEPENDS ${exercises}/shapes/*.cuh)
 file(GLOB labs CONFIGURE_DEPENDS RELATIVE ${exercises}/labs ${exercises}/labs/*)
-set(text "#include <cfloat>\n#include <tierdnn.h>\n#include \"exercises/lab.cuh\"\n")
+set(text "#include <cfloat>\n#include <mma.h>\n#include <tierdnn.h>\n#include \"exercises/lab.cuh\"\n")
 foreach(header ${shared_headers})
   string(APPEND text "#include \"${header}\"\n")
 endforeach()
