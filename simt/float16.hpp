@@ -74,11 +74,13 @@ class Float16 {
 };
 
 // As on a GPU, every operator rounds. A float has bits enough that rounding to it first changes nothing.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define SIMT_OPERATOR(symbol)                                                                                       \
   template <int ExponentBits>                                                                                       \
   constexpr Float16<ExponentBits> operator symbol(const Float16<ExponentBits>& a, const Float16<ExponentBits>& b) { \
     return static_cast<float>(a) symbol static_cast<float>(b);                                                      \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 SIMT_OPERATOR(+)
 SIMT_OPERATOR(-)

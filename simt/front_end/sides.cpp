@@ -70,8 +70,7 @@ std::map<int, std::string> find_calls_across_sides(const Passage& tokens, std::s
   for (const int i : calls) {
     const std::string name(tokens[i].text);
     const int callee = names[name];
-    if (callee == kernel)
-      reasons[i] = name + " is a kernel, so it must be launched: " + name + "<<<grid, block>>>(...)";
+    if (callee == kernel) reasons[i] = name + " is a kernel, so it must be launched with <<<grid, block>>>";
     if (callee == host && (sides[i] == device || sides[i] == kernel))
       reasons[i] = "device code calls " + name + ", which lacks __device__, so nvcc would refuse it";
   }

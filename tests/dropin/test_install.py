@@ -26,7 +26,11 @@ class InstallTest(unittest.TestCase):
 
     def test_nothing_shadows_nvidias_files(self):
         folders = {path.parent for path in self.prefix.rglob("*cudnn*")}
-        self.assertEqual(folders, {self.prefix / "include/TierDNN", self.lib / "tierdnn"})
+        ours = {self.lib / name for name in ("tierdnn", "tierdnn/cuda", "tierdnn/cuda/cudnn")}
+        self.assertEqual(folders, {self.prefix / "include/TierDNN", *ours})
+
+    def test_the_command_builds_and_runs_a_cuda_file(self):
+        self.assertIn("2997", output_of(self.prefix / "bin/tierdnn", "run", SOURCE / "examples/vecadd.cu", cwd="/"))
 
     def test_the_command_finds_its_library_modules_and_data_from_any_folder(self):
         link = self.folder / "link"

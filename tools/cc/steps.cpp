@@ -132,14 +132,12 @@ void link(const Options& options, const Words& inputs, const std::string& progra
   command =
       command + Words{"-Wl,--wrap=__assert_fail,--undefined=__wrap___assert_fail,--start-group", library("simt_cuda")};
   if (options.is_checked) {
-    command = command + Words{library("simt_cuda_checked"),
-                              library("simt_checked"),
-                              library("backtrace"),
-                              "-T",
-                              in_toolkit("lib/slots.ld"),
-                              "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset",
-                              "-Wl,--wrap=malloc,--wrap=free,--wrap=_Znwm,--wrap=_Znam,--wrap=_ZdlPv,--wrap=_ZdaPv,--"
-                              "wrap=_ZdlPvm,--wrap=_ZdaPvm"};
+    command = command + Words{library("simt_cuda_checked"), library("simt_checked"), library("backtrace"), "-T",
+                              in_toolkit("lib/slots.ld")};
+    // The mangled names are those of new and delete.
+    for (const char* function :
+         {"memcpy", "memmove", "memset", "malloc", "free", "_Znwm", "_Znam", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm"})
+      command.push_back(std::string("-Wl,--wrap=") + function);
   } else {
     command.push_back(library("simt_cuda_unchecked"));
   }

@@ -14,6 +14,7 @@ namespace simt {
 template <int E>
 using AnyOne = std::type_identity_t<Float16<E>>;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): their parameters are names and operators.
 #define SIMT_UNARY(one, pair, result)            \
   template <int E>                               \
   Float16<E> one(const Float16<E>& value) {      \
@@ -81,6 +82,8 @@ using AnyOne = std::type_identity_t<Float16<E>>;
   Result name(const Float16Pair<E>& a) {     \
     return result;                           \
   }
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 inline double clamp_to_unit(double value) { return std::fmin(std::fmax(value, 0), 1); }
 
