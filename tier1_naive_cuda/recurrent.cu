@@ -54,7 +54,7 @@ __global__ void project_kernel(std::int64_t count, Sequences batch, Sweep<T> swe
 template <class T>
 void layer_forward(const Pass<T>& pass, std::span<const Sweep<T>> sweeps) {
   const std::int64_t units = pass.per_step(pass.net.H), states = pass.per_step(pass.net.P);
-  const simt::Stream stream = pass.context.stream;
+  simt::Stream stream = pass.context.stream;
   for (const Sweep<T>& sweep : sweeps) {
     for (int s = 0; s < sweep.steps; ++s) {
       const int t = sweep.time(s);
@@ -112,7 +112,7 @@ __global__ void input_gradient_kernel(std::int64_t count, Sweep<T> sweep, Series
 template <class T>
 void layer_backward(const Pass<T>& pass, std::span<const Sweep<T>> sweeps) {
   const std::int64_t units = pass.per_step(pass.net.H), states = pass.per_step(pass.net.P);
-  const simt::Stream stream = pass.context.stream;
+  simt::Stream stream = pass.context.stream;
   for (const Sweep<T>& sweep : sweeps) {
     for (int s = sweep.steps - 1; s >= 0; --s) {
       const int t = sweep.time(s);

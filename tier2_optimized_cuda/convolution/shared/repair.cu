@@ -116,7 +116,7 @@ __global__ void __launch_bounds__(repair_threads) repair_kernel(const __grid_con
 }  // namespace
 
 void convolve_and_repair(const Task& task, Steps& steps, void (*convolve)(const Task&, Steps&)) {
-  const simt::Stream stream = steps.context.stream;
+  simt::Stream stream = steps.context.stream;
   Repair repair(task, steps.take<int>(1));
   const auto blocks = static_cast<unsigned>(
       std::min<std::int64_t>(simt::divide_up(repair.count, repair_threads), 4 * steps.costs.multiprocessors));
