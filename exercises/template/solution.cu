@@ -6,6 +6,4 @@ __global__ void reverse_kernel(int n, const float* x, float* y) {
   if (i < n) y[i] = x[n - 1 - i];
 }
 
-void reverse(int n, const float* x, float* y) {
-  simt::launch(reverse_kernel, divide_up(n, 256), 256, 0, nullptr, n, x, y);
-}
+void reverse(int n, const float* x, float* y) { reverse_kernel<<<divide_up(n, 256), 256>>>(n, x, y); }

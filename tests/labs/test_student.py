@@ -13,9 +13,7 @@ from running import COMMAND, CommandTest, tierdnn
 
 COURSE = read_course(DEFAULT_COURSE)
 BIAS = COURSE.lab(4).solution.read_text()
-LAUNCH = (
-    "- simt::launch(add_bias_kernel, divide_up(elements, 256), 256, 0, nullptr, elements, run_length, C, bias, y);\n"
-)
+LAUNCH = "- add_bias_kernel<<<divide_up(elements, 256), 256>>>(elements, run_length, C, bias, y);\n"
 
 
 class Student(CommandTest):

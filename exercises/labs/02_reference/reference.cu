@@ -7,5 +7,5 @@ __global__ void loops(Problem problem, const float* x, Strides x_strides, const 
 }
 
 void convolve(Problem problem, const float* x, Strides x_strides, const float* w, float* y, Strides y_strides) {
-  simt::launch(loops, 1, 1, 0, nullptr, problem, x, x_strides, w, y, y_strides);
+  loops<<<1, 1>>>(problem, x, x_strides, w, y, y_strides);
 }

@@ -9,7 +9,7 @@ __global__ void forward_kernel(Activation f, int n, float alpha, const float* x,
 
 void activation_forward(Activation f, int n, float alpha, const float* x, float beta, float* y) {
   const int blocks = 1;  // TODO: enough for n elements.
-  simt::launch(forward_kernel, blocks, threads, 0, nullptr, f, n, alpha, x, beta, y);
+  forward_kernel<<<blocks, threads>>>(f, n, alpha, x, beta, y);
 }
 
 void activation_backward(Activation f, int n, const float* y, const float* dy, float* dx) {

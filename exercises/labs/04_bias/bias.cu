@@ -12,5 +12,5 @@ __global__ void add_bias_kernel(Layout layout, Sizes sizes, const float* bias, f
 
 void add_bias(Layout layout, Sizes sizes, const float* bias, float* y) {
   const int elements = sizes.N * sizes.C * sizes.H * sizes.W;
-  simt::launch(add_bias_kernel, divide_up(elements, 256), 256, 0, nullptr, layout, sizes, bias, y);
+  add_bias_kernel<<<divide_up(elements, 256), 256>>>(layout, sizes, bias, y);
 }

@@ -11,5 +11,5 @@ __global__ void transpose_kernel(int C, int S, const float* x, float* y) {
 
 void nchw_to_nhwc(int N, int C, int S, const float* x, float* y) {
   const dim3 grid(divide_up(S, side), divide_up(C, side), N);
-  simt::launch(transpose_kernel, grid, dim3(side, side), 0, nullptr, C, S, x, y);
+  transpose_kernel<<<grid, dim3(side, side)>>>(C, S, x, y);
 }

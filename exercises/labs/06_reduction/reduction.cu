@@ -10,7 +10,7 @@ __global__ void sum_kernel(int n, const float* x, float* results) {
 
 void reduce_sum(int n, const float* x, float* partials, float* result) {
   const int blocks = min(divide_up(n, threads), max_partials);
-  simt::launch(sum_kernel, blocks, threads, 0, nullptr, n, x, partials);
+  sum_kernel<<<blocks, threads>>>(n, x, partials);
   // TODO: reduce the partials.
 }
 

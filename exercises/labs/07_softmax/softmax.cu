@@ -7,7 +7,7 @@ __global__ void forward_kernel(int columns, bool logarithm, const float* x, floa
 }
 
 void softmax_forward(int rows, int columns, bool logarithm, const float* x, float* y) {
-  simt::launch(forward_kernel, rows, 32, 0, nullptr, columns, logarithm, x, y);
+  forward_kernel<<<rows, 32>>>(columns, logarithm, x, y);
 }
 
 void softmax_backward(int rows, int columns, bool logarithm, const float* y, const float* dy, float* dx) {

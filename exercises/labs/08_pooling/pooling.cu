@@ -6,7 +6,7 @@ __global__ void forward_kernel(Pooling pool, const float* x, float* y) {
 }
 
 void pool_forward(Pooling pool, const float* x, float* y) {
-  simt::launch(forward_kernel, divide_up(pool.planes * pool.P * pool.Q, 256), 256, 0, nullptr, pool, x, y);
+  forward_kernel<<<divide_up(pool.planes * pool.P * pool.Q, 256), 256>>>(pool, x, y);
 }
 
 void pool_backward(Pooling pool, const float* x, const float* dy, float* dx) {

@@ -12,7 +12,7 @@ __global__ void direct_kernel(Convolution conv, const float* x, const float* w, 
 
 void conv_direct(Convolution conv, const float* x, const float* w, float* y) {
   const dim3 grid(divide_up(conv.Q, side), divide_up(conv.P, side), conv.N * conv.K);
-  simt::launch(direct_kernel, grid, dim3(side, side), 0, nullptr, conv, x, w, y);
+  direct_kernel<<<grid, dim3(side, side)>>>(conv, x, w, y);
 }
 
 void conv_tiled(Convolution conv, const float* x, const float* w, float* y) {

@@ -10,5 +10,5 @@ __global__ void gemm_kernel(int M, int N, int K, const __half* A, const __half* 
 }
 
 void gemm_mma(int M, int N, int K, const __half* A, const __half* B, float* C) {
-  simt::launch(gemm_kernel, dim3(divide_up(N, side), divide_up(M, side)), threads, 0, nullptr, M, N, K, A, B, C);
+  gemm_kernel<<<dim3(divide_up(N, side), divide_up(M, side)), threads>>>(M, N, K, A, B, C);
 }

@@ -20,9 +20,9 @@ __global__ void backward_kernel(Activation f, int n, const float* y, const float
 }
 
 void activation_forward(Activation f, int n, float alpha, const float* x, float beta, float* y) {
-  simt::launch(forward_kernel, divide_up(n, threads), threads, 0, nullptr, f, n, alpha, x, beta, y);
+  forward_kernel<<<divide_up(n, threads), threads>>>(f, n, alpha, x, beta, y);
 }
 
 void activation_backward(Activation f, int n, const float* y, const float* dy, float* dx) {
-  simt::launch(backward_kernel, divide_up(n, threads), threads, 0, nullptr, f, n, y, dy, dx);
+  backward_kernel<<<divide_up(n, threads), threads>>>(f, n, y, dy, dx);
 }

@@ -10,5 +10,5 @@ void add_bias(Layout layout, Sizes sizes, const float* bias, float* y) {
   const auto [N, C, H, W] = sizes;
   const int elements = N * C * H * W;
   const int run_length = layout == Layout::nchw ? H * W : 1;  // Of elements that share a channel.
-  simt::launch(add_bias_kernel, divide_up(elements, 256), 256, 0, nullptr, elements, run_length, C, bias, y);
+  add_bias_kernel<<<divide_up(elements, 256), 256>>>(elements, run_length, C, bias, y);
 }

@@ -39,8 +39,8 @@ __global__ void reduce_kernel(int n, const float* x, float* results) {
 template <class Op>
 void reduce(int n, const float* x, float* partials, float* result) {
   const int blocks = min(divide_up(n, 8 * threads), max_partials);
-  simt::launch(reduce_kernel<Op>, blocks, threads, 0, nullptr, n, x, partials);
-  simt::launch(reduce_kernel<Op>, 1, threads, 0, nullptr, blocks, partials, result);
+  reduce_kernel<Op><<<blocks, threads>>>(n, x, partials);
+  reduce_kernel<Op><<<1, threads>>>(blocks, partials, result);
 }
 
 void reduce_sum(int n, const float* x, float* partials, float* result) { reduce<Sum>(n, x, partials, result); }

@@ -42,11 +42,10 @@ __global__ void backward_kernel(int rows, int columns, bool logarithm, const flo
 
 void softmax_forward(int rows, int columns, bool logarithm, const float* x, float* y) {
   const dim3 block(32, rows_per_block);
-  simt::launch(forward_kernel, divide_up(rows, rows_per_block), block, 0, nullptr, rows, columns, logarithm, x, y);
+  forward_kernel<<<divide_up(rows, rows_per_block), block>>>(rows, columns, logarithm, x, y);
 }
 
 void softmax_backward(int rows, int columns, bool logarithm, const float* y, const float* dy, float* dx) {
   const dim3 block(32, rows_per_block);
-  simt::launch(backward_kernel, divide_up(rows, rows_per_block), block, 0, nullptr, rows, columns, logarithm, y, dy,
-               dx);
+  backward_kernel<<<divide_up(rows, rows_per_block), block>>>(rows, columns, logarithm, y, dy, dx);
 }

@@ -64,9 +64,9 @@ __global__ void backward_kernel(Pooling pool, const float* x, const float* dy, f
 }
 
 void pool_forward(Pooling pool, const float* x, float* y) {
-  simt::launch(forward_kernel, divide_up(pool.planes * pool.P * pool.Q, 256), 256, 0, nullptr, pool, x, y);
+  forward_kernel<<<divide_up(pool.planes * pool.P * pool.Q, 256), 256>>>(pool, x, y);
 }
 
 void pool_backward(Pooling pool, const float* x, const float* dy, float* dx) {
-  simt::launch(backward_kernel, divide_up(pool.planes * pool.H * pool.W, 256), 256, 0, nullptr, pool, x, dy, dx);
+  backward_kernel<<<divide_up(pool.planes * pool.H * pool.W, 256), 256>>>(pool, x, dy, dx);
 }

@@ -52,9 +52,9 @@ __global__ void tiled_kernel(Convolution conv, const float* x, const float* w, f
 dim3 grid_for(Convolution conv) { return dim3(divide_up(conv.Q, side), divide_up(conv.P, side), conv.N * conv.K); }
 
 void conv_direct(Convolution conv, const float* x, const float* w, float* y) {
-  simt::launch(direct_kernel, grid_for(conv), dim3(side, side), 0, nullptr, conv, x, w, y);
+  direct_kernel<<<grid_for(conv), dim3(side, side)>>>(conv, x, w, y);
 }
 
 void conv_tiled(Convolution conv, const float* x, const float* w, float* y) {
-  simt::launch(tiled_kernel, grid_for(conv), dim3(side, side), 0, nullptr, conv, x, w, y);
+  tiled_kernel<<<grid_for(conv), dim3(side, side)>>>(conv, x, w, y);
 }

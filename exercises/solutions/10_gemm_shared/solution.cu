@@ -20,6 +20,5 @@ __global__ void gemm_kernel(int M, int N, int K, const float* A, const float* B,
 }
 
 void gemm_shared(int M, int N, int K, const float* A, const float* B, float* C) {
-  simt::launch(gemm_kernel, dim3(divide_up(N, side), divide_up(M, side)), dim3(side, side), 0, nullptr, M, N, K, A, B,
-               C);
+  gemm_kernel<<<dim3(divide_up(N, side), divide_up(M, side)), dim3(side, side)>>>(M, N, K, A, B, C);
 }

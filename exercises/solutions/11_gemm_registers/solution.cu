@@ -50,5 +50,5 @@ __global__ void gemm_kernel(Gemm gemm, const float* A, const float* B, float* C)
 
 void gemm_registers(Gemm gemm, const float* A, const float* B, float* C) {
   const dim3 grid(divide_up(gemm.N, side), divide_up(gemm.M, side)), block(side / per_thread, side / per_thread);
-  simt::launch(gemm_kernel, grid, block, 0, nullptr, gemm, A, B, C);
+  gemm_kernel<<<grid, block>>>(gemm, A, B, C);
 }

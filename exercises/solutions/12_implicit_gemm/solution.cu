@@ -44,10 +44,10 @@ __global__ void gemm_kernel(Convolution conv, const float* x, const float* w, fl
 void im2col(Convolution conv, const float* x, float* columns) {
   const int width = conv.N * conv.P * conv.Q;
   const dim3 grid(divide_up(width, 256), conv.C * conv.R * conv.S);
-  simt::launch(im2col_kernel, grid, 256, 0, nullptr, conv, width, x, columns);
+  im2col_kernel<<<grid, 256>>>(conv, width, x, columns);
 }
 
 void conv_implicit_gemm(Convolution conv, const float* x, const float* w, float* y) {
   const dim3 grid(divide_up(conv.N * conv.P * conv.Q, side), divide_up(conv.K, side));
-  simt::launch(gemm_kernel, grid, dim3(side, thread_rows), 0, nullptr, conv, x, w, y);
+  gemm_kernel<<<grid, dim3(side, thread_rows)>>>(conv, x, w, y);
 }

@@ -42,9 +42,9 @@ __global__ void backward_filter_kernel(Convolution conv, const float* x, const f
 
 void conv_backward_data(Convolution conv, const float* w, const float* dy, float* dx) {
   const int inputs = conv.N * conv.C * conv.H * conv.W;
-  simt::launch(backward_data_kernel, divide_up(inputs, 256), 256, 0, nullptr, conv, w, dy, dx);
+  backward_data_kernel<<<divide_up(inputs, 256), 256>>>(conv, w, dy, dx);
 }
 
 void conv_backward_filter(Convolution conv, const float* x, const float* dy, float* dw) {
-  simt::launch(backward_filter_kernel, conv.K * conv.C * conv.R * conv.S, 32, 0, nullptr, conv, x, dy, dw);
+  backward_filter_kernel<<<conv.K * conv.C * conv.R * conv.S, 32>>>(conv, x, dy, dw);
 }

@@ -80,12 +80,11 @@ __global__ void backward_kernel(BatchNorm norm, const float* x, const float* dy,
 
 void batch_norm_forward(BatchNorm norm, const float* x, const float* scale, const float* bias, float* y,
                         float* running_mean, float* running_variance, float* saved_mean, float* saved_inverse_std) {
-  simt::launch(forward_kernel, norm.C, threads, 0, nullptr, norm, x, scale, bias, y, running_mean, running_variance,
-               saved_mean, saved_inverse_std);
+  forward_kernel<<<norm.C, threads>>>(norm, x, scale, bias, y, running_mean, running_variance, saved_mean,
+                                      saved_inverse_std);
 }
 
 void batch_norm_backward(BatchNorm norm, const float* x, const float* dy, const float* scale, const float* saved_mean,
                          const float* saved_inverse_std, float* dx, float* dscale, float* dbias) {
-  simt::launch(backward_kernel, norm.C, threads, 0, nullptr, norm, x, dy, scale, saved_mean, saved_inverse_std, dx,
-               dscale, dbias);
+  backward_kernel<<<norm.C, threads>>>(norm, x, dy, scale, saved_mean, saved_inverse_std, dx, dscale, dbias);
 }

@@ -36,9 +36,9 @@ __global__ void backward_kernel(Dropout dropout, const float* dy, const unsigned
 }
 
 void dropout_forward(Dropout dropout, const float* x, float* y, unsigned char* mask) {
-  simt::launch(forward_kernel, divide_up(dropout.n, 8 * threads), threads, 0, nullptr, dropout, x, y, mask);
+  forward_kernel<<<divide_up(dropout.n, 8 * threads), threads>>>(dropout, x, y, mask);
 }
 
 void dropout_backward(Dropout dropout, const float* dy, const unsigned char* mask, float* dx) {
-  simt::launch(backward_kernel, divide_up(dropout.n, threads), threads, 0, nullptr, dropout, dy, mask, dx);
+  backward_kernel<<<divide_up(dropout.n, threads), threads>>>(dropout, dy, mask, dx);
 }

@@ -39,12 +39,10 @@ __global__ void step_kernel(Lstm lstm, const float* R, const float* gates, const
 void lstm_forward(Lstm lstm, const float* x, const float* W, const float* R, const float* bias_W, const float* bias_R,
                   const float* h0, const float* c0, float* gates, float* y, float* c) {
   const int units = lstm.N * lstm.H;
-  simt::launch(input_kernel, divide_up(lstm.T * 4 * units, threads), threads, 0, nullptr, lstm, x, W, bias_W, bias_R,
-               gates);
+  input_kernel<<<divide_up(lstm.T * 4 * units, threads), threads>>>(lstm, x, W, bias_W, bias_R, gates);
   for (int t = 0; t < lstm.T; ++t) {
     const float *old_h = t == 0 ? h0 : y + (t - 1) * units, *old_c = t == 0 ? c0 : c;
     float* h = y + t * units;
-    simt::launch(step_kernel, divide_up(units, threads), threads, 0, nullptr, lstm, R, gates + t * 4 * units, old_h,
-                 old_c, h, c);
+    step_kernel<<<divide_up(units, threads), threads>>>(lstm, R, gates + t * 4 * units, old_h, old_c, h, c);
   }
 }
