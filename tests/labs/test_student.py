@@ -79,7 +79,8 @@ class Student(CommandTest):
         self.assertIn("host code touched the GPU's memory", self.failure_of(4, on_host))
         by_library = "#include <cudnn.h>\n" + mutate(BIAS, LAUNCH + "+ cudnnAddTensor(0, 0, 0, bias, 0, 0, y);\n")
         self.assertIn("It calls cudnnAddTensor", self.failure_of(4, by_library))
-        self.assertIn("must be in the one file", self.failure_of(4, f'#include "{COURSE.lab(4).solution}"\n'))
+        elsewhere = COURSE.lab(4).solution.with_name("second.cu")  # It needs no rewriting, so it compiles.
+        self.assertIn("must be in the one file", self.failure_of(4, f'#include "{elsewhere}"\n'))
 
     def test_an_answer_may_be_ordinary_cuda(self) -> None:
         launch = "add_bias_kernel<<<divide_up(elements, 256), 256>>>(elements, run_length, C, bias, y);"
