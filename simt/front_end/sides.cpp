@@ -69,7 +69,7 @@ std::map<int, std::string> find_calls_across_sides(const Passage& tokens, std::s
   std::map<int, std::string> reasons;
   for (const int i : calls) {
     const std::string name(tokens[i].text);
-    const int callee = names[name];
+    const int callee = names[tokens[i].text];
     if (callee == kernel) reasons[i] = name + " is a kernel, so it must be launched with <<<grid, block>>>";
     if (callee == host && (sides[i] == device || sides[i] == kernel))
       reasons[i] = "device code calls " + name + ", which lacks __device__, so nvcc would refuse it";
