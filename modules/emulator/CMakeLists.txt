@@ -10,4 +10,4 @@ target_compile_options(tierdnn_emulator PRIVATE $<$<CONFIG:Release>:-O2>)
 # The Hopper rung has 55 kernels, which leave their arithmetic to the emulator, and it runs only when asked for.
 set(hopper_files ${kernel_files})
 list(FILTER hopper_files INCLUDE REGEX "/convolution/hopper/[^/]+$")
-set_source_files_properties(${hopper_files} PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(${hopper_files} PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
