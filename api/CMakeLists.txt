@@ -7,6 +7,8 @@ target_compile_features(tierdnn INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_2
 target_link_libraries(tierdnn PRIVATE tierdnn_settings fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(tierdnn PRIVATE -fno-semantic-interposition $<$<CONFIG:Release>:-O2>)
 target_precompile_headers(tierdnn PRIVATE <algorithm> <functional> <vector> <fmt/format.h>)
+tierdnn_compile_together(tierdnn entry entry/*.cpp)
+tierdnn_compile_together(tierdnn runtime runtime/*.cpp)
 tierdnn_export_only(tierdnn ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 tierdnn_sanitize(tierdnn)
 

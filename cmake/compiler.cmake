@@ -17,6 +17,16 @@ endif()
 target_compile_options(tierdnn_settings INTERFACE
                        "$<$<COMPILE_LANGUAGE:CXX>:-std=c++20;${warnings}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>")
 
+# Compiles some of a target's files together. Each would otherwise spend seconds on the same templates, which the demo
+# waits for. The linter has already made sure that their private names do not clash.
+option(TIERDNN_UNITY_BUILD "Compile the host code in large units, which is quicker from clean" ON)
+function(tierdnn_compile_together target group)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${TIERDNN_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+  file(GLOB_RECURSE files ${ARGN})
+  list(FILTER files EXCLUDE REGEX "/main\\.cpp$") # The linter takes a program by itself.
+  set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${group})
+endfunction()
+
 # Hides every symbol that `map` does not list, and binds the target's calls to its own definitions.
 function(tierdnn_export_only target map)
   target_link_options(${target} PRIVATE LINKER:--version-script=${map} LINKER:-Bsymbolic)
