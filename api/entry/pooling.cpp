@@ -8,15 +8,11 @@
 
 using namespace tierdnn;
 
-namespace {
-
 struct PoolingSettings {
   cudnnPoolingMode_t mode;
   bool propagate_nan;
   Shape window, pad, stride;
 };
-
-}  // namespace
 
 struct cudnnPoolingStruct : Descriptor<PoolingSettings> {};
 

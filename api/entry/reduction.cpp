@@ -8,8 +8,6 @@
 
 using namespace tierdnn;
 
-namespace {
-
 struct ReductionSettings {
   cudnnReduceTensorOp_t op;
   cudnnDataType_t compute_type;
@@ -17,8 +15,6 @@ struct ReductionSettings {
   cudnnReduceTensorIndices_t indices;
   cudnnIndicesType_t indices_type;
 };
-
-}  // namespace
 
 struct cudnnReduceTensorStruct : Descriptor<ReductionSettings> {};
 
