@@ -6,7 +6,7 @@
 #include <memory>
 #include <type_traits>
 
-#include "simt/facts.hpp"
+#include "simt/device_properties.hpp"
 #include "simt/float16.hpp"
 
 namespace simt {

@@ -13,8 +13,8 @@ namespace simt {
 /// Starts all blocks at once, or fails if the GPU cannot hold them. After an ordinary launch, a block might wait for
 /// one that starts only when it has ended.
 template <class... Parameters, class... Arguments>
-void launch_together(void (*kernel)(Parameters...), dim3 grid, dim3 block, std::size_t shared_bytes, Stream stream,
-                     const Arguments&... arguments) {
+void launch_cooperative(void (*kernel)(Parameters...), dim3 grid, dim3 block, std::size_t shared_bytes, Stream stream,
+                        const Arguments&... arguments) {
 #ifdef __CUDACC__
   gpu::allow_shared_bytes(reinterpret_cast<const void*>(kernel), shared_bytes);
   cudaLaunchAttribute together{.id = cudaLaunchAttributeCooperative};

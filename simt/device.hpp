@@ -8,7 +8,7 @@
 #include <memory>
 #include <string>
 
-#include "simt/facts.hpp"
+#include "simt/device_properties.hpp"
 
 namespace simt {
 
@@ -27,7 +27,7 @@ class Device {
   virtual ~Device() = default;
 
   virtual const std::string& name() const = 0;
-  virtual const Facts& facts() const = 0;
+  virtual const DeviceProperties& properties() const = 0;
 
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* memory) noexcept = 0;

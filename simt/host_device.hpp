@@ -32,7 +32,7 @@ class HostDevice : public Device {
   explicit HostDevice(std::string name) : name_(std::move(name)) {}
 
   const std::string& name() const override { return name_; }
-  const Facts& facts() const override { return emulator_facts; }
+  const DeviceProperties& properties() const override { return emulator_properties; }
 
   void* allocate(std::size_t bytes) override { return ::operator new(bytes, alignment); }
   void release(void* memory) noexcept override { ::operator delete(memory, alignment); }

@@ -10,7 +10,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "simt/facts.hpp"
+#include "simt/device_properties.hpp"
 #include "simt/float16.hpp"
 
 #ifdef __CUDACC__

@@ -12,7 +12,7 @@
 namespace simt {
 
 /// What counts is the code, not the card: a new GPU may be running an old one's PTX.
-constexpr bool has_mma(const Facts& device) { return device.compiled_for >= 80; }
+constexpr bool has_mma(const DeviceProperties& device) { return device.compiled_for >= 80; }
 
 #ifdef __CUDACC__
 

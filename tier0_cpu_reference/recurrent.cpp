@@ -274,9 +274,9 @@ void run(const RecurrentBackwardWeights& p, const Context& context) {
 }  // namespace
 
 Rungs recurrent_rungs() {
-  return {with_recurrent_workspace(reference<RecurrentForward>(run)),
-          with_recurrent_workspace(reference<RecurrentBackwardData>(run)),
-          with_recurrent_workspace(reference<RecurrentBackwardWeights>(run))};
+  return {with_recurrent_workspace<RecurrentForward>(reference<RecurrentForward>(run)),
+          with_recurrent_workspace<RecurrentBackwardData>(reference<RecurrentBackwardData>(run)),
+          with_recurrent_workspace<RecurrentBackwardWeights>(reference<RecurrentBackwardWeights>(run))};
 }
 
 }  // namespace tierdnn::tier0

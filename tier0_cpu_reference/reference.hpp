@@ -40,8 +40,8 @@ IndexRange<Integer, 1 + sizeof...(Rest)> each_index(Integer first, Rest... rest)
 void in_parallel(int I, int J, const std::function<void(int, int)>& body);
 
 template <class Problem>
-Rung<Problem> reference(void (*run)(const Problem&, const Context&)) {
-  return {.about = {"reference", "the definition, summed in double and rounded once"}, .run = run};
+Rung reference(void (*run)(const Problem&, const Context&)) {
+  return make_rung<Problem>({"reference", "the definition, summed in double and rounded once"}, always, run);
 }
 
 }  // namespace tierdnn::tier0

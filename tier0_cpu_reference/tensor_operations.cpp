@@ -76,7 +76,7 @@ void run(const AddTensor& p, const Context&) {
 
 }  // namespace
 
-Rungs tensor_operation_rungs() {
+Rungs tensor_operations_rungs() {
   return {reference<AddTensor>(run), reference<TransformTensor>(run), reference<SetTensor>(run),
           reference<ScaleTensor>(run), reference<OpTensor>(run)};
 }

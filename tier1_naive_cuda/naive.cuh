@@ -45,8 +45,8 @@ __device__ inline Cell unflatten(std::int64_t i, int C, Point size) {
 // [unflatten]
 
 template <class Problem>
-Rung<Problem> naive(void (*run)(const Problem&, const Context&)) {
-  return {.about = {"naive", "the definition's outer loops, handed to threads"}, .run = run};
+Rung naive(void (*run)(const Problem&, const Context&)) {
+  return make_rung<Problem>({"naive", "the definition's outer loops, handed to threads"}, always, run);
 }
 
 }  // namespace tierdnn::tier1

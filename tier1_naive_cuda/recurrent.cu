@@ -170,9 +170,9 @@ void run(const RecurrentBackwardWeights& p, const Context& context) {
 }  // namespace
 
 Rungs recurrent_rungs() {
-  return {with_recurrent_workspace(naive<RecurrentForward>(run)),
-          with_recurrent_workspace(naive<RecurrentBackwardData>(run)),
-          with_recurrent_workspace(naive<RecurrentBackwardWeights>(run))};
+  return {with_recurrent_workspace<RecurrentForward>(naive<RecurrentForward>(run)),
+          with_recurrent_workspace<RecurrentBackwardData>(naive<RecurrentBackwardData>(run)),
+          with_recurrent_workspace<RecurrentBackwardWeights>(naive<RecurrentBackwardWeights>(run))};
 }
 
 }  // namespace tierdnn::tier1

@@ -75,7 +75,7 @@ void run(const AddTensor& p, const Context& context) {
 
 }  // namespace
 
-Rungs tensor_operation_rungs() {
+Rungs tensor_operations_rungs() {
   return {naive<AddTensor>(run), naive<TransformTensor>(run), naive<SetTensor>(run), naive<ScaleTensor>(run),
           naive<OpTensor>(run)};
 }

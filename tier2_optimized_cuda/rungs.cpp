@@ -1,13 +1,11 @@
 /// @file
 /// Tier 2: a ladder for each primitive. Whatever no rung here accepts falls to tier 1.
-#include "api/contract/rung.hpp"
+#include "api/contract/primitives.hpp"
 
 namespace tierdnn::tier2 {
 
-Rungs recurrent_rungs();
-Rungs convolution_rungs();
-Rungs memory_bound_rungs();
+TIERDNN_FOR_EACH_PRIMITIVE(TIERDNN_DECLARE_RUNGS)
 
-Rungs rungs() { return join({convolution_rungs(), memory_bound_rungs(), recurrent_rungs()}); }
+Rungs rungs() { return join({TIERDNN_FOR_EACH_PRIMITIVE(TIERDNN_CALL_RUNGS)}); }
 
 }  // namespace tierdnn::tier2

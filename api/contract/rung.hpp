@@ -7,93 +7,88 @@
 #include <string_view>
 #include <vector>
 
-#include "simt/facts.hpp"
-
-namespace simt {
-class Blas;
-}  // namespace simt
+#include "api/contract/schedule.hpp"
 
 namespace tierdnn {
 
-/// What a rung may use besides its problem. Other calls may be running, so it writes only to its outputs, to this
-/// workspace and to a simt::Scratch of its own.
-struct Context {
-  simt::Stream stream;
-  simt::Facts device;
-  simt::Blas* blas;  ///< Tier 2 only.
-  void* workspace;   ///< As large as the rung asked for, and aligned to 16 bytes.
-};
-
 /// A rung's answer to "can you run this?".
-struct Verdict {
+struct Support {
   const char* reason_to_decline = nullptr;
 };
 
-inline constexpr Verdict accept{};
-constexpr Verdict decline(const char* reason) { return {reason}; }
+inline constexpr Support accept{};
+constexpr Support decline(const char* reason) { return {reason}; }
 
-constexpr Verdict first_objection(std::initializer_list<Verdict> verdicts) {
-  for (const Verdict verdict : verdicts) {
-    if (verdict.reason_to_decline) return verdict;
+constexpr Support first_objection(std::initializer_list<Support> verdicts) {
+  for (const Support support : verdicts) {
+    if (support.reason_to_decline) return support;
   }
   return accept;
 }
 
 /// What a rung says about itself.
-struct About {
+struct RungInfo {
   const char* name;
   const char* idea;
   int algorithm = 0;          ///< For a convolution, the value of cuDNN's `algo` argument that asks for this rung.
   bool tensor_cores = false;  ///< Whether it uses them where the math type allows.
-  bool steady = false;      ///< Whether its verdict and workspace depend on nothing but the problem's line and tensors.
+  bool steady = false;      ///< Whether its answer and workspace depend on nothing but the problem's line and tensors.
   bool on_request = false;  ///< Whether it runs only when asked for, since one value can spoil unrelated results.
 };
 
+// [rung]
 /// A rung has no state. Its problem is valid, and every pointer is one that the rung's device can use.
-template <class Problem>
+/// The problem's type is hidden here, so that one list and one planner serve every operation.
 struct Rung {
-  About about;
-  Verdict (*applies)(const Problem&, const Context&) = [](const Problem&, const Context&) { return accept; };
-  void (*run)(const Problem&, const Context&);
-  std::size_t (*workspace)(const Problem&, const Context&) = [](const Problem&, const Context&) {
-    return std::size_t{0};
-  };
-  /// An estimate in microseconds, for ladders whose best rung depends on the problem. The cheapest goes first.
-  double (*cost)(const Problem&, const Context&) = nullptr;
-};
+  void run(const void* problem, const Context& context) const { follow(problem, context, Schedule::Purpose::run); }
+  std::size_t workspace_bytes(const void* problem, const Context& context) const {
+    return follow(problem, context, Schedule::Purpose::find_workspace).workspace_bytes();
+  }
+  /// An estimate in microseconds. Of the rungs that apply, the cheapest goes first.
+  double cost(const void* problem, const Context& context) const {
+    return follow(problem, context, Schedule::Purpose::find_cost).cost;
+  }
 
-/// A rung with its problem's type hidden, so that one list and one dispatcher serve every operation.
-struct AnyRung {
-  template <class Problem>
-  AnyRung(const Rung<Problem>& rung)
-      : operation(Problem::operation),
-        about(rung.about),
-        applies(untyped(rung.applies)),
-        workspace(untyped(rung.workspace)),
-        run(untyped(rung.run)),
-        cost(rung.cost ? untyped(rung.cost) : nullptr) {}
-
-  template <class Result>
-  using Step = std::function<Result(const void* problem, const Context&)>;
+  Schedule follow(const void* problem, const Context& context, Schedule::Purpose purpose) const {
+    Schedule steps(context, purpose);
+    schedule(problem, steps);
+    return steps;
+  }
 
   std::string_view operation;
-  About about;
-  Step<Verdict> applies;
-  Step<std::size_t> workspace;
-  Step<void> run;
-  Step<double> cost;  ///< May be empty.
-
- private:
-  template <class Result, class Problem>
-  static Step<Result> untyped(Result (*step)(const Problem&, const Context&)) {
-    return [step](const void* problem, const Context& context) {
-      return step(*static_cast<const Problem*>(problem), context);
-    };
-  }
+  RungInfo info;
+  std::function<Support(const void* problem, const Context&)> applies;
+  std::function<void(const void* problem, Schedule&)> schedule;
 };
+// [rung]
+
+template <class Problem>
+using Applies = Support (*)(const Problem&, const Context&);
+
+template <class Problem>
+Support always(const Problem&, const Context&) {
+  return accept;
+}
+
+template <class Problem>
+Rung make_rung(RungInfo info, Applies<Problem> applies, void (*schedule)(const Problem&, Schedule&)) {
+  return {Problem::operation, info,
+          [=](const void* p, const Context& context) { return applies(*static_cast<const Problem*>(p), context); },
+          [=](const void* p, Schedule& steps) { schedule(*static_cast<const Problem*>(p), steps); }};
+}
+
+/// The same for a schedule of one step, with no workspace and no estimate.
+template <class Problem>
+Rung make_rung(RungInfo info, Applies<Problem> applies, void (*run)(const Problem&, const Context&)) {
+  return {Problem::operation, info,
+          [=](const void* p, const Context& context) { return applies(*static_cast<const Problem*>(p), context); },
+          [=](const void* p, Schedule& steps) {
+            steps.add(Schedule::no_estimate, [&] { run(*static_cast<const Problem*>(p), steps.context); });
+          }};
+}
 
 /// Rungs in order of preference.
-using Rungs = std::vector<AnyRung>;
+using Rungs = std::vector<Rung>;
 
 inline Rungs join(std::initializer_list<Rungs> lists) {
   Rungs all;
@@ -101,7 +96,7 @@ inline Rungs join(std::initializer_list<Rungs> lists) {
   return all;
 }
 
-/// Each tier lists its rungs in its own rungs.cpp.
+/// Every rung of a tier.
 namespace tier0 {
 Rungs rungs();
 }  // namespace tier0

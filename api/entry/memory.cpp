@@ -31,7 +31,7 @@ cudnnStatus_t tierdnnMalloc(cudnnHandle_t handle, void** memory, size_t bytes) {
     Handle& state = handle_of(handle);
     state.forbid_capture("allocating");
     simt::Allocation allocation = allocate(state.device(), bytes);
-    if (!state.device().facts().is_gpu) {
+    if (!state.device().properties().is_gpu) {
       const std::scoped_lock lock(host_allocations().mutex);
       host_allocations().pointers.insert(allocation.get());
     }

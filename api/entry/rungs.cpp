@@ -23,7 +23,7 @@ cudnnStatus_t tierdnnRegisterRung(cudnnHandle_t handle, const tierdnnRung_t* run
     const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
     require(!name.empty() && std::ranges::all_of(name, is_plain),
             "rung->name is '{}', but must be letters, digits and underscores", name);
-    require(std::ranges::count(reference_rungs(), operation, &AnyRung::operation) > 0,
+    require(std::ranges::count(reference_rungs(), operation, &Rung::operation) > 0,
             "rung->operation is '{}', which is none of those in `tierdnn list`", operation);
     for (const tierdnnRung_t& other : state.all_rungs()) {
       require(other.operation != operation || other.name != name, "{} already has a rung named {}", operation, name);

@@ -62,8 +62,8 @@ cudnnStatus_t tierdnnSetRung(cudnnHandle_t handle, const char* name) {
 cudnnStatus_t tierdnnGetLastRung(cudnnHandle_t handle, const char** name) {
   return entry([&] {
     REQUIRE_NON_NULL(name);
-    const AnyRung* rung = handle_of(handle).last_choice.rung;
-    *name = rung ? rung->about.name : nullptr;
+    const Rung* rung = handle_of(handle).last_choice.rung;
+    *name = rung ? rung->info.name : nullptr;
   });
 }
 
@@ -73,7 +73,7 @@ cudnnStatus_t tierdnnGetDeclineReason(cudnnHandle_t handle, const char* name, co
     REQUIRE_NON_NULL(name, reason);
     *reason = nullptr;
     for (const Choice::Declined& declined : choice.declined) {
-      if (std::string_view(name) == declined.rung->about.name) *reason = declined.reason;
+      if (std::string_view(name) == declined.rung->info.name) *reason = declined.reason;
     }
   });
 }

@@ -15,11 +15,11 @@ namespace tierdnn {
 /// Which rung takes a call, and why those ahead of it did not.
 struct Choice {
   struct Declined {
-    const AnyRung* rung;
+    const Rung* rung;
     const char* reason;
   };
 
-  const AnyRung* rung = nullptr;
+  const Rung* rung = nullptr;
   std::size_t workspace_bytes = 0;
   std::vector<Declined> declined;
 };

@@ -31,7 +31,7 @@ void offer_to_registered(const Handle& handle, const Call& call, Choice& choice)
   bool taken = false;
   for (const RegisteredRung& own : handle.registered) {
     if (own.about().tier != handle.tier() || own.record().operation != call.operation) continue;
-    if (choice.rung->about.name == handle.forced_rung()) return;
+    if (choice.rung->info.name == handle.forced_rung()) return;
     if (const char* reason = own.reason_to_decline(call, handle.stream)) {
       choice.declined.push_back({&own.record(), reason});
     } else if (!std::exchange(taken, true) || own.about().name == handle.forced_rung()) {
@@ -44,19 +44,19 @@ void offer_to_registered(const Handle& handle, const Call& call, Choice& choice)
 // [choose]
 Choice ask_the_ladder(Handle& handle, const Call& call, std::size_t workspace_limit) {
   const Context context = handle.context();
-  const std::vector<const AnyRung*> ladder = handle.ladder(call.operation);
+  const std::vector<const Rung*> ladder = handle.ladder(call.operation);
   // A forced rung goes first, then the family that the caller's algorithm names, then the rest; each by cost.
-  const auto turn_of = [&](const AnyRung* rung) {
-    if (rung->about.name == handle.forced_rung()) return 0;
-    return rung != ladder.back() && rung->about.algorithm == call.algorithm ? 1 : 2;
+  const auto turn_of = [&](const Rung* rung) {
+    if (rung->info.name == handle.forced_rung()) return 0;
+    return rung != ladder.back() && rung->info.algorithm == call.algorithm ? 1 : 2;
   };
 
   Choice choice;
   for (int turn = 0; turn < 3; ++turn) {
-    std::multimap<double, const AnyRung*> by_cost;
-    for (const AnyRung* rung : ladder) {
+    std::multimap<double, const Rung*> by_cost;
+    for (const Rung* rung : ladder) {
       if (turn_of(rung) != turn) continue;
-      if (turn == 2 && rung->about.on_request) {
+      if (turn == 2 && rung->info.on_request) {
         choice.declined.push_back({rung, "it runs only when its name or its algorithm is given"});
       } else if (const char* reason = rung->applies(call.problem, context).reason_to_decline) {
         choice.declined.push_back({rung, reason});
@@ -66,7 +66,7 @@ Choice ask_the_ladder(Handle& handle, const Call& call, std::size_t workspace_li
     }
     for (const auto& [cost, rung] : by_cost) {
       choice.rung = rung;
-      choice.workspace_bytes = rung->workspace(call.problem, context);
+      choice.workspace_bytes = rung->workspace_bytes(call.problem, context);
       if (choice.workspace_bytes <= workspace_limit) return choice;
       choice.declined.push_back({rung, "the workspace is too small"});
     }
@@ -98,16 +98,16 @@ std::string situation_of(const Handle& handle, const Call& call, std::size_t lim
 // [recall]
 /// Unless a remembered rung is steady it is asked once more, so that it never gets a call that it would decline.
 bool still_holds(const Choice& choice, const Call& call, const Context& context) {
-  const AnyRung& rung = *choice.rung;
-  return rung.about.steady || (!rung.applies(call.problem, context).reason_to_decline &&
-                               rung.workspace(call.problem, context) == choice.workspace_bytes);
+  const Rung& rung = *choice.rung;
+  return rung.info.steady || (!rung.applies(call.problem, context).reason_to_decline &&
+                              rung.workspace_bytes(call.problem, context) == choice.workspace_bytes);
 }
 // [recall]
 
 }  // namespace
 
-double estimated_cost(const AnyRung& rung, const Call& call, const Context& context) {
-  return rung.cost ? rung.cost(call.problem, context) : std::numeric_limits<double>::infinity();
+double estimated_cost(const Rung& rung, const Call& call, const Context& context) {
+  return rung.cost(call.problem, context);
 }
 
 Choice choose(Handle& handle, const Call& call, std::size_t workspace_limit) {

@@ -13,7 +13,7 @@ namespace tierdnn {
 inline constexpr std::size_t unlimited = SIZE_MAX;
 
 /// The estimate of a rung that applies. One that gives none comes last.
-double estimated_cost(const AnyRung& rung, const Call& call, const Context& context);
+double estimated_cost(const Rung& rung, const Call& call, const Context& context);
 
 /// The best rung that applies and whose workspace fits. There always is one, since tiers 0 and 1 never decline.
 Choice choose(Handle& handle, const Call& call, std::size_t workspace_limit);

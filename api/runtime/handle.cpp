@@ -90,7 +90,7 @@ void Handle::select(int tier, tierdnnDevice_t device_kind) {
   module_ = module;
 }
 
-void Handle::run(const AnyRung& rung, const Call& call, Workspace workspace) {
+void Handle::run(const Rung& rung, const Call& call, Workspace workspace) {
   for (const RegisteredRung& own : registered) {
     if (&own.record() == &rung) return own.run(call, stream);
   }
@@ -111,10 +111,10 @@ void Handle::forbid_capture(const char* activity) const {
   require_support(!gpu_ || !gpu_->capturing(stream), "{} cannot be captured in a CUDA graph", activity);
 }
 
-std::vector<const AnyRung*> Handle::ladder(std::string_view operation) const {
-  std::vector<const AnyRung*> found;
+std::vector<const Rung*> Handle::ladder(std::string_view operation) const {
+  std::vector<const Rung*> found;
   const auto search = [&](const Rungs& rungs) {
-    for (const AnyRung& rung : rungs) {
+    for (const Rung& rung : rungs) {
       if (rung.operation == operation) found.push_back(&rung);
     }
   };
@@ -131,7 +131,7 @@ std::vector<tierdnnRung_t> Handle::all_rungs() const {
     for (const RegisteredRung& own : registered) {
       if (own.about().tier == tier) all.push_back(own.about());
     }
-    for (const AnyRung& rung : *rungs) all.push_back({rung.operation.data(), rung.about.name, tier, rung.about.idea});
+    for (const Rung& rung : *rungs) all.push_back({rung.operation.data(), rung.info.name, tier, rung.info.idea});
     ++tier;
   }
   return all;

@@ -34,15 +34,15 @@ class Handle {
   simt::Device& host() { return host_; }
   /// Where the current tier computes.
   simt::Device& device() { return tier_ > 0 && device_kind_ == TIERDNN_DEVICE_GPU ? *gpu_ : host_; }
-  Context context(void* workspace = nullptr) { return {stream, device().facts(), blas_.get(), workspace}; }
+  Context context(void* workspace = nullptr) { return {stream, device().properties(), blas_.get(), workspace}; }
   /// Runs the rung. On the checked device, its kernels may touch nothing but the operands, this workspace and its
   /// scratch.
-  void run(const AnyRung& rung, const Call& call, Workspace workspace);
+  void run(const Rung& rung, const Call& call, Workspace workspace);
   /// Refuses if the stream is recording a CUDA graph, which `activity` would break.
   void forbid_capture(const char* activity) const;
 
   /// The current tier's rungs for one operation, in order of preference.
-  std::vector<const AnyRung*> ladder(std::string_view operation) const;
+  std::vector<const Rung*> ladder(std::string_view operation) const;
   /// Every rung of every tier.
   std::vector<tierdnnRung_t> all_rungs() const;
 

@@ -9,10 +9,6 @@
 namespace tierdnn {
 namespace {
 
-struct AnyProblem {
-  static constexpr const char* operation = "";
-};
-
 tierdnnOperand_t publish(const Operand& operand) {
   const Tensor& tensor = *operand.tensor;
   tierdnnOperand_t published{tensor.name, tensor.type, tensor.shape.rank, {}, {}, tensor.data, operand.written};
@@ -40,12 +36,10 @@ RegisteredRung::RegisteredRung(const tierdnnRung_t& about, tierdnnRungCallback_t
       name_(about.name),
       idea_(about.idea ? about.idea : ""),
       tier_(about.tier),
-      record_(Rung<AnyProblem>{{name_.c_str(), idea_.c_str()}}),
+      record_{operation_, {name_.c_str(), idea_.c_str()}},
       declines_(declines),
       run_(run),
-      user_(user) {
-  record_.operation = operation_;
-}
+      user_(user) {}
 
 const char* RegisteredRung::reason_to_decline(const Call& call, simt::Stream stream) const {
   const auto has_vectors = [](const Operand& operand) { return operand.tensor->lanes > 1; };

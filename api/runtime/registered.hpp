@@ -18,7 +18,7 @@ class RegisteredRung {
 
   tierdnnRung_t about() const { return {operation_.c_str(), name_.c_str(), tier_, idea_.c_str()}; }
   /// Stands for it in a Choice. Only the names in it are of use, since the callbacks need the whole call.
-  const AnyRung& record() const { return record_; }
+  const Rung& record() const { return record_; }
 
   const char* reason_to_decline(const Call& call, simt::Stream stream) const;
   void run(const Call& call, simt::Stream stream) const;
@@ -28,7 +28,7 @@ class RegisteredRung {
 
   std::string operation_, name_, idea_;
   int tier_;
-  AnyRung record_;
+  Rung record_;
   tierdnnRungCallback_t declines_, run_;
   void* user_;
 };

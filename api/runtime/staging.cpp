@@ -80,7 +80,7 @@ Staging::Staging(Handle& handle, const std::vector<Operand>& operands, Workspace
     if (operand.tensor->data != nullptr && misplaced(operand.tensor->data)) to_move.push_back(operand);
   }
   const bool moves_workspace = workspace.bytes > 0 && misplaced(workspace.data);
-  const bool on_gpu = handle.device().facts().is_gpu;
+  const bool on_gpu = handle.device().properties().is_gpu;
   if (on_gpu && to_move.empty() && !moves_workspace) return;
   handle.forbid_capture(on_gpu ? "a call with a pageable host pointer" : "a call that runs on the CPU");
 
@@ -92,7 +92,7 @@ Staging::Staging(Handle& handle, const std::vector<Operand>& operands, Workspace
 
 bool Staging::misplaced(const void* memory) const {
   const simt::Device& gpu = *handle_.gpu();
-  if (!handle_.device().facts().is_gpu) return gpu.owns(memory);
+  if (!handle_.device().properties().is_gpu) return gpu.owns(memory);
   // A graph cannot wait for a copy, so it uses whatever it can reach where that lies.
   return !gpu.owns(memory) && !(gpu.capturing(handle_.stream) && gpu.can_reach(memory));
 }

@@ -30,20 +30,20 @@ class ProfilerRange {
 };
 
 const char* place_of(Handle& handle) {
-  if (handle.device().facts().is_gpu) return "gpu";
+  if (handle.device().properties().is_gpu) return "gpu";
   return handle.tier() == 0 ? "cpu" : "emulated";
 }
 
 std::string trace_line(Handle& handle, const Call& call, const Choice& choice, const std::string& problem,
                        std::optional<double> seconds) {
   std::string line =
-      fmt::format("{} | tier {} {} | {} | {}", problem, handle.tier(), place_of(handle), choice.rung->about.name,
+      fmt::format("{} | tier {} {} | {} | {}", problem, handle.tier(), place_of(handle), choice.rung->info.name,
                   seconds ? fmt::format("{:.1f} us", 1e6 * *seconds) : "captured");
-  if (handle.tier() == 2 && call.algorithm && call.algorithm != choice.rung->about.algorithm) {
+  if (handle.tier() == 2 && call.algorithm && call.algorithm != choice.rung->info.algorithm) {
     line += fmt::format(" | in place of algorithm {}", *call.algorithm);
   }
   for (const auto& [rung, reason] : choice.declined) {
-    line += fmt::format(" | {} declined: {}", rung->about.name, reason);
+    line += fmt::format(" | {} declined: {}", rung->info.name, reason);
   }
   return line;
 }
@@ -51,13 +51,13 @@ std::string trace_line(Handle& handle, const Call& call, const Choice& choice, c
 }  // namespace
 
 void run_and_trace(Handle& handle, const Call& call, const Choice& choice, const std::function<void()>& run) {
-  [[maybe_unused]] const ProfilerRange operation(call.operation.data()), rung(choice.rung->about.name);
+  [[maybe_unused]] const ProfilerRange operation(call.operation.data()), rung(choice.rung->info.name);
   Summary* summary = Summary::get();
   if (summary == nullptr && handle.trace() == nullptr) return run();
 
   const std::string problem = ProblemLine::of(call);
   const std::string summarised = fmt::format(FMT_COMPILE("{}\t{}\t{}\t{}\t{}"), call.operation, handle.tier(),
-                                             place_of(handle), choice.rung->about.name, problem);
+                                             place_of(handle), choice.rung->info.name, problem);
   const bool sampled = summary && summary->count(summarised);
 
   std::optional<double> seconds;

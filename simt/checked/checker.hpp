@@ -53,7 +53,7 @@ inline constinit HostGate host_gate;
 using emulator::Outcome;
 
 /// On a block's static and dynamic shared memory together. CUDA's runtime lowers it for a kernel that has not asked.
-inline std::size_t shared_limit = emulator_facts.shared_bytes_per_block;
+inline std::size_t shared_limit = emulator_properties.shared_bytes_per_block;
 
 /// If set, it is called after each block, with the share of the grid that is done.
 inline void (*on_progress)(double share) = nullptr;

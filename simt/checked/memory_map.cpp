@@ -22,7 +22,7 @@ constexpr int far_bytes = 1 << 24;
 // The attribute gives each a section of its own, to be sorted.
 [[gnu::section(".bss.before_shared")]] alignas(2 * slot_bytes) std::byte before_slots[slot_bytes];
 [[gnu::section(".bss.after_shared")]] alignas(slot_bytes / 2) struct {
-  std::byte gap[slot_bytes], dynamic[emulator_facts.shared_bytes_per_block], last_gap[slot_bytes];
+  std::byte gap[slot_bytes], dynamic[emulator_properties.shared_bytes_per_block], last_gap[slot_bytes];
 } after_slots;
 
 Region region_of(const Buffer& buffer) {

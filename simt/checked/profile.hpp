@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "simt/facts.hpp"
+#include "simt/device_properties.hpp"
 
 namespace simt::checked {
 

@@ -20,7 +20,7 @@
 
 namespace simt::emulator {
 
-alignas(1024) inline std::array<std::byte, emulator_facts.shared_bytes_per_block> dynamic_shared_bytes;
+alignas(1024) inline std::array<std::byte, emulator_properties.shared_bytes_per_block> dynamic_shared_bytes;
 
 /// A block whose threads all wait for the rest of the grid.
 struct ParkedBlock {

@@ -28,9 +28,9 @@ std::string why_refused(dim3 grid, dim3 block, std::size_t shared_bytes) {
     return refusal + "a block of " + text_of({block.x, block.y, block.z}) +
            ": it holds 1 to 1024 threads, at most 64 along z";
   }
-  if (shared_bytes > emulator_facts.shared_bytes_per_block) {
+  if (shared_bytes > emulator_properties.shared_bytes_per_block) {
     return refusal + std::to_string(shared_bytes) + " bytes of shared memory: the limit is " +
-           std::to_string(emulator_facts.shared_bytes_per_block);
+           std::to_string(emulator_properties.shared_bytes_per_block);
   }
   return "";
 }

@@ -4,9 +4,9 @@
 
 #include <type_traits>
 
+#include "simt/device_properties.hpp"
 #include "simt/emulator/keywords.hpp"
 #include "simt/emulator/unsupported.hpp"
-#include "simt/facts.hpp"
 
 using cudaStream_t = simt::Stream;
 

@@ -101,17 +101,17 @@ class GpuDevice : public Device {
     cudaFuncAttributes any_kernel{};
     check(cudaFuncGetAttributes(&any_kernel, keep_busy_kernel), "loading kernels that were built for another GPU");
     name_ = properties.name;
-    facts_ = {.is_gpu = true,
-              .compute_capability = 10 * properties.major + properties.minor,
-              .compiled_for = any_kernel.ptxVersion,
-              .multiprocessors = properties.multiProcessorCount,
-              .shared_bytes_per_block = static_cast<int>(properties.sharedMemPerBlockOptin)};
+    properties_ = {.is_gpu = true,
+                   .compute_capability = 10 * properties.major + properties.minor,
+                   .compiled_for = any_kernel.ptxVersion,
+                   .multiprocessors = properties.multiProcessorCount,
+                   .shared_bytes_per_block = static_cast<int>(properties.sharedMemPerBlockOptin)};
     cache_bytes_ = properties.l2CacheSize;
     max_pitch_ = properties.memPitch;
   }
 
   const std::string& name() const override { return name_; }
-  const Facts& facts() const override { return facts_; }
+  const DeviceProperties& properties() const override { return properties_; }
 
   void* allocate(std::size_t bytes) override {
     void* memory = nullptr;
@@ -185,7 +185,7 @@ class GpuDevice : public Device {
 
  private:
   std::string name_;
-  Facts facts_{};
+  DeviceProperties properties_{};
   std::size_t cache_bytes_ = 0;
   std::size_t max_pitch_ = 0;
 };

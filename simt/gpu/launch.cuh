@@ -4,7 +4,7 @@
 
 #include <cstddef>
 
-#include "simt/facts.hpp"
+#include "simt/device_properties.hpp"
 #include "simt/gpu/check.hpp"
 
 namespace simt {

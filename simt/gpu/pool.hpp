@@ -7,7 +7,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "simt/facts.hpp"
+#include "simt/device_properties.hpp"
 
 namespace simt::gpu {
 

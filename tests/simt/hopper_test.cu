@@ -16,7 +16,8 @@ using Cells = std::vector<std::uint16_t>;
 
 Device& device() {
   static const auto opened = open_device();
-  if (opened->facts().is_gpu && opened->facts().compute_capability != 90) std::exit(77);  // CTest's "skipped".
+  if (opened->properties().is_gpu && opened->properties().compute_capability != 90)
+    std::exit(77);  // CTest's "skipped".
   return *opened;
 }
 

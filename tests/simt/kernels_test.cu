@@ -9,7 +9,7 @@
 #include "simt/device.hpp"
 #include "simt/kernel.cuh"
 #include "simt/mma.cuh"
-#include "tier2_optimized_cuda/common/divisor.cuh"
+#include "tier2_optimized_cuda/common/fast_divmod.cuh"
 
 namespace {
 
@@ -220,7 +220,7 @@ TEST_CASE("atomics") {
 TEST_CASE("bit intrinsics and warp reductions") {
   using Words = std::vector<unsigned>;
   CHECK(after(use_bit_intrinsics, 1, 4, Words(4)) == Words{0x77005533, 5, 6, 0x3C00});
-  if (simt::has_mma(simt::open_device()->facts())) CHECK(after(reduce_warp, 1, 32, Ints(3)) == Ints{496, -26, 5});
+  if (simt::has_mma(simt::open_device()->properties())) CHECK(after(reduce_warp, 1, 32, Ints(3)) == Ints{496, -26, 5});
 }
 
 TEST_CASE("16-bit conversions round to nearest, ties to even") {

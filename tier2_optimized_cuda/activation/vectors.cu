@@ -33,8 +33,8 @@ struct Backward {
   Activation f;
 };
 
-Verdict applies(const ActivationForward& p, const Context&) { return small_types_and_offsets({p.x, p.y}); }
-Verdict applies(const ActivationBackward& p, const Context&) { return small_types_and_offsets({p.x, p.y, p.dy, p.dx}); }
+Support applies(const ActivationForward& p, const Context&) { return small_types_and_offsets({p.x, p.y}); }
+Support applies(const ActivationBackward& p, const Context&) { return small_types_and_offsets({p.x, p.y, p.dy, p.dx}); }
 
 void run(const ActivationForward& p, const Context& context) {
   with_small_type(p.x.type, [&]<class T>() { map<T>(Forward{p.f}, {p.x}, p.y, p.blend, context.stream); });
@@ -51,9 +51,8 @@ void run(const ActivationBackward& p, const Context& context) {
 
 }  // namespace
 
-Rungs activation_rungs() {
-  return {Rung<ActivationForward>{.about = map_about, .applies = applies, .run = run},
-          Rung<ActivationBackward>{.about = map_about, .applies = applies, .run = run}};
+Rungs activation_vectors_rungs() {
+  return {make_rung<ActivationForward>(map_info, applies, run), make_rung<ActivationBackward>(map_info, applies, run)};
 }
 
 }  // namespace tierdnn::tier2

@@ -96,18 +96,23 @@ struct Jobs {
 
 /// Statistics that the caller did not save are found again, and wait in scratch memory.
 template <Strategy strategy>
-Rung<BatchNormBackward> rung() {
+Rung rung() {
   Rung rung = team_rung<BatchNormBackward, Jobs, strategy>();
-  rung.run = [](const BatchNormBackward& given, const Context& context) {
-    BatchNormBackward p = given;
-    const std::size_t bytes = p.saved_mean.data ? 0 : p.scale.span_bytes();
-    const simt::Scratch statistics(context.stream, 2 * bytes);
-    if (!p.saved_mean.data) {
-      p.saved_mean.data = statistics.data();
-      p.saved_inverse_std.data = statistics.data<std::byte>() + bytes;
-      find_statistics(p, p.saved_mean, p.saved_inverse_std, context);
-    }
-    Jobs::with_job(p, [&](const auto& job) { job.run(strategy, context); });
+  rung.schedule = [gradients = rung.schedule](const void* given, Schedule& schedule) {
+    BatchNormBackward p = *static_cast<const BatchNormBackward*>(given);
+    const Context& context = schedule.context;
+    Schedule dry_run(context, Schedule::Purpose::find_cost);
+    gradients(&p, dry_run);
+    schedule.add(dry_run.cost, [&] {
+      const std::size_t bytes = p.saved_mean.data ? 0 : p.scale.span_bytes();
+      const simt::Scratch statistics(context.stream, 2 * bytes);
+      if (!p.saved_mean.data) {
+        p.saved_mean.data = statistics.data();
+        p.saved_inverse_std.data = statistics.data<std::byte>() + bytes;
+        find_statistics(p, p.saved_mean, p.saved_inverse_std, context);
+      }
+      Jobs::with_job(p, [&](const auto& job) { job.run(strategy, context); });
+    });
   };
   return rung;
 }

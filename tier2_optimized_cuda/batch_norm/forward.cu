@@ -174,8 +174,7 @@ void find_statistics(const BatchNormProblem& p, const Tensor& mean, const Tensor
 
 Rungs batch_norm_forward_rungs() {
   Rung inference = team_rung<BatchNormInference, Jobs, Strategy::team>();
-  inference.about = {"vectors", "a thread keeps its channels' factors in registers for many 16-byte loads"};
-  inference.cost = nullptr;
+  inference.info = {"vectors", "a thread keeps its channels' factors in registers for many 16-byte loads"};
   return join({{inference}, team_ladder<BatchNormTraining, Jobs>()});
 }
 

@@ -55,7 +55,7 @@ Tensor numbering(const Shape& shape, unsigned chosen) {
   return numbers;
 }
 
-Verdict small_types_and_offsets(std::initializer_list<Tensor> tensors) {
+Support small_types_and_offsets(std::initializer_list<Tensor> tensors) {
   constexpr std::int64_t limit = INT32_MAX - (1 << 16);  // A last block's indices may run a little past the end.
   for (const Tensor& tensor : tensors) {
     if (tensor.type == CUDNN_DATA_DOUBLE || is_integer(tensor.type)) {

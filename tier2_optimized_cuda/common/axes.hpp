@@ -37,6 +37,6 @@ bool holds_vectors(const Tensor& tensor, int k, const Axes& axes, int width);
 Tensor numbering(const Shape& shape, unsigned chosen = ~0U);
 
 /// Where the kernels for memory-bound primitives apply: to float, half and bfloat16, with offsets that fit in an int.
-Verdict small_types_and_offsets(std::initializer_list<Tensor> tensors);
+Support small_types_and_offsets(std::initializer_list<Tensor> tensors);
 
 }  // namespace tierdnn::tier2

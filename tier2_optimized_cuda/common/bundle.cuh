@@ -15,14 +15,14 @@
 #pragma once
 
 #include "api/contract/views.hpp"
-#include "simt/overlap.cuh"
+#include "simt/dependent_launch.cuh"
 #include "tier2_optimized_cuda/common/axes.hpp"
-#include "tier2_optimized_cuda/common/divisor.cuh"
+#include "tier2_optimized_cuda/common/fast_divmod.cuh"
 #include "tier2_optimized_cuda/common/vector.cuh"
 
 namespace tierdnn::tier2 {
 
-inline constexpr About bundle_about{"bundles", "a thread works out one cell's geometry for several channels"};
+inline constexpr RungInfo bundle_info{"bundles", "a thread works out one cell's geometry for several channels"};
 inline constexpr int bundle_threads = 128;
 
 struct Cell {
@@ -71,7 +71,7 @@ class Cells {
   int C_, width_, bundles_, count_;
   Point size_;
   bool channels_last_;
-  Divisor inner_, w_, h_, d_, outer_;
+  FastDivmod inner_, w_, h_, d_, outer_;
 };
 
 /// The running thread's number, once the kernel may touch memory.
@@ -82,7 +82,7 @@ __device__ inline int begin_thread() {
 
 template <class... Parameters, class... Arguments>
 void launch_threads(int count, simt::Stream stream, void (*kernel)(Parameters...), const Arguments&... arguments) {
-  simt::launch_overlapped(kernel, simt::divide_up(count, bundle_threads), bundle_threads, 0, stream, arguments...);
+  simt::launch_dependent(kernel, simt::divide_up(count, bundle_threads), bundle_threads, 0, stream, arguments...);
 }
 
 /// An ImageView that moves bundles. `Adjacent` says that each is an aligned vector.

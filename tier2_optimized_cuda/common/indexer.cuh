@@ -3,7 +3,7 @@
 #pragma once
 
 #include "tier2_optimized_cuda/common/axes.hpp"
-#include "tier2_optimized_cuda/common/divisor.cuh"
+#include "tier2_optimized_cuda/common/fast_divmod.cuh"
 
 namespace tierdnn::tier2 {
 
@@ -32,7 +32,7 @@ class Indexer {
 
  private:
   struct Inner {
-    Divisor size;
+    FastDivmod size;
     Offsets strides{};
   };
 

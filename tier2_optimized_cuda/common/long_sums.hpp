@@ -14,7 +14,7 @@ inline constexpr int longest_float_sum = 1 << 13;
 /// For TF32 and 16-bit products, whose own rounding is far coarser.
 inline constexpr int longest_coarse_sum = 1 << 15;
 
-inline Verdict sum_is_short(double terms, int longest = longest_float_sum) {
+inline Support sum_is_short(double terms, int longest = longest_float_sum) {
   return terms <= longest ? accept : decline("a float sum of so many terms would drift");
 }
 // [limit]

@@ -12,13 +12,13 @@
 /// Tier 1's formulas. Each byte crosses the bus once.
 #pragma once
 
-#include "simt/overlap.cuh"
+#include "simt/dependent_launch.cuh"
 #include "tier2_optimized_cuda/common/indexer.cuh"
 #include "tier2_optimized_cuda/common/vector.cuh"
 
 namespace tierdnn::tier2 {
 
-inline constexpr About map_about{"vectors", "merged axes, and two 16-byte loads in flight for each input"};
+inline constexpr RungInfo map_info{"vectors", "merged axes, and two 16-byte loads in flight for each input"};
 inline constexpr int map_threads = 256;
 
 /// How many vectors a thread takes.
@@ -98,9 +98,9 @@ void map(const F& f, const std::array<Tensor, F::inputs>& inputs, const Tensor& 
 
   const auto launch = [&]<int Width>(int first, int end) {
     if (first == end) return;
-    simt::launch_overlapped(
-        map_kernel<F, X, Y, Width>, simt::divide_up(end - first, map_threads * map_depth<Width> * Width), map_threads,
-        0, stream, f, Indexer<>(axes), first, end, sources, static_cast<Y*>(y.data), VectorBlend(blend));
+    simt::launch_dependent(map_kernel<F, X, Y, Width>,
+                           simt::divide_up(end - first, map_threads * map_depth<Width> * Width), map_threads, 0, stream,
+                           f, Indexer<>(axes), first, end, sources, static_cast<Y*>(y.data), VectorBlend(blend));
   };
   const int tail = vectors ? count_of(body) : 0;
   launch.template operator()<width>(0, tail);

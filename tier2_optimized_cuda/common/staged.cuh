@@ -23,7 +23,7 @@ namespace tierdnn::tier2 {
 
 struct StagedLaunch : StagedShape {
   Indexer<> group;
-  Divisor by_terms;
+  FastDivmod by_terms;
   std::array<void*, max_tensors> data;
 };
 
@@ -162,9 +162,9 @@ __global__ void __launch_bounds__(staged_groups)
 // [kernel]
 
 template <class Op>
-Verdict staging_applies(const TeamJob<Op>& job, const simt::Facts& device) {
-  if (const Verdict verdict = job.applies(); verdict.reason_to_decline) return verdict;
-  return job.blends[0].is_plain ? StagedPlan(job.work, device).verdict : decline("alpha is not 1, or beta is not 0");
+Support staging_applies(const TeamJob<Op>& job, const simt::DeviceProperties& device) {
+  if (const Support support = job.applies(); support.reason_to_decline) return support;
+  return job.blends[0].is_plain ? StagedPlan(job.work, device).support : decline("alpha is not 1, or beta is not 0");
 }
 
 template <class Op>
@@ -173,26 +173,25 @@ void run_staged(const TeamJob<Op>& job, const Context& context) {
   StagedLaunch launch{plan, Indexer<>(plan.group_axes), plan.terms};
   std::ranges::transform(job.work.tensors, launch.data.begin(), &Tensor::data);
   with_small_type(job.work.tensors[0].type, [&]<class T>() {
-    simt::launch_overlapped(plan.whole_vectors ? staged_kernel<Op, T, full_width<T>> : staged_kernel<Op, T, 1>,
-                            plan.tiles, staged_groups, plan.shared_bytes, context.stream, job.op, launch);
+    simt::launch_dependent(plan.whole_vectors ? staged_kernel<Op, T, full_width<T>> : staged_kernel<Op, T, 1>,
+                           plan.tiles, staged_groups, plan.shared_bytes, context.stream, job.op, launch);
   });
 }
 
 /// `Jobs` is as for team_rung().
 template <class Problem, class Jobs>
-Rung<Problem> staged_rung() {
-  return {.about = {"staged", "a block copies short groups to shared memory, and a thread takes each"},
-          .applies =
-              [](const Problem& p, const Context& context) {
-                return Jobs::with_job(p, [&](const auto& job) { return staging_applies(job, context.device); });
-              },
-          .run = [](const Problem& p,
-                    const Context& context) { Jobs::with_job(p, [&](const auto& job) { run_staged(job, context); }); },
-          .cost =
-              [](const Problem& p, const Context& context) {
-                return Jobs::with_job(
-                    p, [&](const auto& job) { return StagedPlan(job.work, context.device).microseconds; });
-              }};
+Rung staged_rung() {
+  return make_rung<Problem>(
+      {"staged", "a block copies short groups to shared memory, and a thread takes each"},
+      [](const Problem& p, const Context& context) {
+        return Jobs::with_job(p, [&](const auto& job) { return staging_applies(job, context.device); });
+      },
+      [](const Problem& p, Schedule& schedule) {
+        Jobs::with_job(p, [&](const auto& job) {
+          schedule.add(StagedPlan(job.work, schedule.context.device).microseconds,
+                       [&] { run_staged(job, schedule.context); });
+        });
+      });
 }
 
 }  // namespace tierdnn::tier2

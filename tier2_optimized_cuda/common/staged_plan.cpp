@@ -18,7 +18,7 @@ bool is_unbroken(const Tensor& tensor, int k, const Axes& axes) {
   return is_aligned(tensor.data, 16);
 }
 
-Verdict judge(const TeamWork& work, const Axes& term_axes, Axes axes, bool columns) {
+Support judge(const TeamWork& work, const Axes& term_axes, Axes axes, bool columns) {
   const std::int64_t size = size_of(work.tensors[0].type);
   if (count_of(term_axes) * size * work.inputs > most_bytes_per_group) return decline("a group is over 1 KiB");
   if (term_axes.size() > 1) return decline("a group lies along several axes");
@@ -35,7 +35,7 @@ Verdict judge(const TeamWork& work, const Axes& term_axes, Axes axes, bool colum
 
 }  // namespace
 
-StagedPlan::StagedPlan(const TeamWork& work, const simt::Facts& device)
+StagedPlan::StagedPlan(const TeamWork& work, const simt::DeviceProperties& device)
     : StagedShape{}, group_axes(merged_axes(work.tensors, ~work.term_axes)) {
   const Axes term_axes = merged_axes(work.tensors, work.term_axes);
   const int size = size_of(work.tensors[0].type), width = 16 / size;
@@ -54,9 +54,9 @@ StagedPlan::StagedPlan(const TeamWork& work, const simt::Facts& device)
   padding = whole_vectors && terms / width % 2 == 0 ? width : 0;
   // [padding]
 
-  verdict = judge(work, term_axes, group_axes, columns);
-  if (!verdict.reason_to_decline) shared_bytes = staged_groups * (terms + padding) * size * work.inputs;
-  if (shared_bytes > device.shared_bytes_per_block) verdict = decline("the tile does not fit in shared memory");
+  support = judge(work, term_axes, group_axes, columns);
+  if (!support.reason_to_decline) shared_bytes = staged_groups * (terms + padding) * size * work.inputs;
+  if (shared_bytes > device.shared_bytes_per_block) support = decline("the tile does not fit in shared memory");
 
   // A team that loads vectors draws level as the groups grow, and does so sooner in columns.
   const double group_bytes = 1.0 * terms * size;

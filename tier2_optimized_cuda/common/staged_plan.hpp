@@ -18,9 +18,9 @@ struct StagedShape {
 };
 
 struct StagedPlan : StagedShape {
-  StagedPlan(const TeamWork& work, const simt::Facts& device);
+  StagedPlan(const TeamWork& work, const simt::DeviceProperties& device);
 
-  Verdict verdict;  ///< The rest counts only if this accepts.
+  Support support;  ///< The rest counts only if this accepts.
   Axes group_axes;
   bool whole_vectors;  ///< Whether each group is a row that starts on a vector.
   int tiles, shared_bytes = 0;

@@ -33,7 +33,8 @@ struct Vectors {
 // [size]
 /// A larger team has more to merge, and large blocks overlap less. So it fills a small block if each thread still has
 /// a short share. It grows past that only to keep its group on chip, or while the device has threads to spare.
-int team_size(const TeamWork& work, const Vectors& vectors, int abreast, int resident, const simt::Facts& device) {
+int team_size(const TeamWork& work, const Vectors& vectors, int abreast, int resident,
+              const simt::DeviceProperties& device) {
   const auto for_share = [&](int share) {
     return power_of_two_from(std::min(divide_up(vectors.terms, share), resident / abreast));
   };
@@ -51,7 +52,7 @@ int team_size(const TeamWork& work, const Vectors& vectors, int abreast, int res
 }
 // [size]
 
-double estimate(const TeamWork& work, const TeamPlan& plan, const simt::Facts& device) {
+double estimate(const TeamWork& work, const TeamPlan& plan, const simt::DeviceProperties& device) {
   const double reread = work.outputs > 0 ? 1 - 1.0 * plan.kept / plan.steps : 0;
   const double passes = work.inputs + work.summed_inputs * reread + work.outputs;
   const double bytes = passes * plan.groups * plan.terms * size_of(work.tensors[0].type);
@@ -62,11 +63,11 @@ double estimate(const TeamWork& work, const TeamPlan& plan, const simt::Facts& d
 }  // namespace
 
 /// The figures are an H100's, where two thirds of the multiprocessors can keep memory busy.
-double streaming_microseconds(double bytes, double blocks, const simt::Facts& device) {
+double streaming_microseconds(double bytes, double blocks, const simt::DeviceProperties& device) {
   return 3 + bytes / (23e3 * std::min<double>(device.multiprocessors, 1.5 * blocks));
 }
 
-TeamPlan::TeamPlan(const TeamWork& work, Strategy strategy, const simt::Facts& device)
+TeamPlan::TeamPlan(const TeamWork& work, Strategy strategy, const simt::DeviceProperties& device)
     : group_axes(merged_axes(work.tensors, ~work.term_axes)), term_axes(merged_axes(work.tensors, work.term_axes)) {
   groups = count_of(group_axes);
   terms = count_of(term_axes);
@@ -99,7 +100,7 @@ TeamPlan::TeamPlan(const TeamWork& work, Strategy strategy, const simt::Facts& d
   }
   steps = divide_up(vectors.terms, team * slices);
   scratch_bytes = slices > 1 ? std::size_t{1} * groups * slices * work.state_bytes : 0;
-  if (work.sums_up()) verdict = sum_is_short(1.0 * steps * width / lanes);
+  if (work.sums_up()) support = sum_is_short(1.0 * steps * width / lanes);
 
   const int warps_per_team = divide_up(columns ? threads : team, simt::warp_size);
   const int merging_bytes = teams * lanes * (warps_per_team * work.state_bytes + work.summary_bytes);

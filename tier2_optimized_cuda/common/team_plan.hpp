@@ -17,7 +17,7 @@ enum class Strategy {
   split     ///< Several blocks take a slice each. Their partial results wait in scratch memory for a second launch.
 };
 
-constexpr About about(Strategy strategy) {
+constexpr RungInfo about(Strategy strategy) {
   switch (strategy) {
     case Strategy::team: return {"team", "threads share a group, and merge their partial results in a tree"};
     case Strategy::on_chip: return {"on_chip", "a team that keeps its group in shared memory between the passes"};
@@ -54,18 +54,18 @@ constexpr int resident_threads(int groups_per_thread, int outputs) {
   return groups_per_thread == 8 && outputs > 0 ? 512 : 1024;
 }
 
-/// About how long one launch of so many blocks takes to move so many bytes.
-double streaming_microseconds(double bytes, double blocks, const simt::Facts& device);
+/// RungInfo how long one launch of so many blocks takes to move so many bytes.
+double streaming_microseconds(double bytes, double blocks, const simt::DeviceProperties& device);
 
 struct TeamPlan : TeamShape {
-  TeamPlan(const TeamWork& work, Strategy strategy, const simt::Facts& device);
+  TeamPlan(const TeamWork& work, Strategy strategy, const simt::DeviceProperties& device);
 
   Axes group_axes, term_axes;
   int width;  ///< The elements of a vector. In columns, each belongs to a group of its own.
   int tiles;  ///< The blocks that it takes to cover the groups.
   int shared_bytes;
   std::size_t scratch_bytes;  ///< For the slices' states.
-  Verdict verdict;            ///< Only a split keeps each thread's share short, however long the group.
+  Support support;            ///< Only a split keeps each thread's share short, however long the group.
   double microseconds;        ///< Good enough to rank the strategies.
 };
 

@@ -25,7 +25,7 @@
 
 #include <numeric>
 
-#include "simt/overlap.cuh"
+#include "simt/dependent_launch.cuh"
 #include "simt/scratch.hpp"
 #include "tier2_optimized_cuda/common/indexer.cuh"
 #include "tier2_optimized_cuda/common/team_plan.hpp"
@@ -333,17 +333,17 @@ struct TeamJob {
     work.tensors[TeamWork::per_group] = per_group.broadcast_to(work.tensors[0].shape);
   }
 
-  Verdict applies() const {
+  Support applies() const {
     for (int k = 0; k <= TeamWork::per_group; ++k) {
-      if (const Verdict verdict = small_types_and_offsets({work.tensors[k]}); verdict.reason_to_decline) return verdict;
+      if (const Support support = small_types_and_offsets({work.tensors[k]}); support.reason_to_decline) return support;
     }
     const bool few_axes = merged_axes(work.tensors, work.term_axes).size() <= Op::term_rank;
     return few_axes ? accept : decline("the strides leave a group too many axes");
   }
 
-  Verdict applies(Strategy strategy, const simt::Facts& device) const {
-    const Verdict verdict = applies();
-    return verdict.reason_to_decline ? verdict : TeamPlan(work, strategy, device).verdict;
+  Support applies(Strategy strategy, const simt::DeviceProperties& device) const {
+    const Support support = applies();
+    return support.reason_to_decline ? support : TeamPlan(work, strategy, device).support;
   }
 
   void run(Strategy strategy, const Context& context) const {
@@ -360,7 +360,7 @@ struct TeamJob {
                             : plan.columns  ? team_kernel<Op, T, full_width<T>, true>
                                             : team_kernel<Op, T, full_width<T>, false>;
         const dim3 block = plan.columns ? dim3(plan.teams, plan.team) : dim3(plan.team, plan.teams);
-        simt::launch_overlapped(kernel, dim3(plan.tiles, slices), block, plan.shared_bytes, context.stream, op, launch);
+        simt::launch_dependent(kernel, dim3(plan.tiles, slices), block, plan.shared_bytes, context.stream, op, launch);
       });
     };
     if (!work.sums_up()) {
@@ -380,20 +380,18 @@ struct TeamJob {
 
 /// Makes a rung of `Jobs::with_job(problem, body)`, which calls `body` with the problem's TeamJob.
 template <class Problem, class Jobs, Strategy strategy>
-Rung<Problem> team_rung() {
-  return {
-      .about = about(strategy),
-      .applies =
-          [](const Problem& p, const Context& context) {
-            return Jobs::with_job(p, [&](const auto& job) { return job.applies(strategy, context.device); });
-          },
-      .run = [](const Problem& p,
-                const Context& context) { Jobs::with_job(p, [&](const auto& job) { job.run(strategy, context); }); },
-      .cost =
-          [](const Problem& p, const Context& context) {
-            return Jobs::with_job(
-                p, [&](const auto& job) { return TeamPlan(job.work, strategy, context.device).microseconds; });
-          }};
+Rung team_rung() {
+  return make_rung<Problem>(
+      about(strategy),
+      [](const Problem& p, const Context& context) {
+        return Jobs::with_job(p, [&](const auto& job) { return job.applies(strategy, context.device); });
+      },
+      [](const Problem& p, Schedule& schedule) {
+        Jobs::with_job(p, [&](const auto& job) {
+          schedule.add(TeamPlan(job.work, strategy, schedule.context.device).microseconds,
+                       [&] { job.run(strategy, schedule.context); });
+        });
+      });
 }
 
 /// For an operation with outputs.

@@ -9,6 +9,7 @@
 #include "api/contract/blend.hpp"
 #include "api/contract/tensor.hpp"
 #include "simt/kernel.cuh"
+#include "tier2_optimized_cuda/common/dispatch.cuh"
 
 namespace tierdnn::tier2 {
 
@@ -86,24 +87,5 @@ struct VectorBlend {
   float alpha, beta;
   bool is_plain;
 };
-
-/// with_type() without double. Kernels cost time to compile, and few networks would use those.
-template <class Body>
-void with_small_type(cudnnDataType_t type, const Body& body) {
-  switch (type) {
-    case CUDNN_DATA_HALF: body.template operator()<Half>(); break;
-    case CUDNN_DATA_BFLOAT16: body.template operator()<BFloat16>(); break;
-    default: body.template operator()<float>();
-  }
-}
-
-/// Calls `body(value)`, from a place of its own for each of the `Cases`. Once `body` is inlined there, its tests of
-/// the value vanish, so a vector pays for one test and not one for each lane.
-template <auto... Cases, class Value, class Body>
-__device__ auto with_constant(Value value, const Body& body) {
-  decltype(body(value)) result;
-  const bool done = ((value == Cases && (result = body(Cases), true)) || ...);
-  return done ? result : body(value);
-}
 
 }  // namespace tierdnn::tier2

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "api/contract/point.hpp"
-#include "tier2_optimized_cuda/common/divisor.cuh"
+#include "tier2_optimized_cuda/common/fast_divmod.cuh"
 
 namespace tierdnn::tier2 {
 
@@ -81,7 +81,7 @@ class Covering {
   }
 
   Point back_, pad_, count_;
-  Divisor d_, h_, w_;
+  FastDivmod d_, h_, w_;
 };
 
 }  // namespace tierdnn::tier2

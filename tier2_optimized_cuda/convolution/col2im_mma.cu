@@ -29,10 +29,10 @@ constexpr int pitch_for(int count) { return round_up(count, side) + 8; }
 
 struct Job {
   Axis down, across;
-  Divisor by_phases_down, by_phases_across;
+  FastDivmod by_phases_down, by_phases_across;
   Image filters, dy, dx;  ///< The filters are swapped, so that both factors have their depth as their channels.
   Box weights, windows;   ///< One block's: channels by taps, and an image of dy.
-  PointDivisor by_cells;
+  PointDivmod by_cells;
   int Kg;
   bool dy_has_vectors;
   Epilogue epilogue;
@@ -137,8 +137,8 @@ struct Plan {
     const double busy = loads + warps() * (12 * depth_steps + 60) + 0.1 * terms + 0.6 * cells;
     const double alone = busy + 2500 + 1000 * std::ceil(loads / warps() / 64);
     const int resident = std::min(most_warps / warps(), steps.context.device.shared_bytes_per_block / shared_bytes);
-    const double time = steps.costs.waves(1.0 * conv.N * slabs * conv.groups, 1.7 * busy, 1.2 * alone, resident);
-    return Costs::launch + std::max(time, steps.costs.memory(task.bytes()));
+    const double time = costs_of(steps).waves(1.0 * conv.N * slabs * conv.groups, 1.7 * busy, 1.2 * alone, resident);
+    return Costs::launch + std::max(time, costs_of(steps).memory(task.bytes()));
   }
 
   int taps, windows, channels, slabs, shared_bytes;
@@ -162,19 +162,19 @@ void convolve(const Task& task, Steps& steps) {
                   .Kg = conv.Kg,
                   .dy_has_vectors = task.y.has_channel_vectors(16) && conv.Kg % 8 == 0,
                   .epilogue = task.epilogue};
-    with_task_type(task.type, [&]<class T>() {
-      simt::launch_overlapped(col2im_kernel<T>, dim3(conv.N, plan.slabs, conv.groups), plan.block, plan.shared_bytes,
-                              steps.context.stream, job);
+    with_small_type(task.type, [&]<class T>() {
+      simt::launch_dependent(col2im_kernel<T>, dim3(conv.N, plan.slabs, conv.groups), plan.block, plan.shared_bytes,
+                             steps.context.stream, job);
     });
   });
 }
 
-Verdict applies(const Task& task, const Context& context) {
+Support applies(const Task& task, const Context& context) {
   const Convolution& conv = task.conv;
   if (!simt::has_mma(context.device)) {
     return decline("it needs a build for compute capability 8.0 or above");
   }
-  if (const Verdict verdict = tensor_cores_allowed(task); verdict.reason_to_decline) return verdict;
+  if (const Support support = tensor_cores_allowed(task); support.reason_to_decline) return support;
   if (!phases_fit(task)) return decline("the stride is above 4");
   if (conv.Kg > 128) return decline("a group has more than 128 filters");
   if (conv.C > simt::max_grid_height) return decline("too many channels for one grid");

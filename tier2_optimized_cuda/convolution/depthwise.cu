@@ -52,8 +52,8 @@ struct Slide {
   Image source, w, result;
   int run;
   Epilogue epilogue;
-  PointDivisor by_place;
-  Divisor by_runs, by_phases_down, by_phases_across;
+  PointDivmod by_place;
+  FastDivmod by_runs, by_phases_down, by_phases_across;
 };
 
 template <class T, int Index>
@@ -108,7 +108,7 @@ struct Correlation {
   Axis down, across;
   Image x, dy;
   PartialSums sums;
-  PointDivisor by_place;
+  PointDivmod by_place;
   int strips, strips_per_part;
 };
 
@@ -173,13 +173,13 @@ struct Plan {
 void slide(const Task& task, Steps& steps) {
   const Image& result = task.result();
   const Plan plan(task, 64);
-  steps.add(plan.cost(task, steps.costs), [&] {
+  steps.add(plan.cost(task, costs_of(steps)), [&] {
     const Point places{plan.strips * plan.down.phases, result.W, plan.run};
     const Slide p{plan.down, plan.across,      task.source(),     task.w, result, plan.run, task.epilogue, places,
                   plan.runs, plan.down.phases, plan.across.phases};
     const auto blocks = static_cast<unsigned>(simt::divide_up(volume(places) * plan.runs * result.N, threads));
     with_form<forms.size()>(task.type, plan.form, [&]<class T, int Index>() {
-      simt::launch_overlapped(slide_kernel<T, Index>, blocks, threads, 0, steps.context.stream, p);
+      simt::launch_dependent(slide_kernel<T, Index>, blocks, threads, 0, steps.context.stream, p);
     });
   });
 }
@@ -191,22 +191,22 @@ void correlate(const Task& task, Steps& steps) {
   const dim3 block(plan.run, plan.run == 1 && sharers > 32 ? sharers / 32 * 32 : sharers, S);
   const int strips = task.conv.N * plan.strips * task.y.W;
   const int wanted_parts =
-      parts_for(task, simt::divide_up<int>(task.depth(), block.y), 16 * steps.costs.multiprocessors / plan.runs);
+      parts_for(task, simt::divide_up<int>(task.depth(), block.y), 16 * costs_of(steps).multiprocessors / plan.runs);
   const int strips_per_part =
       simt::divide_up(strips, std::min(wanted_parts, simt::divide_up<int>(strips, 2 * block.y)));
   const PartialSums sums(task.w, simt::divide_up(strips, strips_per_part), 1, steps);
-  steps.add(plan.cost(task, steps.costs), [&] {
+  steps.add(plan.cost(task, costs_of(steps)), [&] {
     const Correlation p{plan.down, plan.across,    task.x, task.y, sums, Point{1, plan.strips, task.y.W},
                         strips,    strips_per_part};
     with_form<forms.size()>(task.type, plan.form, [&]<class T, int Index>() {
-      simt::launch_overlapped(correlate_kernel<T, Index>, dim3(plan.runs, sums.parts), block, 0, steps.context.stream,
-                              p);
+      simt::launch_dependent(correlate_kernel<T, Index>, dim3(plan.runs, sums.parts), block, 0, steps.context.stream,
+                             p);
     });
   });
   add_up(sums, task, steps);
 }
 
-Verdict applies(const Task& task, const Context&) {
+Support applies(const Task& task, const Context&) {
   const Convolution& conv = task.conv;
   if (conv.Cg > 1 || conv.Kg > 1) return decline("a group has several channels");
   if (conv.R.h > most_taps || conv.R.w > threads / 2) return decline("the filter is larger than 7 x 128");

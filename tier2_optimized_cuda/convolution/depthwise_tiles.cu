@@ -64,8 +64,8 @@ struct Job {
   const void* w;
   bool flip;
   Point source_corner, result_corner, patches, size, halo;
-  PointDivisor by_tiles, by_patches;
-  Divisor by_runs;
+  PointDivmod by_tiles, by_patches;
+  FastDivmod by_runs;
   int tiles;
   Epilogue epilogue;
 };
@@ -243,7 +243,7 @@ __global__ void __launch_bounds__(geometry_of(Form).most_threads(), geometry_of(
 }
 
 struct Plan {
-  Plan(const Task& task, const simt::Facts& device)
+  Plan(const Task& task, const simt::DeviceProperties& device)
       : form((task.conv.R.h / 2 - 1) * 3 + (task.conv.stride.h == 1            ? 0
                                             : task.pass == Pass::backward_data ? 2
                                                                                : 1)),
@@ -318,11 +318,11 @@ double cost_of(const Task& task, const Costs& costs) {
 }
 
 void slide(const Task& task, const Plan& plan, Steps& steps) {
-  steps.add(cost_of(task, steps.costs), [&] {
+  steps.add(cost_of(task, costs_of(steps)), [&] {
     const Job job = plan.job(task);
     with_form<9>(task.type, plan.form, [&]<class T, int Form>() {
-      simt::launch_overlapped(slide_kernel<T, Form>, job.tiles * plan.runs, plan.block,
-                              (plan.cells + task.w.H * task.w.W) * run_bytes, steps.context.stream, job);
+      simt::launch_dependent(slide_kernel<T, Form>, job.tiles * plan.runs, plan.block,
+                             (plan.cells + task.w.H * task.w.W) * run_bytes, steps.context.stream, job);
     });
   });
 }
@@ -336,14 +336,14 @@ void correlate(const Task& task, Steps& steps) {
       plan.geometry.gradient_blocks() * plan.geometry.most_threads() / round_up(plan.block.x * plan.block.y, 32);
   const int resident = std::min(blocks_that_fit(steps.context.device, shared), by_registers);
   const int most_parts = parts_for(task, simt::divide_up<int>(task.depth(), plan.block.y),
-                                   resident * steps.costs.multiprocessors / plan.runs);
+                                   resident * costs_of(steps).multiprocessors / plan.runs);
   const Image dw = task.w.swapped().flipped_if(task.conv.flip);
   const PartialSums sums(dw, simt::divide_up(tiles, simt::divide_up(tiles, most_parts)), dw.C, steps);
-  steps.add(cost_of(task, steps.costs), [&] {
+  steps.add(cost_of(task, costs_of(steps)), [&] {
     with_form<9>(task.type, plan.form, [&]<class T, int Form>() {
       if constexpr (!geometry_of(Form).spreads) {
-        simt::launch_overlapped(correlate_kernel<T, Form>, dim3(plan.runs, sums.parts), plan.block, shared,
-                                steps.context.stream, plan.job(task), sums);
+        simt::launch_dependent(correlate_kernel<T, Form>, dim3(plan.runs, sums.parts), plan.block, shared,
+                               steps.context.stream, plan.job(task), sums);
       }
     });
   });
@@ -358,7 +358,7 @@ void convolve(const Task& task, Steps& steps) {
   (overhangs ? with_repair<correlate> : correlate)(task, steps);
 }
 
-Verdict applies(const Task& task, const Context& context) {
+Support applies(const Task& task, const Context& context) {
   const Convolution& conv = task.conv;
   if (conv.Cg > 1 || conv.Kg > 1) return decline("a group has several channels");
   if (conv.R.h != conv.R.w || (conv.R.h != 3 && conv.R.h != 5 && conv.R.h != 7)) {

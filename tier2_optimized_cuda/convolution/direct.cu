@@ -137,8 +137,8 @@ SlidePlan plan_slide(const Task& task, const Windows& windows, const Costs& cost
 
 void slide(const Task& task, Steps& steps) {
   const Windows windows(task);
-  const SlidePlan plan = plan_slide(task, windows, steps.costs);
-  steps.add(Costs::launch + std::max(1.3 * plan.cost, steps.costs.memory(task.bytes())), [&] {
+  const SlidePlan plan = plan_slide(task, windows, costs_of(steps));
+  steps.add(Costs::launch + std::max(1.3 * plan.cost, costs_of(steps).memory(task.bytes())), [&] {
     const bool forward = task.pass == Pass::forward;
     const Slide p{.windows = windows,
                   .tiling = {windows, task.conv.N, plan.tile},
@@ -153,7 +153,7 @@ void slide(const Task& task, Steps& steps) {
                   .most_taps = plan.most_taps,
                   .vectors = plan.vectors};
     const int shared = plan.vectors * (p.tiling.halo.cells + plan.block.y * plan.most_taps * plan.channels);
-    with_task_type(task.type, [&]<class T>() {
+    with_small_type(task.type, [&]<class T>() {
       const auto kernel = plan.channels == 1   ? slide_kernel<T, 1>
                           : plan.channels == 4 ? slide_kernel<T, 4>
                                                : slide_kernel<T, 8>;
@@ -254,24 +254,25 @@ void correlate(const Task& task, Steps& steps) {
   // The blocks make one wave, since a few that had to wait for room would double the time.
   const int resident =
       std::min({blocks_that_fit(steps.context.device, loaded * sizeof(float4)), resident_threads / 32 / warps, 12});
-  const int most_parts = parts_for(task, task.depth(), resident * steps.costs.multiprocessors / blocks / conv.groups);
+  const int most_parts =
+      parts_for(task, task.depth(), resident * costs_of(steps).multiprocessors / blocks / conv.groups);
   const int tiles_each = even_piece(tiling.tiles.cells, simt::divide_up(tiling.tiles.cells, most_parts));
   const PartialSums sums(task.w, simt::divide_up(tiling.tiles.cells, tiles_each), round_up(conv.Cg, 4), steps);
 
   const double busy = tiles_each * (7.5 * warps * tiling.tile.cells + 0.8 * loaded);
   const double alone = tiles_each * (40.0 * tiling.tile.cells + 8.0 * loaded / warps + 2000) + 2000;
-  const double time = steps.costs.waves(1.0 * blocks * sums.parts * conv.groups, busy, alone, resident);
+  const double time = costs_of(steps).waves(1.0 * blocks * sums.parts * conv.groups, busy, alone, resident);
   steps.add(Costs::launch + 1.5 * time, [&] {
-    with_task_type(task.type, [&]<class T>() {
-      simt::launch_overlapped(correlate_kernel<T>, dim3(blocks, sums.parts, conv.groups), block,
-                              loaded * sizeof(float4), steps.context.stream,
-                              Correlation{conv, tiling, task.x, task.y, sums, plan.x_vectors, plan.dy_vectors});
+    with_small_type(task.type, [&]<class T>() {
+      simt::launch_dependent(correlate_kernel<T>, dim3(blocks, sums.parts, conv.groups), block, loaded * sizeof(float4),
+                             steps.context.stream,
+                             Correlation{conv, tiling, task.x, task.y, sums, plan.x_vectors, plan.dy_vectors});
     });
   });
   add_up(sums, task, steps);
 }
 
-Verdict applies(const Task& task, const Context& context) {
+Support applies(const Task& task, const Context& context) {
   if (!phases_fit(task)) return decline("the stride is above 4");
   if (task.conv.groups > simt::max_grid_height) return decline("too many groups for one grid");
   const Windows windows(task);

@@ -49,13 +49,13 @@ struct Halo {
   Image source;
   int inputs, outputs;  ///< The channels of one group.
   int channels, steps;
-  PointDivisor by_weights;
+  PointDivmod by_weights;
   bool has_vectors;
 };
 
 /// Orders the weights by group, slab of columns, step, column and depth.
 template <class T>
-__global__ void arrange_weights_kernel(Halo p, Image filters, std::int64_t group_stride, PointDivisor by_shape,
+__global__ void arrange_weights_kernel(Halo p, Image filters, std::int64_t group_stride, PointDivmod by_shape,
                                        int columns, int count, unsigned* to) {
   const int i = static_cast<int>(simt::global_thread_index());
   const auto [group, place] = by_shape.unflatten(i / step_depth);  // `place` is (slab, step, column).
@@ -220,7 +220,7 @@ struct Plan {
   /// Calls `body<T, Columns>()`.
   template <class Body>
   void with_form(cudnnDataType_t type, const Body& body) const {
-    with_task_type(type, [&]<class T>() {
+    with_small_type(type, [&]<class T>() {
       with_index<3>(columns / 32, [&]<int Width>() { body.template operator()<T, std::max(32 * Width, 8)>(); });
     });
   }
@@ -238,19 +238,18 @@ struct Plan {
 void slide(const Task& task, const Plan& plan, Steps& steps) {
   const int count = static_cast<int>(task.conv.groups * plan.slabs * plan.steps * plan.columns * step_depth);
   auto* const weights = steps.take<unsigned>(count);
-  steps.add(Costs::launch + plan.cost(task, steps.costs), [&] {
+  steps.add(Costs::launch + plan.cost(task, costs_of(steps)), [&] {
     const Halo halo = plan.halo(task);
     const Image& result = task.result();
     const Destination to{result.data, 0, result.stride_c, result.has_channel_vectors(16) && plan.outputs % 8 == 0,
                          task.epilogue};
     plan.with_form(task.type, [&]<class T, int Columns>() {
-      simt::launch_overlapped(arrange_weights_kernel<T>, simt::divide_up(count, 256), 256, 0, steps.context.stream,
-                              halo, task.pass == Pass::forward ? task.w : task.w.swapped(),
-                              task.conv.Kg * task.w.stride_n, PointDivisor({plan.slabs, halo.steps, Columns}), Columns,
-                              count, weights);
+      simt::launch_dependent(arrange_weights_kernel<T>, simt::divide_up(count, 256), 256, 0, steps.context.stream, halo,
+                             task.pass == Pass::forward ? task.w : task.w.swapped(), task.conv.Kg * task.w.stride_n,
+                             PointDivmod({plan.slabs, halo.steps, Columns}), Columns, count, weights);
       const auto kernel = plan.shallow ? slide_kernel<T, 32, true> : slide_kernel<T, Columns, false>;
-      simt::launch_overlapped(kernel, dim3(plan.tiles, plan.slabs, task.conv.groups), plan.block, 4 * plan.words,
-                              steps.context.stream, halo, weights, result, to);
+      simt::launch_dependent(kernel, dim3(plan.tiles, plan.slabs, task.conv.groups), plan.block, 4 * plan.words,
+                             steps.context.stream, halo, weights, result, to);
     });
   });
 }
@@ -258,24 +257,24 @@ void slide(const Task& task, const Plan& plan, Steps& steps) {
 void correlate(const Task& task, const Plan& plan, Steps& steps) {
   const Image dw = task.w.flipped_if(task.conv.flip).with_columns_as_channels();
   const PartialSums sums(dw, plan.parts, dw.C, steps);
-  steps.add(plan.cost(task, steps.costs), [&] {
+  steps.add(plan.cost(task, costs_of(steps)), [&] {
     plan.with_form(task.type, [&]<class T, int Columns>() {
-      simt::launch_overlapped(correlate_kernel<T, Columns>, dim3(plan.slabs, plan.parts, task.conv.groups), plan.block,
-                              4 * plan.words, steps.context.stream, plan.halo(task), task.y,
-                              task.y.has_channel_vectors(16) && plan.outputs % 8 == 0, sums);
+      simt::launch_dependent(correlate_kernel<T, Columns>, dim3(plan.slabs, plan.parts, task.conv.groups), plan.block,
+                             4 * plan.words, steps.context.stream, plan.halo(task), task.y,
+                             task.y.has_channel_vectors(16) && plan.outputs % 8 == 0, sums);
     });
   });
   add_up(sums, dw, task, steps);
 }
 
 void convolve(const Task& task, Steps& steps) {
-  (task.pass == Pass::backward_filter ? correlate : slide)(task, Plan(task, steps.costs.multiprocessors), steps);
+  (task.pass == Pass::backward_filter ? correlate : slide)(task, Plan(task, costs_of(steps).multiprocessors), steps);
 }
 
-Verdict applies(const Task& task, const Context& context) {
+Support applies(const Task& task, const Context& context) {
   const Convolution& conv = task.conv;
   if (!simt::has_mma(context.device)) return decline("it needs a build for compute capability 8.0 or above");
-  if (const Verdict verdict = tensor_cores_allowed(task); verdict.reason_to_decline) return verdict;
+  if (const Support support = tensor_cores_allowed(task); support.reason_to_decline) return support;
   if ((task.pass == Pass::backward_data ? conv.Kg : conv.Cg) > 64)
     return decline("a group has more than 64 source channels");
   if (task.pass == Pass::backward_data && conv.stride.h * conv.stride.w > 1)

@@ -20,7 +20,7 @@ __device__ std::int64_t channel_offset(const Image& image, int c) {
   return c / image.lanes * image.stride_c + c % image.lanes;
 }
 
-__global__ void pack_kernel(Image from, Image to, PointDivisor by_shape) {
+__global__ void pack_kernel(Image from, Image to, PointDivmod by_shape) {
   const auto [n, at] = by_shape.unflatten(static_cast<int>(simt::global_thread_index()));
   const int h = at.d, w = at.h, word = at.w;
   if (n >= to.N) return;
@@ -32,16 +32,16 @@ __global__ void pack_kernel(Image from, Image to, PointDivisor by_shape) {
 
 /// The image with four channels in each word, and its words in vectors.
 Image as_words(Image image, Steps& steps) {
-  if (image.lanes == 1 && image.has_channel_vectors(16) && !steps.may_be_misaligned(image) &&
+  if (image.lanes == 1 && image.has_channel_vectors(16) && !steps.may_be_misaligned(image.data) &&
       std::min({image.stride_n, image.stride_h, image.stride_w}) >= image.C) {
     image.element_bytes = 4, image.C /= 4;
     image.stride_n /= 4, image.stride_h /= 4, image.stride_w /= 4;
     return image;
   }
   const Image words = take_channels_last(image.N, simt::divide_up(image.C, 4), image.H, image.W, 4, steps);
-  steps.add(Costs::launch + 3 * steps.costs.memory(words.bytes()), [&] {
+  steps.add(Costs::launch + 3 * costs_of(steps).memory(words.bytes()), [&] {
     simt::launch_for_each(words.pixels() * words.C, steps.context.stream, pack_kernel, image, words,
-                          PointDivisor({words.H, words.W, words.C}));
+                          PointDivmod({words.H, words.W, words.C}));
   });
   return words;
 }
@@ -76,7 +76,7 @@ void convolve(const Task& given, Steps& steps) {
   pipeline::slide<int, RegisterTile<ByteArithmetic<std::uint8_t>>>(task, steps);
 }
 
-Verdict applies(const Task& task, const Context&) {
+Support applies(const Task& task, const Context&) {
   if (task.conv.groups > 1) return decline("it takes only one group");
   const double words = std::max(task.x.pixels(), task.w.pixels()) * (task.conv.C / 4.0 + 4);
   return words <= 1 << 30 ? can_lower(task) : decline("an operand has more than 2^30 words");

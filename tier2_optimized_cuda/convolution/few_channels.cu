@@ -28,14 +28,14 @@ constexpr int threads = 256;
 /// Where the copy keeps things: `rows` rows share a cell of `cell` elements, in the order (row, channel).
 struct Folding {
   int rows, cell;
-  Divisor by_cell, by_channels;
+  FastDivmod by_cell, by_channels;
 };
 
 // [fold]
 /// A thread gathers one 16-byte vector of the copy, whose rows are `by_shape`'s.
 template <class Bits>
 __global__ void __launch_bounds__(threads)
-    fold_kernel(Image from, Point pad, Folding folding, PointDivisor by_shape, uint4* to) {
+    fold_kernel(Image from, Point pad, Folding folding, PointDivmod by_shape, uint4* to) {
   constexpr int vector = 16 / sizeof(Bits);
   const int i = static_cast<int>(simt::global_thread_index());
   const auto [n, at] = by_shape.unflatten(i);
@@ -56,7 +56,7 @@ __global__ void __launch_bounds__(threads)
 // [fold]
 
 template <class T>
-__global__ void unfold_kernel(Image folded, Folding folding, PointDivisor by_shape, Image dw, Epilogue epilogue) {
+__global__ void unfold_kernel(Image folded, Folding folding, PointDivmod by_shape, Image dw, Epilogue epilogue) {
   const auto [k, at] = by_shape.unflatten(static_cast<int>(simt::global_thread_index()));
   const int c = at.d, r = at.h, s = at.w;
   simt::wait_for_previous_kernel();
@@ -67,11 +67,11 @@ __global__ void unfold_kernel(Image folded, Folding folding, PointDivisor by_sha
 
 /// Fills `to`, which is one pixel wide: each of its pixels is a whole folded row.
 void fold(const Image& from, Point pad, const Folding& folding, const Image& to, Steps& steps) {
-  steps.add(Costs::launch + 1.3 * steps.costs.memory(from.bytes() + to.bytes()), [&] {
+  steps.add(Costs::launch + 1.3 * costs_of(steps).memory(from.bytes() + to.bytes()), [&] {
     const int vectors = to.C * to.element_bytes / 16;
-    simt::launch_overlapped(from.element_bytes == 4 ? fold_kernel<std::uint32_t> : fold_kernel<std::uint16_t>,
-                            simt::divide_up(to.pixels() * vectors, threads), threads, 0, steps.context.stream, from,
-                            pad, folding, PointDivisor({1, to.H, vectors}), static_cast<uint4*>(to.data));
+    simt::launch_dependent(from.element_bytes == 4 ? fold_kernel<std::uint32_t> : fold_kernel<std::uint16_t>,
+                           simt::divide_up(to.pixels() * vectors, threads), threads, 0, steps.context.stream, from, pad,
+                           folding, PointDivmod({1, to.H, vectors}), static_cast<uint4*>(to.data));
   });
 }
 
@@ -122,14 +122,14 @@ void convolve(const Task& given, Steps& steps) {
   steps.add(Costs::launch, [&, &folded = task.w, &how = folding] {
     Epilogue epilogue = given.epilogue;
     epilogue.z = w.data;
-    with_task_type(given.type, [&]<class T>() {
-      simt::launch_overlapped(unfold_kernel<T>, simt::divide_up(w.pixels() * w.C, threads), threads, 0,
-                              steps.context.stream, folded, how, PointDivisor({w.C, w.H, w.W}), w, epilogue);
+    with_small_type(given.type, [&]<class T>() {
+      simt::launch_dependent(unfold_kernel<T>, simt::divide_up(w.pixels() * w.C, threads), threads, 0,
+                             steps.context.stream, folded, how, PointDivmod({w.C, w.H, w.W}), w, epilogue);
     });
   });
 }
 
-Verdict applies(const Task& task, const Context& context) {
+Support applies(const Task& task, const Context& context) {
   const Convolution& conv = task.conv;
   if (conv.C > 32) return decline("there are more than 32 channels");
   if (conv.dilation.h > 1 || conv.dilation.w > 1) return decline("it takes no dilation");
@@ -151,7 +151,7 @@ constexpr Method method{applies, [](const Task& task, Steps& steps) {
 Rungs few_channels_rungs() {
   Rungs rungs = rungs_of<method>({"few_channels", "folds taps into the channels of a first layer", 0, true},
                                  {CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM});
-  std::erase_if(rungs, [](const AnyRung& rung) { return rung.operation == ConvolutionBackwardData::operation; });
+  std::erase_if(rungs, [](const Rung& rung) { return rung.operation == ConvolutionBackwardData::operation; });
   return rungs;
 }
 

@@ -12,7 +12,7 @@
 /// In 16 bits, beta is 0.
 /// The workspace holds the new filter and the blocks.
 /// @par Numerics and ceiling
-/// Those of the rung that multiplies. About half of the new filter is zeros, and what a NaN or an infinity spoils
+/// Those of the rung that multiplies. RungInfo half of the new filter is zeros, and what a NaN or an infinity spoils
 /// through them is repaired.
 #include "tier2_optimized_cuda/convolution/shared/best_product.cuh"
 #include "tier2_optimized_cuda/convolution/shared/lowering.cuh"
@@ -26,7 +26,7 @@ constexpr int threads = 256, most_results = 64;
 // [shift]
 /// A new filter is (row, column, channel) of a block. Its tap t meets that cell through w's tap `cell + lead - t u`.
 template <class Bits>
-__global__ void shift_filter_kernel(Image w, Point lead, Point stride, PointDivisor by_shape, PointDivisor by_block,
+__global__ void shift_filter_kernel(Image w, Point lead, Point stride, PointDivmod by_shape, PointDivmod by_block,
                                     Image to) {
   const int i = static_cast<int>(simt::global_thread_index());
   const auto [filter, at] = by_shape.unflatten(i);  // `at` is (tap down, tap across, k).
@@ -39,7 +39,7 @@ __global__ void shift_filter_kernel(Image w, Point lead, Point stride, PointDivi
 
 /// A thread takes all channels of one cell of dx.
 template <class T>
-__global__ void spread_blocks_kernel(Image blocks, Point block, PointDivisor by_block, PointDivisor by_shape, Image dx,
+__global__ void spread_blocks_kernel(Image blocks, Point block, PointDivmod by_block, PointDivmod by_shape, Image dx,
                                      Epilogue epilogue) {
   const auto [n, at] = by_shape.unflatten(static_cast<int>(simt::global_thread_index()));
   const auto [p, row] = by_block.h.divide(at.h);
@@ -78,25 +78,24 @@ void convolve(const Task& given, Steps& steps) {
   task.y = take_channels_last(conv.N, conv.K, conv.P.h, conv.P.w, bytes, steps);
 
   steps.add(Costs::launch, [&] {
-    simt::launch_overlapped(bytes == 4 ? shift_filter_kernel<std::uint32_t> : shift_filter_kernel<std::uint16_t>,
-                            simt::divide_up(task.w.pixels() * task.w.C, threads), threads, 0, steps.context.stream,
-                            given.w.flipped_if(old.flip), lead, old.stride,
-                            PointDivisor({conv.R.h, conv.R.w, task.w.C}), PointDivisor({block.h, block.w, old.C}),
-                            task.w);
+    simt::launch_dependent(bytes == 4 ? shift_filter_kernel<std::uint32_t> : shift_filter_kernel<std::uint16_t>,
+                           simt::divide_up(task.w.pixels() * task.w.C, threads), threads, 0, steps.context.stream,
+                           given.w.flipped_if(old.flip), lead, old.stride, PointDivmod({conv.R.h, conv.R.w, task.w.C}),
+                           PointDivmod({block.h, block.w, old.C}), task.w);
   });
   convolve_by_best_product(task, steps);
-  steps.add(Costs::launch + steps.costs.memory(3 * given.x.bytes()), [&] {
+  steps.add(Costs::launch + costs_of(steps).memory(3 * given.x.bytes()), [&] {
     Epilogue rest = given.epilogue;
     rest.alpha = 1;
-    with_task_type(given.type, [&]<class T>() {
-      simt::launch_overlapped(spread_blocks_kernel<T>, simt::divide_up(given.x.pixels(), threads), threads, 0,
-                              steps.context.stream, task.y, block, PointDivisor(block), PointDivisor(old.H), given.x,
-                              rest);
+    with_small_type(given.type, [&]<class T>() {
+      simt::launch_dependent(spread_blocks_kernel<T>, simt::divide_up(given.x.pixels(), threads), threads, 0,
+                             steps.context.stream, task.y, block, PointDivmod(block), PointDivmod(old.H), given.x,
+                             rest);
     });
   });
 }
 
-Verdict applies(const Task& task, const Context& context) {
+Support applies(const Task& task, const Context& context) {
   const Convolution& conv = task.conv;
   if (1.0 * conv.C * conv.stride.h * conv.stride.w > most_results / 2.0)
     return decline("dx has too many channels to fold");

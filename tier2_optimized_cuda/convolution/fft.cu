@@ -34,7 +34,7 @@ std::int64_t grid_size(int cells, int pad) {
 }
 
 template <class T>
-__global__ void spread_kernel(Spread to, PointDivisor by_shape, PointDivisor by_spacing) {
+__global__ void spread_kernel(Spread to, PointDivmod by_shape, PointDivmod by_spacing) {
   const int i = static_cast<int>(simt::global_thread_index());
   const auto [n, at] = by_shape.unflatten(i);  // `at` is (channel, row, column).
   if (n >= to.image.N) return;
@@ -46,7 +46,7 @@ __global__ void spread_kernel(Spread to, PointDivisor by_shape, PointDivisor by_
 }
 
 template <class T>
-__global__ void collect_kernel(Spread from, PointDivisor by_shape, Epilogue epilogue) {
+__global__ void collect_kernel(Spread from, PointDivmod by_shape, Epilogue epilogue) {
   const auto [n, at] = by_shape.unflatten(static_cast<int>(simt::global_thread_index()));
   if (n >= from.image.N) return;
   const simt::Fourier& grids = from.grids;
@@ -71,7 +71,7 @@ constexpr int tile = 4;
 // [product]
 /// c = a b at every frequency. A `sign` of -1 conjugates b, which turns a convolution into a correlation.
 /// A thread takes a tile of one frequency's c, and its neighbours take the next frequencies.
-__global__ void multiply_kernel(Spectra a, Spectra b, float sign, Spectra c, PointDivisor by_shape) {
+__global__ void multiply_kernel(Spectra a, Spectra b, float sign, Spectra c, PointDivmod by_shape) {
   const auto [beyond, at] = by_shape.unflatten(static_cast<int>(simt::global_thread_index()));
   if (beyond > 0) return;
   const int row = at.d * tile, column = at.h * tile, frequency = at.w;
@@ -116,7 +116,7 @@ void convolve(const Task& task, Steps& steps) {
   std::array<Spread, 3> spreads = spreads_of(task);
   const int frequencies = spreads[0].grids.rows * spreads[0].grids.pitch() / 2;
   const auto transform_cost = [&](const Spread& spread) {
-    return 4 * Costs::launch + steps.costs.memory(6 * 8.0 * spread.grids.count * frequencies);
+    return 4 * Costs::launch + costs_of(steps).memory(6 * 8.0 * spread.grids.count * frequencies);
   };
   const auto spectra_of = [&](Spread& spread) {
     const Image& image = spread.image;
@@ -124,10 +124,10 @@ void convolve(const Task& task, Steps& steps) {
     spread.grids.data = steps.take<float>(floats);
     if (!spread.grids.inverse) {
       steps.add(transform_cost(spread), [&] {
-        with_task_type(task.type, [&]<class T>() {
+        with_small_type(task.type, [&]<class T>() {
           simt::launch_for_each(floats, context.stream, spread_kernel<T>, spread,
-                                PointDivisor({image.C, spread.grids.rows, spread.grids.pitch()}),
-                                PointDivisor(spread.spacing));
+                                PointDivmod({image.C, spread.grids.rows, spread.grids.pitch()}),
+                                PointDivmod(spread.spacing));
         });
         context.blas->fourier(context.stream, spread.grids);
       });
@@ -136,9 +136,9 @@ void convolve(const Task& task, Steps& steps) {
   };
   const auto multiply = [&](const Spectra& a, const Spectra& b, float sign, const Spectra& c) {
     const Point shape{simt::divide_up(c.rows, tile), simt::divide_up(c.columns, tile), frequencies};
-    const double cycles = steps.costs.waves(volume(shape) / 256.0, 400.0 * a.columns, 700.0 * a.columns, 3);
+    const double cycles = costs_of(steps).waves(volume(shape) / 256.0, 400.0 * a.columns, 700.0 * a.columns, 3);
     steps.add(Costs::launch + cycles, [&] {
-      simt::launch_for_each(volume(shape), context.stream, multiply_kernel, a, b, sign, c, PointDivisor(shape));
+      simt::launch_for_each(volume(shape), context.stream, multiply_kernel, a, b, sign, c, PointDivmod(shape));
     });
   };
 
@@ -157,9 +157,9 @@ void convolve(const Task& task, Steps& steps) {
     Epilogue epilogue = task.epilogue;
     if (task.pass == Pass::backward_filter) epilogue.z = image.data;
     context.blas->fourier(context.stream, result.grids);
-    with_task_type(task.type, [&]<class T>() {
+    with_small_type(task.type, [&]<class T>() {
       simt::launch_for_each(image.pixels() * image.C, context.stream, collect_kernel<T>, result,
-                            PointDivisor({image.C, image.H, image.W}), epilogue);
+                            PointDivmod({image.C, image.H, image.W}), epilogue);
     });
   });
 }
@@ -177,7 +177,7 @@ bool some_tap_meets_the_image(const Convolution& conv) {
   });
 }
 
-Verdict applies(const Task& task, const Context& context) {
+Support applies(const Task& task, const Context& context) {
   const Convolution& conv = task.conv;
   if (conv.groups > 1) return decline("it takes only one group");
   if (volume(conv.R) == 1) return decline("a single tap has nothing to gain");

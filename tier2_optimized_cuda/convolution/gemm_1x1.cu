@@ -27,7 +27,7 @@ bool is_a_matrix_per_image(const Image& image) {
 }
 
 /// cuBLAS has applied alpha, and z too if that is y.
-__global__ void finish_kernel(Image y, bool channels_innermost, PointDivisor by_shape, Epilogue epilogue) {
+__global__ void finish_kernel(Image y, bool channels_innermost, PointDivmod by_shape, Epilogue epilogue) {
   const auto [n, at] = by_shape.unflatten(static_cast<int>(simt::global_thread_index()));
   if (n >= y.N) return;
   const int c = channels_innermost ? at.w : at.h, cell = channels_innermost ? at.h : at.w;
@@ -61,7 +61,7 @@ void convolve(const Task& task, Steps& steps) {
     product.allow_tf32 = task.conv.math != CUDNN_FMA_MATH;
     const bool aligned = (task.conv.C | task.conv.K | (whole ? 0 : cells)) * sizeof(T) % 16 == 0;
     const double rate = Costs::gemm_rate(sizeof(T), product.allow_tf32, aligned);
-    steps.add(steps.costs.gemm(product.m, product.n, product.k, batch, rate, sizeof(T), task.bytes()),
+    steps.add(costs_of(steps).gemm(product.m, product.n, product.k, batch, rate, sizeof(T), task.bytes()),
               [&] { steps.context.blas->gemm(steps.context.stream, product); });
   };
 
@@ -81,19 +81,19 @@ void convolve(const Task& task, Steps& steps) {
     multiply({C, cells, K, batch, w.transposed(), y, x, beta != 0, false, alpha, beta});
   }
   if (only_blends(task)) return;
-  steps.add(Costs::launch + steps.costs.memory(2 * task.y.bytes()), [&] {
+  steps.add(Costs::launch + costs_of(steps).memory(2 * task.y.bytes()), [&] {
     const int area = task.y.H * task.y.W;
     simt::launch_for_each(task.y.pixels() * K, steps.context.stream, finish_kernel, task.y, whole,
-                          PointDivisor(whole ? Point{1, area, K} : Point{1, K, area}), rest);
+                          PointDivmod(whole ? Point{1, area, K} : Point{1, K, area}), rest);
   });
 }
 
-Verdict applies(const Task& task, const Context&) {
+Support applies(const Task& task, const Context&) {
   if (!is_pointwise(task.conv)) return decline("it takes only one tap, with no stride or padding");
   if (task.conv.groups > 1) return decline("it takes only one group");
   if (task.type != CUDNN_DATA_FLOAT) {
-    const Verdict verdict = first_objection({tensor_cores_allowed(task), task.sums_are_short()});
-    if (verdict.reason_to_decline) return verdict;
+    const Support support = first_objection({tensor_cores_allowed(task), task.sums_are_short()});
+    if (support.reason_to_decline) return support;
   }
   if (!only_blends(task) && (task.type != CUDNN_DATA_FLOAT || task.y.bytes() > 0x1p32)) {
     return decline("it fuses only for up to 2^30 floats");
@@ -103,7 +103,7 @@ Verdict applies(const Task& task, const Context&) {
 }
 
 constexpr Method method{applies, [](const Task& task, Steps& steps) {
-                          with_task_type(task.type, [&]<class T>() { convolve<T>(task, steps); });
+                          with_small_type(task.type, [&]<class T>() { convolve<T>(task, steps); });
                         }};
 
 }  // namespace

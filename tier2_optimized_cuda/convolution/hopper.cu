@@ -24,7 +24,7 @@ using hopper::TileShape;
 
 template <class... Arguments>
 void launch(cudnnDataType_t type, const Arguments&... arguments) {
-  with_task_type(type, [&]<class T>() { hopper::launch<T>(arguments...); });
+  with_small_type(type, [&]<class T>() { hopper::launch<T>(arguments...); });
 }
 
 /// A product's size. Its tiles are computed `copies` times over: once for each phase, or each part of the depth.
@@ -102,9 +102,10 @@ void multiply_windows(const Task& task, Steps& steps) {
             .group_columns = group_columns,
             .is_scattered = p.result.stride_c != 1};
   };
-  const Choice choice = cheapest(hopper::window_tiles, size_in, p.windows.phases() == 1, false, steps.costs);
+  const Choice choice = cheapest(hopper::window_tiles, size_in, p.windows.phases() == 1, false, costs_of(steps));
   const PartialSums sums(p.result, choice.parts > 1 ? choice.parts : 0, round_up(p.result.C, 4), steps);
-  steps.add(with_memory(choice, task, steps.costs), [&] { launch(task.type, p, sums, choice.tile, steps.context); });
+  steps.add(with_memory(choice, task, costs_of(steps)),
+            [&] { launch(task.type, p, sums, choice.tile, steps.context); });
   if (choice.parts > 1) add_up(sums, p.result, task, steps);
   interleave_phases(p, task, steps);
 }
@@ -124,21 +125,21 @@ void multiply_gradient(const Task& task, Steps& steps) {
   const int tap_pitch = round_up(dw.C, hopper::block_lines), columns = dw.H * dw.W * tap_pitch;
   // A single part can go straight into dw, if that has the partial sums' layout.
   const bool dw_fits = dw.C == tap_pitch && dw.has_channel_vectors(16) && dw.stride_n == columns &&
-                       (columns == dw.C || dw.stride_w == dw.C) && !steps.may_be_misaligned(dw) && !task.conv.flip &&
-                       task.epilogue.changes_nothing() && dw.element_bytes == size_of(task.type);
+                       (columns == dw.C || dw.stride_w == dw.C) && !steps.may_be_misaligned(dw.data) &&
+                       !task.conv.flip && task.epilogue.changes_nothing() && dw.element_bytes == size_of(task.type);
 
   const int group_rows = task.conv.groups > 1 ? task.conv.Kg : 0;
   const auto size_in = [&](int most) -> Size {
     const int parts = p.split(task, most);
     return {p.K, columns, parts, 1.0 * p.steps_per_part, parts == 1 && dw_fits ? dw.element_bytes : 4, group_rows, 0};
   };
-  const Choice choice = cheapest(hopper::gradient_tiles, size_in, true, !dw_fits, steps.costs);
+  const Choice choice = cheapest(hopper::gradient_tiles, size_in, true, !dw_fits, costs_of(steps));
 
   const int parts = p.split(task, choice.parts);
   const bool is_final = parts == 1 && dw_fits;
   PartialSums sums(dw, is_final ? 0 : parts, tap_pitch, steps);
   if (is_final) sums.parts = 1, sums.data = static_cast<float*>(dw.data);
-  steps.add(with_memory(choice, task, steps.costs),
+  steps.add(with_memory(choice, task, costs_of(steps)),
             [&] { launch(task.type, p, sums, is_final, choice.tile, steps.context); });
   if (!is_final) add_up(sums, task, steps);
 }
@@ -173,10 +174,10 @@ bool copy_engine_can_follow(const Axis& axis, int size) {
          axis.stride <= 8;
 }
 
-Verdict applies(const Task& given, const Context& context) {
+Support applies(const Task& given, const Context& context) {
   if (context.device.is_gpu && context.device.compute_capability != 90) return decline("it needs a Hopper GPU");
-  for (const Verdict verdict : {tensor_cores_allowed(given), can_lower(given)}) {
-    if (verdict.reason_to_decline) return verdict;
+  for (const Support support : {tensor_cores_allowed(given), can_lower(given)}) {
+    if (support.reason_to_decline) return support;
   }
   const Task task = simplified(given);
   const Image& source = task.pass == Pass::backward_data ? task.y : task.x;

@@ -17,7 +17,8 @@ using MatrixView = BundleView<typename View::Element, false, View::width>;
 // [kernel]
 template <class View>
 __global__ void __launch_bounds__(bundle_threads)
-    im2col_kernel(Indexing conv, int count, Divisor columns, Divisor filter_rows, View x, MatrixView<View> matrix) {
+    im2col_kernel(Indexing conv, int count, FastDivmod columns, FastDivmod filter_rows, View x,
+                  MatrixView<View> matrix) {
   const int i = begin_thread();
   if (i >= count) return;
   const auto [rest, column] = columns.divide(i);
@@ -46,18 +47,16 @@ void run(const Im2Col& p, const Context& context) {
       p.columns.type, {taps, conv.C, 1, columns}, {columns, std::int64_t{taps} * columns, 0, 1}, p.columns.data};
   with_view({p.x}, [&]<class View>() {
     const int count = simt::divide_up(conv.C, View::width) * filter_rows * columns;
-    launch_threads(count, context.stream, im2col_kernel<View>, Indexing(conv), count, Divisor(columns),
-                   Divisor(filter_rows), View(p.x), MatrixView<View>(matrix));
+    launch_threads(count, context.stream, im2col_kernel<View>, Indexing(conv), count, FastDivmod(columns),
+                   FastDivmod(filter_rows), View(p.x), MatrixView<View>(matrix));
   });
 }
 
 }  // namespace
 
 Rungs im2col_bundles_rungs() {
-  return {
-      Rung<Im2Col>{.about = bundle_about,
-                   .applies = [](const Im2Col& p, const Context&) { return small_types_and_offsets({p.x, p.columns}); },
-                   .run = run}};
+  return {make_rung<Im2Col>(
+      bundle_info, [](const Im2Col& p, const Context&) { return small_types_and_offsets({p.x, p.columns}); }, run)};
 }
 
 }  // namespace tierdnn::tier2

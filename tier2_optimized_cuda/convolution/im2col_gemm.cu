@@ -151,8 +151,8 @@ void convolve(const ConvolutionBackwardFilter& p, const Plan& plan, const Contex
 }
 
 template <class Pass>
-Verdict applies(const Pass& p, const Context&) {
-  if (const Verdict verdict = indices_fit_32_bits(p.conv); verdict.reason_to_decline) return verdict;
+Support applies(const Pass& p, const Context&) {
+  if (const Support support = indices_fit_32_bits(p.conv); support.reason_to_decline) return support;
   if (std::max(p.conv.C, p.conv.K) > simt::max_grid_height * channels_per_thread) {
     return decline("too many channels for one grid");
   }
@@ -193,12 +193,12 @@ double cost(const Pass& p, const Context& context) {
 }
 
 template <class Pass>
-Rung<Pass> rung(int algorithm) {
-  return {.about = {"im2col_gemm", "copies the windows into a matrix and lets cuBLAS multiply", algorithm, true},
-          .applies = applies<Pass>,
-          .run = run<Pass>,
-          .workspace = workspace<Pass>,
-          .cost = cost<Pass>};
+Rung rung(int algorithm) {
+  return make_rung<Pass>({"im2col_gemm", "copies the windows into a matrix and lets cuBLAS multiply", algorithm, true},
+                         applies, [](const Pass& p, Schedule& schedule) {
+                           schedule.take<std::byte>(workspace(p, schedule.context));
+                           schedule.add(cost(p, schedule.context), [&] { run(p, schedule.context); });
+                         });
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ struct TapRows {
   __device__ std::int64_t of_tap(Point r) const { return &w(0, 0, r) - w.data; }
 
   ImageView<const T> w;
-  Divisor by_group;
+  FastDivmod by_group;
 };
 
 __device__ inline int column_of_thread() { return blockIdx.x * blockDim.x + threadIdx.x; }

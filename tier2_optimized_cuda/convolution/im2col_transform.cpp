@@ -16,7 +16,7 @@
 namespace tierdnn::tier2 {
 namespace {
 
-Verdict applies(const Im2Col& p, const Context&) {
+Support applies(const Im2Col& p, const Context&) {
   const Convolution& conv = p.conv;
   const bool one_tap = volume(conv.R) == 1 && conv.P == conv.H;
   const bool one_window = volume(conv.P) == 1 && conv.R == conv.H && !conv.flip;
@@ -42,9 +42,8 @@ void run(const Im2Col& p, const Context& context) {
 }  // namespace
 
 Rungs im2col_transform_rungs() {
-  return {Rung<Im2Col>{.about = {"transform", "a filter of one cell or of the whole image only changes the layout"},
-                       .applies = applies,
-                       .run = run}};
+  return {make_rung<Im2Col>({"transform", "a filter of one cell or of the whole image only changes the layout"},
+                            applies, run)};
 }
 
 }  // namespace tierdnn::tier2

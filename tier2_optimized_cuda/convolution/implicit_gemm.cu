@@ -52,8 +52,8 @@ dim3 grid_for(const Pass& p) {
 }
 
 template <class Pass>
-Verdict applies(const Pass& p, const Context&) {
-  if (const Verdict verdict = indices_fit_32_bits(p.conv); verdict.reason_to_decline) return verdict;
+Support applies(const Pass& p, const Context&) {
+  if (const Support support = indices_fit_32_bits(p.conv); support.reason_to_decline) return support;
   const dim3 grid = grid_for(p);
   if (std::max(grid.y, grid.z) > simt::max_grid_height) return decline("too many groups or channels for one grid");
   return accept;
@@ -78,11 +78,11 @@ double cost(const Pass& p, const Context& context) {
 
 // [record]
 template <class Pass>
-Rung<Pass> rung(int algorithm) {
-  return {.about = {"implicit_gemm", "a tiled matrix product that unrolls each tile as it loads it", algorithm},
-          .applies = applies<Pass>,
-          .run = run<Pass>,
-          .cost = cost<Pass>};
+Rung rung(int algorithm) {
+  return make_rung<Pass>({"implicit_gemm", "a tiled matrix product that unrolls each tile as it loads it", algorithm},
+                         applies, [](const Pass& p, Schedule& schedule) {
+                           schedule.add(cost(p, schedule.context), [&] { run(p, schedule.context); });
+                         });
 }
 
 }  // namespace

@@ -9,7 +9,7 @@
 
 #include "api/contract/problems/convolution.hpp"
 #include "api/contract/rung.hpp"
-#include "tier2_optimized_cuda/common/divisor.cuh"
+#include "tier2_optimized_cuda/common/fast_divmod.cuh"
 
 namespace tierdnn::tier2 {
 
@@ -19,18 +19,18 @@ struct Pair {
   Point at;
 };
 
-struct PointDivisor {
-  PointDivisor(Point size) : d(size.d), h(size.h), w(size.w) {}
+struct PointDivmod {
+  PointDivmod(Point size) : d(size.d), h(size.h), w(size.w) {}
 
   /// The i-th pair, with w varying fastest.
   __device__ Pair unflatten(int i) const {
-    const Divisor::Result by_w = w.divide(i);
-    const Divisor::Result by_h = h.divide(by_w.quotient);
-    const Divisor::Result by_d = d.divide(by_h.quotient);
+    const FastDivmod::Result by_w = w.divide(i);
+    const FastDivmod::Result by_h = h.divide(by_w.quotient);
+    const FastDivmod::Result by_d = d.divide(by_h.quotient);
     return {by_d.quotient, {by_d.remainder, by_h.remainder, by_w.remainder}};
   }
 
-  Divisor d, h, w;
+  FastDivmod d, h, w;
 };
 
 /// A convolution with its divisions prepared and its flip folded into the taps' step.
@@ -54,18 +54,18 @@ struct Indexing : Convolution {
             exact_quotient(scaled.w, by_stride.w)};
   }
 
-  PointDivisor inputs, taps, outputs, by_stride;
+  PointDivmod inputs, taps, outputs, by_stride;
   Point first_tap, tap_step;
 
  private:
-  __device__ static int exact_quotient(int n, Divisor divisor) {
+  __device__ static int exact_quotient(int n, FastDivmod divisor) {
     const auto [quotient, remainder] = divisor.divide(max(n, 0));
     return n >= 0 && remainder == 0 ? quotient : -1;
   }
 };
 
 /// Leaves room to round any index up to a whole tile.
-inline Verdict indices_fit_32_bits(const Convolution& conv) {
+inline Support indices_fit_32_bits(const Convolution& conv) {
   const std::int64_t cells = std::max(volume(conv.H), volume(conv.P)) * conv.N;
   const std::int64_t taps = volume(conv.R) * std::max(conv.C, conv.K);
   return std::max(cells, taps) <= 1 << 30 ? accept : decline("a side of the matrix is longer than 2^30");

@@ -31,7 +31,7 @@ struct Diagonal {
 
 /// A thread writes one weight of the wide filter, which is packed with its channels innermost.
 template <class Bits>
-__global__ void widen_filter_kernel(Image w, Diagonal diagonal, PointDivisor by_shape, void* wide) {
+__global__ void widen_filter_kernel(Image w, Diagonal diagonal, PointDivmod by_shape, void* wide) {
   const int i = static_cast<int>(simt::global_thread_index());
   const auto [k, at] = by_shape.unflatten(i);
   const int r = at.d, s = at.h, c = at.w - diagonal.first_channel(k);
@@ -41,8 +41,7 @@ __global__ void widen_filter_kernel(Image w, Diagonal diagonal, PointDivisor by_
 // [diagonal]
 
 template <class T>
-__global__ void pick_diagonal_kernel(Image wide, Diagonal diagonal, PointDivisor by_shape, Image dw,
-                                     Epilogue epilogue) {
+__global__ void pick_diagonal_kernel(Image wide, Diagonal diagonal, PointDivmod by_shape, Image dw, Epilogue epilogue) {
   const auto [k, at] = by_shape.unflatten(static_cast<int>(simt::global_thread_index()));
   const int r = at.d, s = at.h, c = at.w;
   simt::wait_for_previous_kernel();
@@ -69,15 +68,15 @@ void convolve(const Task& given, Steps& steps) {
   const Diagonal diagonal{given.conv.Cg, given.conv.Kg, task.conv.Kg};
   const bool gradient = task.pass == Pass::backward_filter;
   const Image wide = take_channels_last(w.N, task.conv.Cg, w.H, w.W, gradient ? 4 : w.element_bytes, steps);
-  const double moving = Costs::launch + steps.costs.memory(wide.bytes());
+  const double moving = Costs::launch + costs_of(steps).memory(wide.bytes());
   task.w = wide;
 
   if (!gradient) {
     steps.add(moving, [&] {
-      simt::launch_overlapped(
+      simt::launch_dependent(
           w.element_bytes == 4 ? widen_filter_kernel<std::uint32_t> : widen_filter_kernel<std::uint16_t>,
           simt::divide_up(wide.pixels() * wide.C, threads), threads, 0, steps.context.stream, w, diagonal,
-          PointDivisor({w.H, w.W, wide.C}), wide.data);
+          PointDivmod({w.H, w.W, wide.C}), wide.data);
     });
     return convolve_by_best_product(task, steps);
   }
@@ -85,18 +84,18 @@ void convolve(const Task& given, Steps& steps) {
   task.epilogue = {};
   convolve_by_best_product(task, steps);
   steps.add(moving, [&] {
-    with_task_type(task.type, [&]<class T>() {
-      simt::launch_overlapped(pick_diagonal_kernel<T>, simt::divide_up(w.pixels() * w.C, threads), threads, 0,
-                              steps.context.stream, wide, diagonal, PointDivisor({w.H, w.W, w.C}), w, given.epilogue);
+    with_small_type(task.type, [&]<class T>() {
+      simt::launch_dependent(pick_diagonal_kernel<T>, simt::divide_up(w.pixels() * w.C, threads), threads, 0,
+                             steps.context.stream, wide, diagonal, PointDivmod({w.H, w.W, w.C}), w, given.epilogue);
     });
   });
 }
 
-Verdict applies(const Task& task, const Context& context) {
+Support applies(const Task& task, const Context& context) {
   const int count = groups_to_merge(task.conv);
   if (count == 1) return decline("there are no narrow groups to merge");
   if (task.conv.Cg == 1) return decline("a group has only one channel");
-  if (const Verdict verdict = tensor_cores_allowed(task); verdict.reason_to_decline) return verdict;
+  if (const Support support = tensor_cores_allowed(task); support.reason_to_decline) return support;
   if (task.w.pixels() * (1.0 * task.conv.Cg * count + 8) > 1 << 30) {
     return decline("the wide filter would have more than 2^30 weights");
   }

@@ -76,14 +76,14 @@ struct WarpTile {
   float sums[2][pipeline::tile_columns / 2];
 };
 
-Verdict applies(const Task& task, const Context& context) {
+Support applies(const Task& task, const Context& context) {
   if (!simt::has_mma(context.device)) return decline("it needs a build for compute capability 8.0 or above");
-  if (const Verdict verdict = tensor_cores_allowed(task); verdict.reason_to_decline) return verdict;
+  if (const Support support = tensor_cores_allowed(task); support.reason_to_decline) return support;
   return can_lower(task);
 }
 
 void convolve(const Task& task, Steps& steps) {
-  with_task_type(task.type, [&]<class T>() { pipeline::convolve<T, WarpTile<T>>(task, steps); });
+  with_small_type(task.type, [&]<class T>() { pipeline::convolve<T, WarpTile<T>>(task, steps); });
 }
 
 }  // namespace

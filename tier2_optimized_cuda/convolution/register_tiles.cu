@@ -36,7 +36,7 @@ struct FloatArithmetic {
   }
 };
 
-Verdict applies(const Task& task, const Context&) {
+Support applies(const Task& task, const Context&) {
   return task.type == CUDNN_DATA_FLOAT ? can_lower(task) : decline("it takes only float");
 }
 

@@ -89,14 +89,14 @@ struct Matrices {
 /// An image cut into tiles that start 4 cells apart. A filter is an image with one tile.
 struct Tiles {
   Image image;
-  PointDivisor by_tiles;
+  PointDivmod by_tiles;
   Point pad;
 };
 
 // [transform]
 /// A thread transforms one tile of one channel. The tiles of a channel are shared out over the parts.
 template <int Size>
-__global__ void __launch_bounds__(256) transform_kernel(Tiles from, Matrices to, PointDivisor by_shape) {
+__global__ void __launch_bounds__(256) transform_kernel(Tiles from, Matrices to, PointDivmod by_shape) {
   const int i = static_cast<int>(simt::global_thread_index());
   const auto [beyond, entry] = by_shape.unflatten(i);  // `entry` is (part, row, column).
   const auto [n, at] = from.by_tiles.unflatten(entry.d * to.columns + entry.w);
@@ -149,7 +149,7 @@ __device__ __forceinline__ bool is_spoilt(const float (&sums)[points][points], c
 /// The way back is by the transposed matrix. Here the parts are partial sums of the same tiles.
 template <int Size>
 __global__ void __launch_bounds__(128)
-    transform_back_kernel(Matrices from, Tiles to, Divisor by_columns, Epilogue epilogue, bool has_row_vectors) {
+    transform_back_kernel(Matrices from, Tiles to, FastDivmod by_columns, Epilogue epilogue, bool has_row_vectors) {
   const int i = static_cast<int>(simt::global_thread_index());
   const auto [channel, column] = by_columns.divide(i);
   const auto [n, at] = to.by_tiles.unflatten(column);
@@ -191,25 +191,25 @@ __global__ void __launch_bounds__(128)
 
 template <int Size>
 void transform(const Tiles& from, const Matrices& to, Steps& steps) {
-  steps.add(Costs::launch + steps.costs.memory(from.image.bytes() + to.bytes()), [&] {
-    simt::launch_overlapped(transform_kernel<Size>, simt::divide_up<unsigned>(to.plane_size(), 256), 256, 0,
-                            steps.context.stream, from, to, PointDivisor({to.parts, to.rows, to.columns}));
+  steps.add(Costs::launch + costs_of(steps).memory(from.image.bytes() + to.bytes()), [&] {
+    simt::launch_dependent(transform_kernel<Size>, simt::divide_up<unsigned>(to.plane_size(), 256), 256, 0,
+                           steps.context.stream, from, to, PointDivmod({to.parts, to.rows, to.columns}));
   });
 }
 
 template <int Size>
 void transform_back(const Matrices& from, const Tiles& to, const Epilogue& epilogue, Steps& steps) {
-  steps.add(Costs::launch + steps.costs.memory(from.bytes() + to.image.bytes()), [&] {
+  steps.add(Costs::launch + costs_of(steps).memory(from.bytes() + to.image.bytes()), [&] {
     Image by_rows = to.image;
     std::swap(by_rows.C, by_rows.W), std::swap(by_rows.stride_c, by_rows.stride_w);
-    simt::launch_overlapped(transform_back_kernel<Size>, simt::divide_up<unsigned>(from.matrix_size(), 128), 128, 0,
-                            steps.context.stream, from, to, Divisor(from.columns), epilogue,
-                            by_rows.has_channel_vectors(16) && epilogue.changes_nothing());
+    simt::launch_dependent(transform_back_kernel<Size>, simt::divide_up<unsigned>(from.matrix_size(), 128), 128, 0,
+                           steps.context.stream, from, to, FastDivmod(from.columns), epilogue,
+                           by_rows.has_channel_vectors(16) && epilogue.changes_nothing());
   });
 }
 
 void multiply(const simt::Gemm& product, Steps& steps) {
-  steps.add(steps.costs.gemm(product.m, product.n, product.k, product.batch, Costs::float_rate, sizeof(float)),
+  steps.add(costs_of(steps).gemm(product.m, product.n, product.k, product.batch, Costs::float_rate, sizeof(float)),
             [&] { steps.context.blas->gemm(steps.context.stream, product); });
 }
 
@@ -271,7 +271,7 @@ void slide(const Task& task, Steps& steps) {
 
 /// The products are small and deep, so their depth is cut into enough parts to fill the GPU.
 void correlate(const Task& task, Steps& steps) {
-  const int K = task.conv.K, C = task.conv.C, wanted_blocks = 8 * steps.costs.multiprocessors;
+  const int K = task.conv.K, C = task.conv.C, wanted_blocks = 8 * costs_of(steps).multiprocessors;
   const int most_parts = std::max(wanted_blocks / planes / simt::divide_up(K, 64) / simt::divide_up(C, 64), 1);
   const Chunks chunks(task, task.y, most_parts);
   const int parts = std::clamp(chunks.columns / 128, 1, most_parts);
@@ -290,7 +290,7 @@ void correlate(const Task& task, Steps& steps) {
   transform_back<taps>(dw, to, epilogue, steps);
 }
 
-Verdict applies(const Task& task, const Context&) {
+Support applies(const Task& task, const Context&) {
   const Convolution& conv = task.conv;
   if (task.type != CUDNN_DATA_FLOAT) return decline("it takes only float");
   if (conv.R != Point{1, taps, taps}) return decline("the filter is not 3 x 3");

@@ -149,14 +149,14 @@ void run(const Problem& p, const Context& context) {
 }
 
 template <class Problem>
-Rung<Problem> rung() {
-  return {.about = {"fused_mask", "a thread draws one byte of the mask while its eight elements load"},
-          .applies = [](const Problem& p, const Context&) { return small_types_and_offsets({p.from, p.to}); },
-          .run = run<Problem>};
+Rung rung() {
+  return make_rung<Problem>(
+      {"fused_mask", "a thread draws one byte of the mask while its eight elements load"},
+      [](const Problem& p, const Context&) { return small_types_and_offsets({p.from, p.to}); }, run<Problem>);
 }
 
 }  // namespace
 
-Rungs dropout_rungs() { return {rung<DropoutForward>(), rung<DropoutBackward>()}; }
+Rungs fused_mask_rungs() { return {rung<DropoutForward>(), rung<DropoutBackward>()}; }
 
 }  // namespace tierdnn::tier2

@@ -140,9 +140,9 @@ __global__ void __launch_bounds__(bundle_threads)
 
 std::int64_t plane_bytes(const DivisiveNormBackward& p) { return volume(p.norm.H) * 2 * size_of(CUDNN_DATA_FLOAT); }
 
-Verdict applies(const DivisiveNormForward& p, const Context&) { return small_types_and_offsets({p.x, p.y}); }
+Support applies(const DivisiveNormForward& p, const Context&) { return small_types_and_offsets({p.x, p.y}); }
 
-Verdict applies(const DivisiveNormBackward& p, const Context&) { return small_types_and_offsets({p.x, p.dx}); }
+Support applies(const DivisiveNormBackward& p, const Context&) { return small_types_and_offsets({p.x, p.dx}); }
 
 void run(const DivisiveNormForward& p, const Context& context) {
   with_view({p.x, p.means, p.y}, [&]<class View>() {
@@ -186,8 +186,8 @@ void run(const DivisiveNormBackward& p, const Context& context) {
 }  // namespace
 
 Rungs divisive_norm_rungs() {
-  return {Rung<DivisiveNormForward>{.about = bundle_about, .applies = applies, .run = run},
-          Rung<DivisiveNormBackward>{.about = bundle_about, .applies = applies, .run = run}};
+  return {make_rung<DivisiveNormForward>(bundle_info, applies, run),
+          make_rung<DivisiveNormBackward>(bundle_info, applies, run)};
 }
 
 }  // namespace tierdnn::tier2

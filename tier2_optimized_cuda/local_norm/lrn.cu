@@ -147,16 +147,13 @@ void run(const LrnProblem& p, const Tensor& dy, const Tensor& result, const Cont
 }  // namespace
 
 Rungs lrn_rungs() {
-  constexpr About about{"sliding", "the window slides over a run of channels in registers"};
-  return {
-      Rung<LrnForward>{
-          .about = about,
-          .applies = [](const LrnForward& p, const Context&) { return small_types_and_offsets({p.x, p.y}); },
-          .run = [](const LrnForward& p, const Context& context) { run<false>(p, {}, p.y, context); }},
-      Rung<LrnBackward>{
-          .about = about,
-          .applies = [](const LrnBackward& p, const Context&) { return small_types_and_offsets({p.x, p.dy, p.dx}); },
-          .run = [](const LrnBackward& p, const Context& context) { run<true>(p, p.dy, p.dx, context); }}};
+  constexpr RungInfo about{"sliding", "the window slides over a run of channels in registers"};
+  return {make_rung<LrnForward>(
+              about, [](const LrnForward& p, const Context&) { return small_types_and_offsets({p.x, p.y}); },
+              [](const LrnForward& p, const Context& context) { run<false>(p, {}, p.y, context); }),
+          make_rung<LrnBackward>(
+              about, [](const LrnBackward& p, const Context&) { return small_types_and_offsets({p.x, p.dy, p.dx}); },
+              [](const LrnBackward& p, const Context& context) { run<true>(p, p.dy, p.dx, context); })};
 }
 
 }  // namespace tierdnn::tier2

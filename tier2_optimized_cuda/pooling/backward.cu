@@ -132,7 +132,7 @@ __global__ void __launch_bounds__(bundle_threads, sizeof(Tap) * View::width <= 4
   }
 }
 
-Verdict applies(const PoolingBackward& p, const Context&) {
+Support applies(const PoolingBackward& p, const Context&) {
   if (volume(p.pool.R) > INT32_MAX) return decline("the window's cells cannot be counted in 32 bits");
   const double windows = most_covering(p.pool.R, p.pool.stride, p.pool.P);
   return first_objection({small_types_and_offsets({p.x, p.dy, p.dx}), sum_is_short(windows)});
@@ -175,8 +175,6 @@ void run(const PoolingBackward& p, const Context& context) {
 
 }  // namespace
 
-Rungs pooling_backward_rungs() {
-  return {Rung<PoolingBackward>{.about = bundle_about, .applies = applies, .run = run}};
-}
+Rungs pooling_backward_rungs() { return {make_rung<PoolingBackward>(bundle_info, applies, run)}; }
 
 }  // namespace tierdnn::tier2

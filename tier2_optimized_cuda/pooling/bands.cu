@@ -25,7 +25,7 @@ constexpr int band_bytes = 26 << 10;
 /// Rows are numbered through all the planes.
 struct Bands {
   int rows, rows_per_band;  ///< Of the output.
-  Divisor by_height, by_width;
+  FastDivmod by_height, by_width;
   int elements;  ///< Of the input.
 };
 
@@ -73,8 +73,8 @@ std::int64_t rows_that_fit(const PoolingForward& p) {
   return input_rows < pool.R.h ? 0 : (input_rows - pool.R.h) / std::max<std::int64_t>(pool.stride.h, to_next_plane) + 1;
 }
 
-Verdict applies(const PoolingForward& p, const Context&) {
-  if (const Verdict verdict = small_types_and_offsets({p.x, p.y}); verdict.reason_to_decline) return verdict;
+Support applies(const PoolingForward& p, const Context&) {
+  if (const Support support = small_types_and_offsets({p.x, p.y}); support.reason_to_decline) return support;
   if (p.pool.stride.w < 4) return decline("with a stride below 4, the L1 cache does as well");
   if (p.x.shape.rank > 4 || !is_packed(p.x, CUDNN_TENSOR_NCHW) || !is_packed(p.y, CUDNN_TENSOR_NCHW) ||
       !is_aligned(p.x.data, 16)) {
@@ -91,17 +91,17 @@ void run(const PoolingForward& p, const Context& context) {
   const Bands bands{pool.N * pool.C * pool.P.h, static_cast<int>(rows), pool.P.h, pool.P.w,
                     static_cast<int>(p.x.elements())};
   with_small_type(p.x.type, [&]<class T>() {
-    simt::launch_overlapped(bands_kernel<T>, simt::divide_up(bands.rows, bands.rows_per_band), bundle_threads,
-                            band_bytes, context.stream, pool, bands, static_cast<const T*>(p.x.data),
-                            static_cast<T*>(p.y.data), VectorBlend(p.blend));
+    simt::launch_dependent(bands_kernel<T>, simt::divide_up(bands.rows, bands.rows_per_band), bundle_threads,
+                           band_bytes, context.stream, pool, bands, static_cast<const T*>(p.x.data),
+                           static_cast<T*>(p.y.data), VectorBlend(p.blend));
   });
 }
 
 }  // namespace
 
 Rungs pooling_bands_rungs() {
-  return {Rung<PoolingForward>{
-      .about = {"bands", "a block copies the rows of its windows to shared memory"}, .applies = applies, .run = run}};
+  return {
+      make_rung<PoolingForward>({"bands", "a block copies the rows of its windows to shared memory"}, applies, run)};
 }
 
 }  // namespace tierdnn::tier2

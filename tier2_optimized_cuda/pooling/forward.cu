@@ -17,7 +17,7 @@ __global__ void __launch_bounds__(bundle_threads) pooling_kernel(Pooling pool, C
 }
 // [kernel]
 
-Verdict applies(const PoolingForward& p, const Context&) {
+Support applies(const PoolingForward& p, const Context&) {
   return first_objection({small_types_and_offsets({p.x, p.y}), window_is_short(p.pool)});
 }
 
@@ -31,6 +31,6 @@ void run(const PoolingForward& p, const Context& context) {
 
 }  // namespace
 
-Rungs pooling_forward_rungs() { return {Rung<PoolingForward>{.about = bundle_about, .applies = applies, .run = run}}; }
+Rungs pooling_forward_rungs() { return {make_rung<PoolingForward>(bundle_info, applies, run)}; }
 
 }  // namespace tierdnn::tier2

@@ -19,8 +19,8 @@
 namespace tierdnn::tier2 {
 namespace {
 
-constexpr About global_about{"global", "a window that is the whole image makes a reduction"};
-constexpr Verdict not_global = decline("the window is not the whole image");
+constexpr RungInfo global_info{"global", "a window that is the whole image makes a reduction"};
+constexpr Support not_global = decline("the window is not the whole image");
 
 /// A plane whose every cell is an ignored NaN has no winner.
 template <class View>
@@ -43,11 +43,11 @@ Reduction reduction_of(const Pooling& pool) {
           std::int64_t{pool.N} * pool.C, volume(pool.H)};
 }
 
-Verdict applies(const PoolingForward& p, const Context&) {
+Support applies(const PoolingForward& p, const Context&) {
   return is_global(p.pool) ? small_types_and_offsets({p.x, p.y}) : not_global;
 }
 
-Verdict applies(const PoolingBackward& p, const Context&) {
+Support applies(const PoolingBackward& p, const Context&) {
   if (!is_global(p.pool)) return not_global;
   if (!p.pool.is_max) return small_types_and_offsets({p.dy, p.dx});
   if (volume(p.pool.H) <= UINT8_MAX) return decline("a plane is too small to share among threads");
@@ -79,8 +79,7 @@ void run(const PoolingBackward& p, const Context& context) {
 }  // namespace
 
 Rungs global_pooling_rungs() {
-  return {Rung<PoolingForward>{.about = global_about, .applies = applies, .run = run},
-          Rung<PoolingBackward>{.about = global_about, .applies = applies, .run = run}};
+  return {make_rung<PoolingForward>(global_info, applies, run), make_rung<PoolingBackward>(global_info, applies, run)};
 }
 
 }  // namespace tierdnn::tier2

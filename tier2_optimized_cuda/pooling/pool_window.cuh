@@ -8,7 +8,7 @@
 
 namespace tierdnn::tier2 {
 
-inline Verdict window_is_short(const Pooling& pool) {
+inline Support window_is_short(const Pooling& pool) {
   return pool.is_max ? accept : sum_is_short(most_within(pool.R, pool.H));
 }
 

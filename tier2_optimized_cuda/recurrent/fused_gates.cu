@@ -111,7 +111,7 @@ void backward(const Pass<T>& pass, Layer<T> layer) {
 }
 
 template <class Problem>
-Verdict applies(const Problem& p, const Context&) {
+Support applies(const Problem& p, const Context&) {
   if (p.net.projects()) return decline("a projection needs all units, and so a second kernel");
   if (simt::divide_up(p.batch.N, sequences) > simt::max_grid_height) return decline("too many sequences for one grid");
   return accept;
@@ -133,12 +133,12 @@ void run(const RecurrentBackwardData& p, const Context& context) {
 }
 
 template <class Problem>
-Rung<Problem> rung() {
-  return with_recurrent_workspace(
-      Rung<Problem>{.about = {"fused_gates", "a step's product and its gates in one kernel"},
-                    .applies = applies<Problem>,
-                    .run = run,
-                    .cost = cost<Problem>});
+Rung rung() {
+  const auto schedule = [](const Problem& p, Schedule& steps) {
+    steps.add(cost(p, steps.context), [&] { run(p, steps.context); });
+  };
+  return with_recurrent_workspace<Problem>(
+      make_rung<Problem>({"fused_gates", "a step's product and its gates in one kernel"}, applies, schedule));
 }
 
 }  // namespace

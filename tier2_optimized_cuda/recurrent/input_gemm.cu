@@ -138,13 +138,15 @@ void run(const RecurrentBackwardWeights& p, const Context& context) {
 }
 
 template <class Problem>
-Rung<Problem> rung() {
-  return with_recurrent_workspace(
-      Rung<Problem>{.about = {.name = "input_gemm",
-                              .idea = "one cuBLAS product for all steps' inputs, and one for each step's state",
-                              .tensor_cores = true},
-                    .run = run,
-                    .cost = cost<Problem>});
+Rung rung() {
+  const auto schedule = [](const Problem& p, Schedule& steps) {
+    steps.add(cost(p, steps.context), [&] { run(p, steps.context); });
+  };
+  return with_recurrent_workspace<Problem>(
+      make_rung<Problem>({.name = "input_gemm",
+                          .idea = "one cuBLAS product for all steps' inputs, and one for each step's state",
+                          .tensor_cores = true},
+                         always, schedule));
 }
 
 }  // namespace

@@ -168,7 +168,7 @@ __global__ void __launch_bounds__(most_threads, 1) backward_kernel(const Job<T> 
   }
 }
 
-std::optional<Tiling> tiling_for(const Recurrent& net, int N, bool backward, const simt::Facts& device) {
+std::optional<Tiling> tiling_for(const Recurrent& net, int N, bool backward, const simt::DeviceProperties& device) {
   // The emulator poses as a small GPU, so that small tests reach the large tilings.
   const int most_blocks = device.is_gpu ? device.multiprocessors : 8;
   return choose_tiling(net, N, backward, most_blocks, device.shared_bytes_per_block);
@@ -190,8 +190,8 @@ void launch(const Pass<T>& pass, void (*kernel)(Job<T>), const Directions<T>& di
       const Job<T> job{
           FastCell<T>(pass.net),   pass.batch, {{directions.sweeps[d], directions.sweeps[1]}}, tiling, begin,
           begin + steps_per_launch};
-      simt::launch_together(kernel, grid_for(tiling, pass.net.H, pass.batch.N), tiling.warps() * simt::warp_size,
-                            tiling.shared_bytes(), pass.context.stream, job);
+      simt::launch_cooperative(kernel, grid_for(tiling, pass.net.H, pass.batch.N), tiling.warps() * simt::warp_size,
+                               tiling.shared_bytes(), pass.context.stream, job);
     }
   }
 }
@@ -210,7 +210,7 @@ void backward(const Pass<T>& pass, Layer<T> layer) {
 }
 
 template <class Problem>
-Verdict applies(const Problem& p, const Context& context) {
+Support applies(const Problem& p, const Context& context) {
   const Recurrent& net = p.net;
   if (!simt::has_mma(context.device)) return decline("it needs a build for compute capability 8.0 or above");
   if (net.type == CUDNN_DATA_DOUBLE || (net.type == CUDNN_DATA_FLOAT && net.math == CUDNN_FMA_MATH)) {
@@ -245,14 +245,15 @@ void run(const RecurrentBackwardData& p, const Context& context) {
 }
 
 template <class Problem>
-Rung<Problem> rung() {
-  return with_recurrent_workspace(
-      Rung<Problem>{.about = {.name = "persistent",
-                              .idea = "one kernel for all steps, with the recurrent weights on the chip",
-                              .tensor_cores = true},
-                    .applies = applies<Problem>,
-                    .run = run,
-                    .cost = cost<Problem>});
+Rung rung() {
+  const auto schedule = [](const Problem& p, Schedule& steps) {
+    steps.add(cost(p, steps.context), [&] { run(p, steps.context); });
+  };
+  return with_recurrent_workspace<Problem>(
+      make_rung<Problem>({.name = "persistent",
+                          .idea = "one kernel for all steps, with the recurrent weights on the chip",
+                          .tensor_cores = true},
+                         applies, schedule));
 }
 
 }  // namespace

@@ -140,17 +140,17 @@ void reduce(const ReduceTensor& p, float if_none, const Context& context) {
   const auto run = [&](const auto& job) {
     const auto cost = [&](Strategy strategy) {
       const TeamPlan plan(job.work, strategy, context.device);
-      return plan.verdict.reason_to_decline ? INFINITY : plan.microseconds;
+      return plan.support.reason_to_decline ? INFINITY : plan.microseconds;
     };
     const Strategy best = cost(Strategy::split) < cost(Strategy::team) ? Strategy::split : Strategy::team;
     const StagedPlan staged(job.work, context.device);
-    if (!staged.verdict.reason_to_decline && staged.microseconds < cost(best)) return run_staged(job, context);
+    if (!staged.support.reason_to_decline && staged.microseconds < cost(best)) return run_staged(job, context);
     job.run(best, context);
   };
   Jobs::with_job(p, run, if_none);
 }
 
-Rungs reduction_rungs() {
+Rungs general_reduction_rungs() {
   return {staged_rung<ReduceTensor, Jobs>(), team_rung<ReduceTensor, Jobs, Strategy::team>(),
           team_rung<ReduceTensor, Jobs, Strategy::split>(), team_rung<ConvolutionBackwardBias, Jobs, Strategy::team>(),
           team_rung<ConvolutionBackwardBias, Jobs, Strategy::split>()};

@@ -76,7 +76,7 @@ __global__ void __launch_bounds__(bundle_threads)
 }
 
 template <class Problem>
-Verdict applies(const Problem& p, const Context&) {
+Support applies(const Problem& p, const Context&) {
   const Point H = p.resize.H, P = p.resize.P;
   const double reach = p.resize.bilinear ? 2 : 1;
   const double readers = std::ceil(reach * P.h / H.h) * std::ceil(reach * P.w / H.w);
@@ -106,8 +106,7 @@ void run(const Problem& p, const Context& context) {
 }  // namespace
 
 Rungs resize_rungs() {
-  return {Rung<ResizeForward>{.about = bundle_about, .applies = applies, .run = run},
-          Rung<ResizeBackward>{.about = bundle_about, .applies = applies, .run = run}};
+  return {make_rung<ResizeForward>(bundle_info, applies, run), make_rung<ResizeBackward>(bundle_info, applies, run)};
 }
 
 }  // namespace tierdnn::tier2

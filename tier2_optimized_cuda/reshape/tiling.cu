@@ -12,7 +12,7 @@ using tierdnn::Tiling;  // Not the convolutions'.
 
 template <class View>
 __global__ void __launch_bounds__(bundle_threads)
-    space_to_batch_kernel(Tiling tiling, Divisor across, Divisor down, Cells cells, View images, View windows) {
+    space_to_batch_kernel(Tiling tiling, FastDivmod across, FastDivmod down, Cells cells, View images, View windows) {
   const int i = begin_thread();
   if (i >= cells.count()) return;
   const Cell cell = cells[i];
@@ -44,8 +44,8 @@ __global__ void __launch_bounds__(bundle_threads)
 void run(const SpaceToBatch& p, const Context& context) {
   with_view({p.images, p.windows}, [&]<class View>() {
     const Cells cells(p.windows, p.tiling.R, View::width);
-    launch_threads(cells.count(), context.stream, space_to_batch_kernel<View>, p.tiling, Divisor(p.tiling.count.w),
-                   Divisor(p.tiling.count.h), cells, View(p.images), View(p.windows, p.blend));
+    launch_threads(cells.count(), context.stream, space_to_batch_kernel<View>, p.tiling, FastDivmod(p.tiling.count.w),
+                   FastDivmod(p.tiling.count.h), cells, View(p.images), View(p.windows, p.blend));
   });
 }
 
@@ -58,16 +58,16 @@ void run(const BatchToSpace& p, const Context& context) {
   });
 }
 
-Verdict applies(const SpaceToBatch& p, const Context&) { return small_types_and_offsets({p.images, p.windows}); }
+Support applies(const SpaceToBatch& p, const Context&) { return small_types_and_offsets({p.images, p.windows}); }
 
-Verdict applies(const BatchToSpace& p, const Context&) {
+Support applies(const BatchToSpace& p, const Context&) {
   const double windows = most_covering(p.tiling.R, p.tiling.stride, p.tiling.count);
   return first_objection({small_types_and_offsets({p.images, p.windows}), sum_is_short(windows)});
 }
 
 template <class Problem>
-Rung<Problem> rung() {
-  return {.about = bundle_about, .applies = applies, .run = run};
+Rung rung() {
+  return make_rung<Problem>(bundle_info, applies, run);
 }
 
 }  // namespace

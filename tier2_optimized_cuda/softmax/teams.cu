@@ -110,7 +110,7 @@ struct Jobs {
 
 }  // namespace
 
-Rungs softmax_rungs() {
+Rungs general_softmax_rungs() {
   return join({{staged_rung<SoftmaxForward, Jobs>()},
                team_ladder<SoftmaxForward, Jobs>(),
                {staged_rung<SoftmaxBackward, Jobs>()},

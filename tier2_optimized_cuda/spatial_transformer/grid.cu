@@ -32,14 +32,14 @@ class Coordinates {
 
  private:
   Point P_;
-  Divisor width_;
+  FastDivmod width_;
   float unit_x_, unit_y_;
 };
 
 constexpr int points_per_thread = 4;
 
 template <class T>
-__global__ void grid_kernel(Coordinates coordinates, int points, Divisor blocks_per_image, const T* theta, T* grid) {
+__global__ void grid_kernel(Coordinates coordinates, int points, FastDivmod blocks_per_image, const T* theta, T* grid) {
   simt::wait_for_previous_kernel();
   const auto [n, block] = blocks_per_image.divide(blockIdx.x);
   float t[6];
@@ -93,18 +93,17 @@ void run(const GridForward& p, const Context& context) {
   const auto points = static_cast<int>(volume(p.P));
   const int blocks = simt::divide_up(points, bundle_threads * points_per_thread);
   with_small_type(p.grid.type, [&]<class T>() {
-    simt::launch_overlapped(grid_kernel<T>, p.N * blocks, bundle_threads, 0, context.stream, Coordinates(p.P), points,
-                            Divisor(blocks), static_cast<const T*>(p.theta.data), static_cast<T*>(p.grid.data));
+    simt::launch_dependent(grid_kernel<T>, p.N * blocks, bundle_threads, 0, context.stream, Coordinates(p.P), points,
+                           FastDivmod(blocks), static_cast<const T*>(p.theta.data), static_cast<T*>(p.grid.data));
   });
 }
 
 }  // namespace
 
 Rungs grid_rungs() {
-  return {Rung<GridForward>{
-              .about = {"points", "a thread finds a whole point, without dividing"},
-              .applies = [](const GridForward& p, const Context&) { return small_types_and_offsets({p.grid}); },
-              .run = run},
+  return {make_rung<GridForward>(
+              {"points", "a thread finds a whole point, without dividing"},
+              [](const GridForward& p, const Context&) { return small_types_and_offsets({p.grid}); }, run),
           team_rung<GridBackward, Jobs, Strategy::team>(), team_rung<GridBackward, Jobs, Strategy::split>()};
 }
 

@@ -107,9 +107,9 @@ __global__ void __launch_bounds__(bundle_threads)
   blend.store(dgrid + corners.point + 1, Floats<1>{static_cast<float>(sum_y) * (sampler.H.h - 1) / 2});
 }
 
-Verdict applies(const SamplerForward& p, const Context&) { return small_types_and_offsets({p.x, p.grid, p.y}); }
+Support applies(const SamplerForward& p, const Context&) { return small_types_and_offsets({p.x, p.grid, p.y}); }
 
-Verdict applies(const SamplerBackward& p, const Context&) { return small_types_and_offsets({p.x, p.grid, p.dy, p.dx}); }
+Support applies(const SamplerBackward& p, const Context&) { return small_types_and_offsets({p.x, p.grid, p.dy, p.dx}); }
 
 void run(const SamplerForward& p, const Context& context) {
   with_view({p.x, p.y}, [&]<class View>() {
@@ -170,8 +170,7 @@ void run(const SamplerBackward& p, const Context& context) {
 }  // namespace
 
 Rungs sampler_rungs() {
-  return {Rung<SamplerForward>{.about = bundle_about, .applies = applies, .run = run},
-          Rung<SamplerBackward>{.about = bundle_about, .applies = applies, .run = run}};
+  return {make_rung<SamplerForward>(bundle_info, applies, run), make_rung<SamplerBackward>(bundle_info, applies, run)};
 }
 
 }  // namespace tierdnn::tier2

@@ -11,7 +11,7 @@
 /// The innermost axes differ, and both hold 16 elements or more, since a narrow tile leaves most threads idle.
 /// @par Numerics and ceiling
 /// As tier 1. Each byte crosses the bus once.
-#include "simt/overlap.cuh"
+#include "simt/dependent_launch.cuh"
 #include "tier2_optimized_cuda/common/indexer.cuh"
 #include "tier2_optimized_cuda/common/vector.cuh"
 #include "tier2_optimized_cuda/tensor_operations/copy.hpp"
@@ -26,7 +26,7 @@ constexpr int in_y = 0, in_x = 1;
 struct Matrix {
   Indexer<> row, column;
   int rows, columns;
-  Divisor tiles_across;
+  FastDivmod tiles_across;
 };
 
 template <class X, class Y, int Width>
@@ -77,8 +77,8 @@ Axes axes_of(const TransformTensor& p) { return merged_axes(std::array{p.y, p.x.
 
 bool contiguous_in_x(const MergedAxis& axis) { return axis.strides[in_x] == 1; }
 
-Verdict applies(const TransformTensor& p, const Context&) {
-  if (const Verdict verdict = small_types_and_offsets({p.x, p.y}); verdict.reason_to_decline) return verdict;
+Support applies(const TransformTensor& p, const Context&) {
+  if (const Support support = small_types_and_offsets({p.x, p.y}); support.reason_to_decline) return support;
   const Axes axes = axes_of(p);
   const auto across = std::find_if(axes.begin() + 1, axes.end(), contiguous_in_x);
   if (across == axes.end() || axes[0].strides[in_x] <= 1)
@@ -107,9 +107,9 @@ void run(const TransformTensor& p, const Context& context) {
   const Matrix matrix{Indexer<>(rows), Indexer<>(columns), count_of(rows), count_of(columns), tiles_across};
   with_small_type(p.x.type, [&]<class X>() {
     with_small_type(p.y.type, [&]<class Y>() {
-      simt::launch_overlapped(vectors ? transpose_kernel<X, Y, vector_width> : transpose_kernel<X, Y, 1>,
-                              tiles_across * simt::divide_up(matrix.rows, tile), threads, 0, context.stream, matrix,
-                              Pitch, static_cast<const X*>(p.x.data), static_cast<Y*>(p.y.data), VectorBlend(p.blend));
+      simt::launch_dependent(vectors ? transpose_kernel<X, Y, vector_width> : transpose_kernel<X, Y, 1>,
+                             tiles_across * simt::divide_up(matrix.rows, tile), threads, 0, context.stream, matrix,
+                             Pitch, static_cast<const X*>(p.x.data), static_cast<Y*>(p.y.data), VectorBlend(p.blend));
     });
   });
 }
@@ -121,12 +121,10 @@ void copy_by_tiles_or_vectors(const TransformTensor& p, const Context& context) 
 }
 
 Rungs transpose_rungs() {
-  return {Rung<TransformTensor>{.about = {"padded_tiles", "tiles whose columns are spread over the banks"},
-                                .applies = applies,
-                                .run = run<tile + 1>},
-          Rung<TransformTensor>{.about = {"tiles", "read a tile along one axis and write it along the other"},
-                                .applies = applies,
-                                .run = run<tile>}};
+  return {make_rung<TransformTensor>({"padded_tiles", "tiles whose columns are spread over the banks"}, applies,
+                                     run<tile + 1>),
+          make_rung<TransformTensor>({"tiles", "read a tile along one axis and write it along the other"}, applies,
+                                     run<tile>)};
 }
 
 }  // namespace tierdnn::tier2

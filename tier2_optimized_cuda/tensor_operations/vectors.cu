@@ -36,11 +36,11 @@ struct Binary {
   BinaryOperation f;
 };
 
-Verdict applies(const TransformTensor& p, const Context&) { return small_types_and_offsets({p.x, p.y}); }
-Verdict applies(const AddTensor& p, const Context&) { return small_types_and_offsets({p.a, p.c}); }
-Verdict applies(const SetTensor& p, const Context&) { return small_types_and_offsets({p.y}); }
-Verdict applies(const ScaleTensor& p, const Context&) { return small_types_and_offsets({p.y}); }
-Verdict applies(const OpTensor& p, const Context&) { return small_types_and_offsets({p.a, p.b, p.c}); }
+Support applies(const TransformTensor& p, const Context&) { return small_types_and_offsets({p.x, p.y}); }
+Support applies(const AddTensor& p, const Context&) { return small_types_and_offsets({p.a, p.c}); }
+Support applies(const SetTensor& p, const Context&) { return small_types_and_offsets({p.y}); }
+Support applies(const ScaleTensor& p, const Context&) { return small_types_and_offsets({p.y}); }
+Support applies(const OpTensor& p, const Context&) { return small_types_and_offsets({p.a, p.b, p.c}); }
 
 void run(const TransformTensor& p, const Context& context) { copy(p, context); }
 void run(const ScaleTensor& p, const Context& context) { copy({p.y, p.y, {.alpha = p.alpha}}, context); }
@@ -58,8 +58,8 @@ void run(const OpTensor& p, const Context& context) {
 }
 
 template <class Problem>
-Rung<Problem> rung() {
-  return {.about = map_about, .applies = applies, .run = run};
+Rung rung() {
+  return make_rung<Problem>(map_info, applies, run);
 }
 
 }  // namespace
@@ -70,7 +70,7 @@ void copy(const TransformTensor& p, const Context& context) {
   });
 }
 
-Rungs tensor_operation_rungs() {
+Rungs tensor_vectors_rungs() {
   return {rung<AddTensor>(), rung<TransformTensor>(), rung<SetTensor>(), rung<ScaleTensor>(), rung<OpTensor>()};
 }
 

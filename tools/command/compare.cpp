@@ -25,7 +25,7 @@ void remark_on(Table& table, const Comparison::Choices& choices) {
 class Comparing {
  public:
   Comparing(std::size_t problems, bool is_bench, bool json) : problems_(problems), is_bench_(is_bench), job_(json) {
-    report.facts = {{"version", "", tierdnnGetVersion()}, {"device", "Tiers 1 and 2", handle.device_name()}};
+    report.properties = {{"version", "", tierdnnGetVersion()}, {"device", "Tiers 1 and 2", handle.device_name()}};
     if (!handle.uses_gpu()) report.notes.emplace_back(emulation_caveat);
   }
 
@@ -130,10 +130,10 @@ Report bench_command(const std::vector<std::string>& problems, bool json) {
   Comparing comparing(problems.size(), true, json);
   const Handle& handle = comparing.handle;
   Report& report = comparing.report;
-  report.facts.push_back({"cuda", "", std::to_string(cudnnGetCudartVersion())});
+  report.properties.push_back({"cuda", "", std::to_string(cudnnGetCudartVersion())});
   const std::optional<Library> nvidia = handle.uses_gpu() ? Library::nvidia() : std::nullopt;
   if (nvidia) {
-    report.facts.push_back({"nvidia_cudnn", "NVIDIA cuDNN", std::to_string(nvidia->version())});
+    report.properties.push_back({"nvidia_cudnn", "NVIDIA cuDNN", std::to_string(nvidia->version())});
   } else if (handle.uses_gpu()) {
     report.notes.emplace_back("NVIDIA's cuDNN is left out, since its libcudnn.so.9 is not on the library path.");
   }

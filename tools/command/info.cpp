@@ -26,14 +26,14 @@ Report info_command() {
   const Handle handle;
   const std::size_t cudart = cudnnGetCudartVersion();
   const std::string cuda = std::to_string(cudart / 1000) + "." + std::to_string(cudart % 1000 / 10);
-  return {.facts = {{"version", "TierDNN", tierdnnGetVersion()},
-                    {"cudnn_interface", "cuDNN interface", std::to_string(cudnnGetVersion())},
-                    {"cuda", "CUDA", cudart == 0 ? "built without" : cuda},
-                    {"gpu", "GPU", try_device(TIERDNN_DEVICE_GPU)},
-                    {"emulator", "Emulator", try_device(TIERDNN_DEVICE_EMULATOR)},
-                    {"checked", "Checked", try_device(TIERDNN_DEVICE_CHECKED)},
-                    {"tier", "Default tier", std::to_string(handle.tier())},
-                    {"device", "Tiers 1 and 2", handle.device_name()}}};
+  return {.properties = {{"version", "TierDNN", tierdnnGetVersion()},
+                         {"cudnn_interface", "cuDNN interface", std::to_string(cudnnGetVersion())},
+                         {"cuda", "CUDA", cudart == 0 ? "built without" : cuda},
+                         {"gpu", "GPU", try_device(TIERDNN_DEVICE_GPU)},
+                         {"emulator", "Emulator", try_device(TIERDNN_DEVICE_EMULATOR)},
+                         {"checked", "Checked", try_device(TIERDNN_DEVICE_CHECKED)},
+                         {"tier", "Default tier", std::to_string(handle.tier())},
+                         {"device", "Tiers 1 and 2", handle.device_name()}}};
 }
 
 Report list_command() {

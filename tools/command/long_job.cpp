@@ -98,7 +98,7 @@ void LongJob::stop(int signal) {
   on_requests_to_stop(SIG_DFL);
   erase_progress();
   std::erase_if(so_far_.tables, [](const Table& table) { return table.rows.empty(); });
-  so_far_.facts.push_back({"stopped_at", "", step_});
+  so_far_.properties.push_back({"stopped_at", "", step_});
   so_far_.notes.push_back(fmt::format("Stopped after {}, at {}.", roughly(seconds()), step_));
   try {
     json_ ? so_far_.print_json() : so_far_.print_text();

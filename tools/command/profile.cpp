@@ -109,9 +109,9 @@ void save(const std::string& path, const std::string& contents) {
 Report profile_command(const ProfileOptions& options, bool json) {
   const Handle handle;
   check(tierdnnSetDevice(handle, TIERDNN_DEVICE_CHECKED));
-  Report report{.facts = {{"version", "", tierdnnGetVersion()},
-                          {"problem", "", options.problem},
-                          {"device", "Counted on", handle.device_name()}}};
+  Report report{.properties = {{"version", "", tierdnnGetVersion()},
+                               {"problem", "", options.problem},
+                               {"device", "Counted on", handle.device_name()}}};
   Table& summary = report.tables.emplace_back(rungs_table(options.problem));
   std::vector<Panel> panels;
 

@@ -79,7 +79,7 @@ void Report::print_text() const {
   const auto separate = [&] {
     if (std::exchange(printed, true)) fmt::print("\n");
   };
-  for (const auto& [key, label, value] : facts) {
+  for (const auto& [key, label, value] : properties) {
     if (label.empty()) continue;
     fmt::print("{:<16}{}\n", label, value);
     printed = true;
@@ -94,7 +94,7 @@ void Report::print_text() const {
 
 void Report::print_json() const {
   nlohmann::ordered_json document{{"format", json_format_version}};
-  for (const auto& [key, label, value] : facts) document[key] = value;
+  for (const auto& [key, label, value] : properties) document[key] = value;
   for (const Table& table : tables) {
     for (const auto& row : table.rows) {
       nlohmann::ordered_json& object = document[table.key].emplace_back();

@@ -36,7 +36,7 @@ struct Report {
     std::string value;
   };
 
-  std::vector<Fact> facts;
+  std::vector<Fact> properties;
   std::deque<Table> tables;
   std::vector<std::string> notes;
   bool failed = false;

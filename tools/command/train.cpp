@@ -56,11 +56,12 @@ Report train_command(const TrainOptions& options, bool json) {
   if (tiers.empty()) tiers.insert(handle.tier());
   const LabRungs labs(handle, *tiers.rbegin(), options.labs, options.model_answers);
 
-  Report report{.facts = {{"data", "Data",
-                           fmt::format("{} training and {} test images of {}x{}, in {} classes", data.train.count(),
-                                       data.test.count(), data.train.height, data.train.width, data.classes)}}};
+  Report report{
+      .properties = {{"data", "Data",
+                      fmt::format("{} training and {} test images of {}x{}, in {} classes", data.train.count(),
+                                  data.test.count(), data.train.height, data.train.width, data.classes)}}};
   if (tiers != std::set{0}) {
-    report.facts.push_back({"device", "Tiers 1 and 2", handle.device_name()});
+    report.properties.push_back({"device", "Tiers 1 and 2", handle.device_name()});
     if (!handle.uses_gpu()) report.notes.emplace_back(emulation_caveat);
   }
 

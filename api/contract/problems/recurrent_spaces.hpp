@@ -216,8 +216,11 @@ inline SpaceSizes space_sizes(const RecurrentProblem& p) {
 
 /// Any rung for a recurrent pass asks for the one workspace.
 template <class Problem>
-Rung<Problem> with_recurrent_workspace(Rung<Problem> rung) {
-  rung.workspace = [](const Problem& p, const Context&) { return space_sizes(p).workspace; };
+Rung with_recurrent_workspace(Rung rung) {
+  rung.schedule = [rest = rung.schedule](const void* p, Schedule& schedule) {
+    schedule.take<std::byte>(space_sizes(*static_cast<const Problem*>(p)).workspace);
+    rest(p, schedule);
+  };
   return rung;
 }
 

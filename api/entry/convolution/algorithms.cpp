@@ -34,13 +34,13 @@ std::vector<Candidate> rank_by_preference(Handle& handle, Call call, int count, 
   for (int algorithm = 0; algorithm < count; ++algorithm) {
     call.algorithm = algorithm;
     const Choice choice = choose_for_query(handle, call, workspace_limit);
-    const bool serves = handle.tier() < 2 || choice.rung->about.algorithm == algorithm;
+    const bool serves = handle.tier() < 2 || choice.rung->info.algorithm == algorithm;
     candidates.push_back(serves ? Candidate{algorithm, choice.rung, round_up(choice.workspace_bytes)}
                                 : Candidate{algorithm, nullptr});
   }
   const auto failures = std::ranges::stable_partition(candidates, [](const Candidate& c) { return c.rung != nullptr; });
   std::ranges::stable_sort(candidates.begin(), failures.begin(), {}, [&](const Candidate& candidate) {
-    return std::pair(candidate.rung->about.on_request, estimated_cost(*candidate.rung, call, handle.context()));
+    return std::pair(candidate.rung->info.on_request, estimated_cost(*candidate.rung, call, handle.context()));
   });
   return candidates;
 }
@@ -63,7 +63,7 @@ std::vector<Candidate> rank_by_time(Handle& handle, const Call& call, int count)
   staging.write_back();
   // Programs take the first, so a rung that is only for those who ask for it stays behind, however fast.
   std::ranges::stable_sort(candidates.begin(), successes_end, {}, [](const Candidate& candidate) {
-    return std::pair(candidate.rung->about.on_request, candidate.milliseconds);
+    return std::pair(candidate.rung->info.on_request, candidate.milliseconds);
   });
   return candidates;
 }

@@ -10,7 +10,7 @@ namespace tierdnn {
 
 struct Candidate {
   int algorithm;
-  const AnyRung* rung;  ///< Null if no rung of this family can run.
+  const Rung* rung;  ///< Null if no rung of this family can run.
   std::size_t workspace_bytes = 0;
   float milliseconds = -1;
 };

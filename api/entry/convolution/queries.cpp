@@ -35,7 +35,7 @@ void list(Ranking ranking, cudnnHandle_t handle, const ConvolutionArguments& giv
         .time = candidate.milliseconds,
         .memory = candidate.workspace_bytes,
         .determinism = CUDNN_DETERMINISTIC,
-        .mathType = candidate.rung && candidate.rung->about.tensor_cores ? given.convDesc->math : CUDNN_FMA_MATH};
+        .mathType = candidate.rung && candidate.rung->info.tensor_cores ? given.convDesc->math : CUDNN_FMA_MATH};
   });
 }
 

@@ -50,9 +50,9 @@ void Snapshot::write(const Tensor& operand, const std::vector<double>& values) {
 
 Snapshot Snapshot::after_tier_0() const {
   Snapshot after = *this;
-  const AnyRung& reference = *std::ranges::find(reference_rungs(), call_.operation, &AnyRung::operation);
-  Context context{.device = simt::emulator_facts};
-  std::vector<std::byte> workspace(reference.workspace(call_.problem, context));
+  const Rung& reference = *std::ranges::find(reference_rungs(), call_.operation, &Rung::operation);
+  Context context{.device = simt::emulator_properties};
+  std::vector<std::byte> workspace(reference.workspace_bytes(call_.problem, context));
   context.workspace = workspace.data();
 
   // The problem points at the copies for as long as tier 0 runs. Should that throw, the whole call has failed.

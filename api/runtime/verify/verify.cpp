@@ -150,10 +150,10 @@ class Verification {
 
 }  // namespace
 
-void run_and_verify(Handle& handle, const Call& call, const AnyRung& rung, const std::function<void()>& run) {
+void run_and_verify(Handle& handle, const Call& call, const Rung& rung, const std::function<void()>& run) {
   Verifier& verifier = handle.verifier;
   const std::string problem = ProblemLine::of(call);
-  const std::string where = fmt::format("tier {} | {}", handle.tier(), rung.about.name);
+  const std::string where = fmt::format("tier {} | {}", handle.tier(), rung.info.name);
   if (!verifier.is_due(problem, where)) return run();
 
   handle.forbid_capture("a call that TIERDNN_VERIFY checks");

@@ -8,6 +8,6 @@
 namespace tierdnn {
 
 /// Calls `run`, and reports what is wrong with its results on standard error. They stay as `run` left them.
-void run_and_verify(Handle& handle, const Call& call, const AnyRung& rung, const std::function<void()>& run);
+void run_and_verify(Handle& handle, const Call& call, const Rung& rung, const std::function<void()>& run);
 
 }  // namespace tierdnn

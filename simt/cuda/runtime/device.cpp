@@ -12,8 +12,8 @@ using namespace simt::cuda;
 const cudaDeviceProp& simt::cuda::device_properties() {
   static constexpr cudaDeviceProp properties = [] {
     cudaDeviceProp made{"TierDNN CPU emulator"};
-    made.major = emulator_facts.compute_capability / 10;
-    made.minor = emulator_facts.compute_capability % 10;
+    made.major = emulator_properties.compute_capability / 10;
+    made.minor = emulator_properties.compute_capability % 10;
     made.multiProcessorCount = 8;
     made.warpSize = warp_size;
     made.totalGlobalMem = device_memory_bytes;
@@ -21,7 +21,7 @@ const cudaDeviceProp& simt::cuda::device_properties() {
     made.memPitch = INT_MAX;
     made.textureAlignment = 512;
     made.sharedMemPerBlock = 48 << 10;
-    made.sharedMemPerBlockOptin = emulator_facts.shared_bytes_per_block;
+    made.sharedMemPerBlockOptin = emulator_properties.shared_bytes_per_block;
     made.reservedSharedMemPerBlock = 1 << 10;
     made.sharedMemPerMultiprocessor = made.sharedMemPerBlockOptin + made.reservedSharedMemPerBlock;
     made.regsPerBlock = made.regsPerMultiprocessor = 64 << 10;

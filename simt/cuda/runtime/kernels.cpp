@@ -161,8 +161,8 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* ke
   return call([&] {
     require(kernel != nullptr, cudaErrorInvalidDeviceFunction);
     output(attributes) = {.maxThreadsPerBlock = device_properties().maxThreadsPerBlock,
-                          .ptxVersion = simt::emulator_facts.compute_capability,
-                          .binaryVersion = simt::emulator_facts.compute_capability,
+                          .ptxVersion = simt::emulator_properties.compute_capability,
+                          .binaryVersion = simt::emulator_properties.compute_capability,
                           .maxDynamicSharedSizeBytes = static_cast<int>(allowed_shared_bytes(kernel)),
                           .preferredShmemCarveout = cudaSharedmemCarveoutDefault};
   });

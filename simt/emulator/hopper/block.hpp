@@ -60,7 +60,7 @@ inline emulator::HopperObserver* checks() { return emulator::observer ? &emulato
 
 /// The swizzle works on addresses, and so on rows only in a tile that is aligned to 1024 bytes.
 inline std::byte* swizzled(std::uint64_t address) {
-  if (address >= emulator_facts.shared_bytes_per_block) misuse("a tile does not lie in dynamic shared memory");
+  if (address >= emulator_properties.shared_bytes_per_block) misuse("a tile does not lie in dynamic shared memory");
   return dynamic_shared<std::byte>() + (address ^ address / row_bytes % 8 * 16);
 }
 

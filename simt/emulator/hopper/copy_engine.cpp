@@ -84,7 +84,7 @@ bool advance(int& start, WindowRange range, std::uint64_t size) {
 
 unsigned shared_address(const void* memory) {
   const auto offset = reinterpret_cast<std::uintptr_t>(memory) - reinterpret_cast<std::uintptr_t>(swizzled(0));
-  if (offset < emulator_facts.shared_bytes_per_block) return offset;
+  if (offset < emulator_properties.shared_bytes_per_block) return offset;
   const emulator::Intrinsic inside(SIMT_CALLER());
   misuse("a tile does not lie in dynamic shared memory");
 }

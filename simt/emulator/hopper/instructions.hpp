@@ -18,7 +18,7 @@ struct CUtensorMap_st {
 namespace simt::hopper {
 
 /// The emulator keeps an A100's shared memory, so a ring of tiles is shorter here than on an H100.
-inline constexpr int shared_kib = emulator_facts.shared_bytes_per_block / 1024 + 1;
+inline constexpr int shared_kib = emulator_properties.shared_bytes_per_block / 1024 + 1;
 
 template <class T>
 T& shared_tiles() {

@@ -111,7 +111,7 @@ struct WindowJob {
   WindowProduct p;
   PartialSums partial;
   int channels_per_part;
-  Divisor by_phases_across, by_phases_down, by_row_tiles, by_column_tiles;
+  FastDivmod by_phases_across, by_phases_down, by_row_tiles, by_column_tiles;
   int tiles;
 };
 
@@ -200,7 +200,7 @@ struct GradientJob {
   GradientProduct p;
   PartialSums partial;
   bool is_final;
-  Divisor by_tap_pitch, by_taps_across, by_row_tiles, by_column_tiles;
+  FastDivmod by_tap_pitch, by_taps_across, by_row_tiles, by_column_tiles;
   int tiles;
 };
 

@@ -96,8 +96,8 @@ template <class Job>
 void launch_job(const Job& job, int period, const Context& context) {
   int blocks = std::min(job.tiles, context.device.multiprocessors * Job::shape.blocks_per_multiprocessor);
   while (blocks < job.tiles && std::gcd(blocks, period) > 1) --blocks;
-  simt::launch_overlapped(product_kernel<Job>, blocks, 128 * Job::shape.consumers() + 32, sizeof(RingFor<Job>),
-                          context.stream, job);
+  simt::launch_dependent(product_kernel<Job>, blocks, 128 * Job::shape.consumers() + 32, sizeof(RingFor<Job>),
+                         context.stream, job);
 }
 
 }  // namespace tierdnn::tier2::hopper

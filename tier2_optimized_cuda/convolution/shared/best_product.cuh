@@ -9,7 +9,7 @@ namespace tierdnn::tier2 {
 extern const Method hopper_method, mma_sync_method, register_tiles_method;
 
 /// Asks the rung that demands least of the GPU and the math type.
-inline Verdict some_product_applies(const Task& task, const Context& context) {
+inline Support some_product_applies(const Task& task, const Context& context) {
   return (task.type == CUDNN_DATA_FLOAT ? register_tiles_method : mma_sync_method).applies(task, context);
 }
 

@@ -24,7 +24,7 @@ struct PixelOrder {
   }
 
   bool images_first;
-  Divisor by_n, by_h, by_w;
+  FastDivmod by_n, by_h, by_w;
   int count;
 };
 
@@ -32,7 +32,7 @@ struct PixelOrder {
 /// A warp reads along pixels and writes along channels. The tile in between lets both touch whole sectors.
 template <class Bits>
 __global__ void __launch_bounds__(threads)
-    transpose_kernel(Image from, Image to, PixelOrder order, Divisor by_channel_tiles) {
+    transpose_kernel(Image from, Image to, PixelOrder order, FastDivmod by_channel_tiles) {
   constexpr int vector = 16 / sizeof(Bits), vectors = tile_channels / vector;
   constexpr int channels_at_once = threads / tile_pixels;
   __shared__ Bits tile[tile_channels][tile_pixels + 4 / sizeof(Bits)];  // A spare word spreads a column over the banks.
@@ -66,7 +66,7 @@ __global__ void __launch_bounds__(threads)
 /// Threads follow the order of the parts, or with `taps_innermost` that of an NCHW filter.
 template <class T, int Width>
 __global__ void __launch_bounds__(threads)
-    add_up_kernel(PartialSums sums, Image to, Epilogue epilogue, PointDivisor by_shape, bool taps_innermost,
+    add_up_kernel(PartialSums sums, Image to, Epilogue epilogue, PointDivmod by_shape, bool taps_innermost,
                   bool stores_vectors) {
   using Floats = PackedVector<float, Width>;
   __shared__ Floats shares[threads];
@@ -118,19 +118,18 @@ Image channels_last(const Image& image, Steps& steps, bool even_pixels) {
   if (same.W == 1) same.stride_w = same.H > 1 ? same.stride_h : same.N > 1 ? same.stride_n : same.C;
   if (same.H == 1) same.stride_h = same.stride_w * same.W;
   if (same.N == 1) same.stride_n = same.stride_h * same.H;
-  if (same.has_channel_vectors(16) && !steps.may_be_misaligned(image) && (!even_pixels || same.has_even_pixels()) &&
-      std::min({same.stride_n, same.stride_h, same.stride_w}) > 0) {
+  if (same.has_channel_vectors(16) && !steps.may_be_misaligned(image.data) &&
+      (!even_pixels || same.has_even_pixels()) && std::min({same.stride_n, same.stride_h, same.stride_w}) > 0) {
     return same;
   }
 
   const Image copy = take_channels_last(image.N, image.C, image.H, image.W, image.element_bytes, steps);
   const int channel_tiles = simt::divide_up(copy.C, tile_channels);
   const double moved = 2.0 * image.pixels() * std::max(copy.C, tile_channels / 2) * image.element_bytes;
-  steps.add(Costs::launch + steps.costs.memory(moved), [&] {
-    simt::launch_overlapped(
-        image.element_bytes == 4 ? transpose_kernel<std::uint32_t> : transpose_kernel<std::uint16_t>,
-        simt::divide_up(image.pixels(), tile_pixels) * channel_tiles, threads, 0, steps.context.stream, image, copy,
-        PixelOrder(image), Divisor(channel_tiles));
+  steps.add(Costs::launch + costs_of(steps).memory(moved), [&] {
+    simt::launch_dependent(image.element_bytes == 4 ? transpose_kernel<std::uint32_t> : transpose_kernel<std::uint16_t>,
+                           simt::divide_up(image.pixels(), tile_pixels) * channel_tiles, threads, 0,
+                           steps.context.stream, image, copy, PixelOrder(image), FastDivmod(channel_tiles));
   });
   return copy;
 }
@@ -139,7 +138,7 @@ void add_up(const PartialSums& sums, const Image& to, const Task& task, Steps& s
   // Either the loads or the stores are scattered if the orders differ, and with few parts the stores cost more.
   const bool taps_innermost = sums.parts <= 6 && to.H * to.W > 1 && to.stride_c > 1;
   const double moved = 4.0 * sums.part_pitch * (sums.parts + (to.stride_c > 1 ? 3 : 1));
-  steps.add(Costs::launch + steps.costs.memory(moved), [&] {
+  steps.add(Costs::launch + costs_of(steps).memory(moved), [&] {
     const int width = sums.tap_pitch % 4 == 0 && !taps_innermost ? 4 : 1;
     const int sharers = std::min(static_cast<int>(std::bit_ceil(simt::divide_up<unsigned>(sums.parts, 8))), 32);
     const dim3 block(threads / sharers, sharers);
@@ -147,11 +146,11 @@ void add_up(const PartialSums& sums, const Image& to, const Task& task, Steps& s
     Epilogue epilogue = task.epilogue;
     if (task.pass == Pass::backward_filter) epilogue.z = to.data;
     const bool stores_vectors = epilogue.changes_nothing() && to.has_channel_vectors(width * to.element_bytes);
-    with_task_type(to.element_bytes == 4 ? CUDNN_DATA_FLOAT : task.type, [&]<class T>() {
-      simt::launch_overlapped(width == 4 ? add_up_kernel<T, 4> : add_up_kernel<T, 1>,
-                              simt::divide_up<unsigned>(to.N * volume(shape) / width, block.x), block, 0,
-                              steps.context.stream, sums, to, epilogue, PointDivisor(shape), taps_innermost,
-                              stores_vectors);
+    with_small_type(to.element_bytes == 4 ? CUDNN_DATA_FLOAT : task.type, [&]<class T>() {
+      simt::launch_dependent(width == 4 ? add_up_kernel<T, 4> : add_up_kernel<T, 1>,
+                             simt::divide_up<unsigned>(to.N * volume(shape) / width, block.x), block, 0,
+                             steps.context.stream, sums, to, epilogue, PointDivmod(shape), taps_innermost,
+                             stores_vectors);
     });
   });
 }

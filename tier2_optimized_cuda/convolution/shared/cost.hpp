@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "simt/facts.hpp"
+#include "simt/device_properties.hpp"
 
 namespace tierdnn::tier2 {
 
 /// How many blocks a multiprocessor has the shared memory for. The system keeps 1 KiB of it for each.
-constexpr int blocks_that_fit(const simt::Facts& device, std::size_t shared_bytes) {
+constexpr int blocks_that_fit(const simt::DeviceProperties& device, std::size_t shared_bytes) {
   return static_cast<int>((device.shared_bytes_per_block + 1024) / (shared_bytes + 1024));
 }
 

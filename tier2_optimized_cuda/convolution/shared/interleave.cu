@@ -9,7 +9,7 @@ constexpr int block_size = 256, channels_each = 8;
 
 template <class T>
 __global__ void __launch_bounds__(block_size)
-    interleave_kernel(const __grid_constant__ WindowProduct p, PointDivisor by_shape, PointDivisor by_phases,
+    interleave_kernel(const __grid_constant__ WindowProduct p, PointDivmod by_shape, PointDivmod by_phases,
                       Epilogue epilogue) {
   const auto [n, at] = by_shape.unflatten(static_cast<int>(simt::global_thread_index()));
   const auto [row, phase_down] = by_phases.h.divide(at.h);
@@ -36,14 +36,14 @@ __global__ void __launch_bounds__(block_size)
 void interleave_phases(const WindowProduct& p, const Task& task, Steps& steps) {
   if (!p.phases_apart) return;
   const double share_with_taps = std::min(p.taps_per_phase(), 1.0);
-  steps.add(Costs::launch + steps.costs.memory((1 + share_with_taps) * p.result.bytes()), [&] {
+  steps.add(Costs::launch + costs_of(steps).memory((1 + share_with_taps) * p.result.bytes()), [&] {
     const Point shape{simt::divide_up(p.result.C, channels_each), p.result.H, p.result.W};
     Epilogue rest = task.epilogue;
     rest.alpha = 1;
-    with_task_type(task.type, [&]<class T>() {
-      simt::launch_overlapped(
-          interleave_kernel<T>, static_cast<unsigned>(simt::divide_up(volume(shape) * p.result.N, block_size)),
-          block_size, 0, steps.context.stream, p, PointDivisor(shape), PointDivisor(task.conv.stride), rest);
+    with_small_type(task.type, [&]<class T>() {
+      simt::launch_dependent(interleave_kernel<T>,
+                             static_cast<unsigned>(simt::divide_up(volume(shape) * p.result.N, block_size)), block_size,
+                             0, steps.context.stream, p, PointDivmod(shape), PointDivmod(task.conv.stride), rest);
     });
   });
 }

@@ -36,7 +36,7 @@ struct Windows {
 
   Axis down, across;
   int count;
-  Divisor by_down, by_across;
+  FastDivmod by_down, by_across;
 };
 
 // [groups]
@@ -59,7 +59,7 @@ struct Groups {
   }
 
   int sources;  ///< The channels that one result depends on.
-  Divisor by_results;
+  FastDivmod by_results;
 };
 // [groups]
 
@@ -161,7 +161,7 @@ inline bool is_pointwise(const Convolution& conv) {
   return volume(conv.R) == 1 && conv.pad == Point{} && conv.H == conv.P;
 }
 
-inline Verdict can_lower(const Task& task) {
+inline Support can_lower(const Task& task) {
   const Convolution& conv = task.conv;
   if (conv.groups > 1 && (conv.Cg % Groups::multiple != 0 || conv.Kg % Groups::multiple != 0)) {
     return decline("a group's channels are not a multiple of 64");
@@ -169,7 +169,7 @@ inline Verdict can_lower(const Task& task) {
   return phases_fit(task) ? task.sums_are_short() : decline("the stride is above 4");
 }
 
-inline Verdict tensor_cores_allowed(const Task& task) {
+inline Support tensor_cores_allowed(const Task& task) {
   return task.conv.math == CUDNN_FMA_MATH ? decline("the math type forbids tensor cores") : accept;
 }
 

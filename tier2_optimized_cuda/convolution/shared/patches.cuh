@@ -13,7 +13,7 @@ struct Box {
 
   Point size;
   int cells;
-  PointDivisor divisor;
+  PointDivmod divisor;
 };
 
 /// The windows in tiles. A tile's halo is the box of source cells that its windows cover.

@@ -38,7 +38,7 @@ template <class T>
 struct WindowLoader {
   using Stage = pipeline::Stage<T, true>;
   struct Problem : WindowProduct {
-    Divisor by_channels{groups.sources};
+    FastDivmod by_channels{groups.sources};
   };
   static constexpr int lines_at_once = threads / 8;
 
@@ -170,9 +170,9 @@ template <class Loader, class Multiplier>
 void add_product(const typename Loader::Problem& problem, dim3 grid, double depth_steps, double deepest, double bytes,
                  Steps& steps) {
   // A block that is alone on its multiprocessor has nothing to hide its waits behind.
-  const double busy = steps.costs.waves(1.0 * grid.x * grid.y, (depth_steps + 0.7) * Multiplier::cycles_per_step);
+  const double busy = costs_of(steps).waves(1.0 * grid.x * grid.y, (depth_steps + 0.7) * Multiplier::cycles_per_step);
   const double alone = Costs::cycles((deepest + 2) * (Multiplier::cycles_per_step + 800));
-  steps.add(Costs::launch + std::max({busy, alone, steps.costs.memory(bytes)}), [&] {
+  steps.add(Costs::launch + std::max({busy, alone, costs_of(steps).memory(bytes)}), [&] {
     simt::launch(product_kernel<Loader, Multiplier>, grid, threads, 2 * sizeof(typename Loader::Stage),
                  steps.context.stream, problem);
   });
@@ -194,7 +194,7 @@ void correlate(const Task& task, Steps& steps) {
   GradientProduct p(task, x, dy, simt::divide_up(dy.pixels(), step_depth<T>));
   const int tap_pitch = x.C / task.conv.groups;
   const int tiles = simt::divide_up(task.w.H * task.w.W * tap_pitch, tile_rows) * simt::divide_up(p.K, tile_columns);
-  const PartialSums sums(task.w, p.split(task, 3 * steps.costs.multiprocessors / tiles), tap_pitch, steps);
+  const PartialSums sums(task.w, p.split(task, 3 * costs_of(steps).multiprocessors / tiles), tap_pitch, steps);
   add_product<GradientLoader<T>, Multiplier>({p, sums}, dim3(tiles, sums.parts), p.steps_per_part, p.steps_per_part,
                                              task.bytes(), steps);
   add_up(sums, task, steps);

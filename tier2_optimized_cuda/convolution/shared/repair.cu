@@ -119,7 +119,7 @@ void convolve_and_repair(const Task& task, Steps& steps, void (*convolve)(const 
   simt::Stream stream = steps.context.stream;
   Repair repair(task, steps.take<int>(1));
   const auto blocks = static_cast<unsigned>(
-      std::min<std::int64_t>(simt::divide_up(repair.count, repair_threads), 4 * steps.costs.multiprocessors));
+      std::min<std::int64_t>(simt::divide_up(repair.count, repair_threads), 4 * costs_of(steps).multiprocessors));
 
   std::optional<simt::Scratch> old_result;
   steps.add(Costs::launch, [&] {
@@ -127,8 +127,8 @@ void convolve_and_repair(const Task& task, Steps& steps, void (*convolve)(const 
       repair.old_result = old_result.emplace(stream, repair.count * repair.result.element_bytes).data();
       repair.task.epilogue.z = repair.old_result;
     }
-    with_task_type(task.type, [&]<class T>() {
-      simt::launch_overlapped(prepare_repair_kernel<T>, old_result ? blocks : 1, repair_threads, 0, stream, repair);
+    with_small_type(task.type, [&]<class T>() {
+      simt::launch_dependent(prepare_repair_kernel<T>, old_result ? blocks : 1, repair_threads, 0, stream, repair);
     });
   });
 
@@ -138,8 +138,8 @@ void convolve_and_repair(const Task& task, Steps& steps, void (*convolve)(const 
   convolve(watched, steps);
 
   steps.add(Costs::launch, [&] {
-    with_task_type(task.type, [&]<class T>() {
-      simt::launch_overlapped(repair_kernel<T>, blocks, repair_threads, 0, stream, repair);
+    with_small_type(task.type, [&]<class T>() {
+      simt::launch_dependent(repair_kernel<T>, blocks, repair_threads, 0, stream, repair);
     });
   });
 }

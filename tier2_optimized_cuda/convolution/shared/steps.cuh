@@ -3,51 +3,15 @@
 #pragma once
 
 #include "api/contract/workspace.hpp"
-#include "simt/overlap.cuh"
+#include "simt/dependent_launch.cuh"
 #include "tier2_optimized_cuda/convolution/indexing.cuh"
 #include "tier2_optimized_cuda/convolution/shared/cost.hpp"
 #include "tier2_optimized_cuda/convolution/shared/task.cuh"
 
 namespace tierdnn::tier2 {
 
-// [steps]
-class Steps {
- public:
-  enum class Purpose { run, find_workspace, find_cost };
-
-  Steps(const Context& context, Purpose purpose)
-      : context(context),
-        costs{context.device.multiprocessors},
-        purpose_(purpose),
-        cutter_(purpose == Purpose::run ? context.workspace : nullptr) {}
-
-  /// An array in the workspace. In a rehearsal it is only an aligned address.
-  template <class T>
-  T* take(std::int64_t count) {
-    alignas(16) static std::byte nowhere[16];
-    T* array = cutter_.take<T>(count);
-    return array ? array : reinterpret_cast<T*>(nowhere);
-  }
-
-  template <class Launch>
-  void add(double microseconds, const Launch& launch) {
-    cost += microseconds;
-    if (purpose_ == Purpose::run) launch();
-  }
-
-  /// A size query has no pointers, and must allow for the worst. A cost assumes the usual.
-  bool may_be_misaligned(const Image& image) const { return !image.data && purpose_ == Purpose::find_workspace; }
-  std::size_t workspace_bytes() const { return cutter_.used(); }
-
-  const Context& context;
-  const Costs costs;
-  double cost = 0;
-
- private:
-  Purpose purpose_;
-  WorkspaceCutter cutter_;
-};
-// [steps]
+using Steps = Schedule;
+inline Costs costs_of(const Schedule& schedule) { return {schedule.context.device.multiprocessors}; }
 
 /// A way to convolve, for all the passes that `applies` accepts.
 struct Method {
@@ -57,14 +21,14 @@ struct Method {
     return steps;
   }
 
-  Verdict (*applies)(const Task&, const Context&);
+  Support (*applies)(const Task&, const Context&);
   void (*convolve)(const Task&, Steps&);
-  bool steady = true;  ///< As in About. Planning takes a microsecond or more, which a repeated call is spared.
+  bool steady = true;  ///< As in RungInfo. Planning takes a microsecond or more, which a repeated call is spared.
 };
 
 /// Whether the problem can be put as a Task.
 template <class Problem>
-Verdict is_task(const Problem& p) {
+Support is_task(const Problem& p) {
   if (p.x.type == CUDNN_DATA_DOUBLE) return decline("it takes no doubles");
   if (p.conv.H.d > 1 || p.conv.R.d > 1 || p.conv.P.d > 1 || p.conv.pad.d > 0) return decline("the images have depth");
   if constexpr (std::is_same_v<Problem, FusedConvolution>) {
@@ -78,28 +42,20 @@ Verdict is_task(const Problem& p) {
 }
 
 template <class Problem, const Method& method>
-Rung<Problem> rung_of(About about, int algorithm) {
+Rung rung_of(RungInfo about, int algorithm) {
   using enum Steps::Purpose;
   about.algorithm = algorithm, about.steady = method.steady;
-  return {
-      .about = about,
-      .applies =
-          [](const Problem& p, const Context& context) {
-            if (const Verdict verdict = is_task(p); verdict.reason_to_decline) return verdict;
-            const Task task(p);
-            if (const Verdict verdict = method.applies(task, context); verdict.reason_to_decline) return verdict;
-            return method.rehearse(task, context, find_workspace).workspace_bytes() <= task.workspace_budget()
-                       ? accept
-                       : decline("its workspace would exceed twice the tensors plus 64 MiB");
-          },
-      .run =
-          [](const Problem& p, const Context& context) {
-            Steps steps(context, run);
-            method.convolve(p, steps);
-          },
-      .workspace = [](const Problem& p,
-                      const Context& context) { return method.rehearse(p, context, find_workspace).workspace_bytes(); },
-      .cost = [](const Problem& p, const Context& context) { return method.rehearse(p, context, find_cost).cost; }};
+  return make_rung<Problem>(
+      about,
+      [](const Problem& p, const Context& context) {
+        if (const Support support = is_task(p); support.reason_to_decline) return support;
+        const Task task(p);
+        if (const Support support = method.applies(task, context); support.reason_to_decline) return support;
+        return method.rehearse(task, context, find_workspace).workspace_bytes() <= task.workspace_budget()
+                   ? accept
+                   : decline("its workspace would exceed twice the tensors plus 64 MiB");
+      },
+      [](const Problem& p, Schedule& schedule) { method.convolve(p, schedule); });
 }
 
 /// The values of cuDNN's `algo` that ask for a rung. cuDNN has few for the backward passes, so most rungs share one.
@@ -109,7 +65,7 @@ struct Family {
 };
 
 template <const Method& method>
-Rungs rungs_of(About about, Family family) {
+Rungs rungs_of(RungInfo about, Family family) {
   return {rung_of<ConvolutionForward, method>(about, family.forward),
           rung_of<ConvolutionBackwardData, method>(about, family.backward_data),
           rung_of<ConvolutionBackwardFilter, method>(about, family.backward_filter),

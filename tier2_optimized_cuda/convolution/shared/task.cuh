@@ -5,7 +5,9 @@
 #include "api/contract/problems/convolution.hpp"
 #include "api/math/activation.cuh"
 #include "tier2_optimized_cuda/common/alignment.hpp"
+#include "tier2_optimized_cuda/common/dispatch.cuh"
 #include "tier2_optimized_cuda/common/long_sums.hpp"
+#include "tier2_optimized_cuda/common/rounding.hpp"
 
 namespace tierdnn::tier2 {
 
@@ -138,7 +140,7 @@ struct Task {
     return type == CUDNN_DATA_FLOAT && conv.math == CUDNN_FMA_MATH ? longest_float_sum : longest_coarse_sum;
   }
   /// The filter's gradient shares out its sums instead.
-  Verdict sums_are_short() const {
+  Support sums_are_short() const {
     return pass == Pass::backward_filter ? accept : sum_is_short(depth(), longest_sum());
   }
 
@@ -162,29 +164,5 @@ struct Task {
         y(p.y),
         epilogue{static_cast<float>(p.blend.alpha), static_cast<float>(p.blend.beta), z.data} {}
 };
-
-/// Calls `body<T>()` with a task's type.
-template <class Body>
-void with_task_type(cudnnDataType_t type, const Body& body) {
-  switch (type) {
-    case CUDNN_DATA_HALF: body.template operator()<Half>(); break;
-    case CUDNN_DATA_BFLOAT16: body.template operator()<BFloat16>(); break;
-    default: body.template operator()<float>();
-  }
-}
-
-/// Calls `body<index>()`, for an index below `Count`.
-template <int Count, class Body>
-void with_index(int index, const Body& body) {
-  if (index == Count - 1) return body.template operator()<Count - 1>();
-  if constexpr (Count > 1) with_index<Count - 1>(index, body);
-}
-
-constexpr int round_up(int count, int multiple) { return simt::divide_up(count, multiple) * multiple; }
-
-/// Cuts `count` into the fewest pieces of at most `most`, and returns their size when they are made even.
-constexpr int even_piece(int count, int most) {
-  return simt::divide_up(count, simt::divide_up(count, std::max(most, 1)));
-}
 
 }  // namespace tierdnn::tier2

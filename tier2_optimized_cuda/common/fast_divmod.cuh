@@ -12,14 +12,14 @@
 
 namespace tierdnn::tier2 {
 
-class Divisor {
+class FastDivmod {
  public:
   struct Result {
     int quotient, remainder;
   };
 
   /// The reciprocal, scaled by 2^(32 + shift), needs 33 bits. We keep the low 32; adding n supplies the top one.
-  Divisor(int value = 1)
+  FastDivmod(int value = 1)
       : value_(value),
         shift_(static_cast<int>(std::bit_width(static_cast<unsigned>(value - 1)))),
         reciprocal_(static_cast<unsigned>((std::uint64_t{1} << (32 + shift_)) / value + 1)) {}

@@ -8,14 +8,9 @@
 
 #include "simt/kernel.cuh"
 
-// Lets a kernel index its parameters where they lie, rather than in a copy for each thread.
-#if !defined(__CUDACC__) && !defined(__grid_constant__)
-#define __grid_constant__
-#endif
-
 namespace simt {
 
-/// Every thread of a kernel that `launch_overlapped` starts must call this before it touches global memory.
+/// Every thread of a kernel that `launch_dependent` starts must call this before it touches global memory.
 __device__ inline void wait_for_previous_kernel() {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
@@ -24,8 +19,8 @@ __device__ inline void wait_for_previous_kernel() {
 
 /// Static, because its behaviour depends on the GPUs that the including file is compiled for.
 template <class... Parameters, class... Arguments>
-static void launch_overlapped(void (*kernel)(Parameters...), dim3 grid, dim3 block, std::size_t shared_bytes,
-                              Stream stream, const Arguments&... arguments) {
+static void launch_dependent(void (*kernel)(Parameters...), dim3 grid, dim3 block, std::size_t shared_bytes,
+                             Stream stream, const Arguments&... arguments) {
 #ifdef __CUDACC__
   // Code for an older GPU can run on a newer one, but it would not wait.
   if constexpr (std::min({__CUDA_ARCH_LIST__}) >= 900) {

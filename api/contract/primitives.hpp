@@ -1,0 +1,22 @@
+/// @file
+/// The one list of primitives. For each, every tier defines `Rungs <primitive>_rungs()`.
+#pragma once
+
+#include "api/contract/rung.hpp"
+
+#define TIERDNN_FOR_EACH_PRIMITIVE(X) \
+  X(activation)                       \
+  X(batch_norm)                       \
+  X(convolution)                      \
+  X(dropout)                          \
+  X(local_norm)                       \
+  X(pooling)                          \
+  X(recurrent)                        \
+  X(reduction)                        \
+  X(reshape)                          \
+  X(softmax)                          \
+  X(spatial_transformer)              \
+  X(tensor_operations)
+
+#define TIERDNN_DECLARE_RUNGS(primitive) Rungs primitive##_rungs();
+#define TIERDNN_CALL_RUNGS(primitive) primitive##_rungs(),

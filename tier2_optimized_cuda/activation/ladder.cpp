@@ -1,0 +1,11 @@
+/// @file
+/// Activation's ladder, from the top down.
+#include "api/contract/rung.hpp"
+
+namespace tierdnn::tier2 {
+
+Rungs activation_vectors_rungs();
+
+Rungs activation_rungs() { return activation_vectors_rungs(); }
+
+}  // namespace tierdnn::tier2

@@ -1,0 +1,11 @@
+/// @file
+/// Batch normalisation's ladder, from the top down.
+#include "api/contract/rung.hpp"
+
+namespace tierdnn::tier2 {
+
+Rungs batch_norm_forward_rungs(), batch_norm_backward_rungs();
+
+Rungs batch_norm_rungs() { return join({batch_norm_forward_rungs(), batch_norm_backward_rungs()}); }
+
+}  // namespace tierdnn::tier2

@@ -1,0 +1,11 @@
+/// @file
+/// The tensor operations' ladder, from the top down.
+#include "api/contract/rung.hpp"
+
+namespace tierdnn::tier2 {
+
+Rungs transpose_rungs(), tensor_vectors_rungs();
+
+Rungs tensor_operations_rungs() { return join({transpose_rungs(), tensor_vectors_rungs()}); }
+
+}  // namespace tierdnn::tier2
