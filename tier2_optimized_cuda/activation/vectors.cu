@@ -12,7 +12,7 @@ struct Forward {
   __device__ auto operator()(const auto& in) const {
     return with_constant<CUDNN_ACTIVATION_RELU, CUDNN_ACTIVATION_TANH, CUDNN_ACTIVATION_SIGMOID, CUDNN_ACTIVATION_ELU>(
         f.mode, [&](cudnnActivationMode_t mode) {
-          return each_lane([&](float x) { return math::activate({mode, f.propagate_nan, f.coef}, x); }, in[0]);
+          return each_element([&](float x) { return math::activate({mode, f.propagate_nan, f.coef}, x); }, in[0]);
         });
   }
 
@@ -26,7 +26,7 @@ struct Backward {
     return with_constant<CUDNN_ACTIVATION_RELU, CUDNN_ACTIVATION_TANH>(f.mode, [&](cudnnActivationMode_t mode) {
       const Activation known{mode, f.propagate_nan, f.coef};
       const auto gradient = [&](float x, float y, float dy) { return math::activation_gradient(known, x, y, dy); };
-      return each_lane(gradient, in[0], in[1], in[2]);
+      return each_element(gradient, in[0], in[1], in[2]);
     });
   }
 

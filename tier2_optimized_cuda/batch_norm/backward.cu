@@ -64,7 +64,7 @@ struct GradientFused : Gradient {
 
   __device__ void add(State& state, const auto& in, Place place) const {
     const auto gradient = [&](float dy, float y, float before) { return through_activation(dy, y, before); };
-    Gradient::add(state, std::array{in[0], each_lane(gradient, in[1], in[2], in[3])}, place);
+    Gradient::add(state, std::array{in[0], each_element(gradient, in[1], in[2], in[3])}, place);
   }
 
   __device__ Floats<2> apply(const Summary& channel, Floats<4> in) const {

@@ -28,17 +28,17 @@ struct Part {
 /// The most scratch memory that a part takes.
 inline constexpr std::int64_t part_bytes = 8 << 20;
 
-/// Calls `body(part)` for parts of about equal size. Channels go in bundles of `width`, and one needs `bundle_bytes`.
+/// Calls `body(part)` for parts of about equal size. Channels go in vectors of `width`, and one needs `vector_bytes`.
 template <class Body>
-void for_each_part(const Shape& shape, int width, std::int64_t bundle_bytes, simt::Stream stream, const Body& body) {
+void for_each_part(const Shape& shape, int width, std::int64_t vector_bytes, simt::Stream stream, const Body& body) {
   const auto even_share = [](std::int64_t count, std::int64_t most) {
     const std::int64_t parts = (count + most - 1) / most;
     return static_cast<int>((count + parts - 1) / parts);
   };
-  const std::int64_t room = part_bytes / bundle_bytes, bundles = (shape[1] + width - 1) / width;
-  const int images = even_share(shape[0], std::max<std::int64_t>(room / bundles, 1));
-  const int channels = even_share(bundles, room) * width;
-  const simt::Scratch scratch(stream, bundle_bytes * images * (channels / width));
+  const std::int64_t room = part_bytes / vector_bytes, vectors = (shape[1] + width - 1) / width;
+  const int images = even_share(shape[0], std::max<std::int64_t>(room / vectors, 1));
+  const int channels = even_share(vectors, room) * width;
+  const simt::Scratch scratch(stream, vector_bytes * images * (channels / width));
   for (int n = 0; n < shape[0]; n += images) {
     for (int c = 0; c < shape[1]; c += channels) {
       body(Part{n, std::min(images, shape[0] - n), c, std::min(channels, shape[1] - c), scratch.data()});

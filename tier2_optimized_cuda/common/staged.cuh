@@ -65,7 +65,7 @@ class StagedTile {
     for (int k = 0; k < Inputs; ++k) {
       for (int i = 0; i < Run; i += Width) {
         const Floats<Width> values = Vector<T, Width>::load(term(k, t + i)).unpack();
-        for (int lane = 0; lane < Width; ++lane) runs[k][i + lane] = values[lane];
+        for (int e = 0; e < Width; ++e) runs[k][i + e] = values[e];
       }
     }
     return runs;
@@ -99,7 +99,7 @@ class StagedTile {
         move_vector(staged, global);
       } else {
 #pragma unroll 1
-        for (int lane = 0; lane < end_ - i; ++lane) move_element(staged[lane], global[lane]);
+        for (int e = 0; e < end_ - i; ++e) move_element(staged[e], global[e]);
       }
     }
   }
@@ -130,7 +130,7 @@ __device__ void run_group(const Op& op, const StagedLaunch& launch, const Staged
   if constexpr (Op::outputs > 0) {
     const auto apply = [&](auto... in) { return op.apply(summary, {in...})[0]; };
     for_each_run([&](int t, const auto& runs) {
-      tile.template write<Width>(t, std::apply([&](const auto&... run) { return each_lane(apply, run...); }, runs));
+      tile.template write<Width>(t, std::apply([&](const auto&... run) { return each_element(apply, run...); }, runs));
     });
   }
 }

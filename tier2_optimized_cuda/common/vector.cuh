@@ -32,19 +32,19 @@ struct Vector {
 
   template <class Value>
   __device__ static Vector pack(const std::array<Value, Width>& values) {
-    T lanes[Width];
-    for (int lane = 0; lane < Width; ++lane) lanes[lane] = static_cast<T>(values[lane]);
+    T elements[Width];
+    for (int e = 0; e < Width; ++e) elements[e] = static_cast<T>(values[e]);
     Vector vector;
-    memcpy(&vector.words, lanes, sizeof lanes);
+    memcpy(&vector.words, elements, sizeof elements);
     return vector;
   }
 
   template <class Value = float>
   __device__ std::array<Value, Width> unpack() const {
-    T lanes[Width];
-    memcpy(static_cast<void*>(lanes), &words, sizeof lanes);
+    T elements[Width];
+    memcpy(static_cast<void*>(elements), &words, sizeof elements);
     std::array<Value, Width> values;
-    for (int lane = 0; lane < Width; ++lane) values[lane] = static_cast<Value>(lanes[lane]);
+    for (int e = 0; e < Width; ++e) values[e] = static_cast<Value>(elements[e]);
     return values;
   }
 
@@ -52,12 +52,12 @@ struct Vector {
 };
 // [vector]
 
-/// `f` of each lane of the arguments.
+/// `f` of each element of the arguments.
 template <class F, std::size_t Width, class... Others>
-__device__ Floats<Width> each_lane(const F& f, const std::array<float, Width>& first, const Others&... others) {
+__device__ Floats<Width> each_element(const F& f, const std::array<float, Width>& first, const Others&... others) {
   Floats<Width> results;
 #pragma unroll
-  for (std::size_t lane = 0; lane < Width; ++lane) results[lane] = f(first[lane], others[lane]...);
+  for (std::size_t e = 0; e < Width; ++e) results[e] = f(first[e], others[e]...);
   return results;
 }
 
@@ -75,7 +75,7 @@ struct VectorBlend {
       return values;
     for (float& value : values) value *= alpha;
     if (beta == 0) return values;
-    return each_lane([&](float value, float held) { return value + beta * held; }, values, old());
+    return each_element([&](float value, float held) { return value + beta * held; }, values, old());
   }
 
   template <class T, std::size_t Width>

@@ -1,9 +1,10 @@
 /// @file
-/// cudnnIm2Col, on bundles of channels. bundle.cuh makes the argument.
+/// cudnnIm2Col, on channel vectors. channel_vector.cuh makes the argument.
 ///
-/// A thread takes one column of the matrix, for one bundle and one row of the filter. That row's taps are neighbours
-/// in x, so they share its sectors. The next thread takes the next column, so a warp's stores are neighbours too.
-#include "tier2_optimized_cuda/common/bundle.cuh"
+/// A thread takes one column of the matrix, for one channel vector and one row of the filter. That row's taps are
+/// neighbours in x, so they share its sectors. The next thread takes the next column, so a warp's stores are neighbours
+/// too.
+#include "tier2_optimized_cuda/common/channel_vector.cuh"
 #include "tier2_optimized_cuda/common/window.cuh"
 #include "tier2_optimized_cuda/convolution/indexing.cuh"
 
@@ -12,28 +13,29 @@ namespace {
 
 /// The matrix's channels are far apart, whatever x's are.
 template <class View>
-using MatrixView = BundleView<typename View::Element, false, View::width>;
+using MatrixView = ChannelVectorView<typename View::Element, false, View::width>;
 
 // [kernel]
 template <class View>
-__global__ void __launch_bounds__(bundle_threads)
+__global__ void __launch_bounds__(threads_per_block)
     im2col_kernel(Indexing conv, int count, FastDivmod columns, FastDivmod filter_rows, View x,
                   MatrixView<View> matrix) {
-  const int i = begin_thread();
+  simt::wait_for_previous_kernel();
+  const int i = blockIdx.x * threads_per_block + threadIdx.x;
   if (i >= count) return;
   const auto [rest, column] = columns.divide(i);
-  const auto [bundle, filter_row] = filter_rows.divide(rest);
+  const auto [vector, filter_row] = filter_rows.divide(rest);
   const Pair output = conv.outputs.unflatten(column);
-  const Cell cell{output.outer, bundle * View::width, conv.C - bundle * View::width};
+  const ChannelVector v{output.outer, vector * View::width, conv.C - vector * View::width};
 
   const int first_tap = filter_row * conv.R.w;
   const Point first = conv.taps.unflatten(first_tap).at;
   const auto load = [&](Point r) {
     const Point h = conv.input_cell(output.at, r);
-    return inside(h, conv.H) ? x.load(cell, h) : typename View::Loaded{};
+    return inside(h, conv.H) ? x.load(v, h) : typename View::Loaded{};
   };
-  for_each_cell<1, 4>({first, first + Point{1, 1, conv.R.w}}, load, [&](Point r, const auto& loaded) {
-    matrix.store({first_tap + r.w, cell.c, cell.channels}, {0, 0, column}, loaded.unpack());
+  for_each_pixel<1, 4>({first, first + Point{1, 1, conv.R.w}}, load, [&](Point r, const auto& loaded) {
+    matrix.store({first_tap + r.w, v.c, v.channels}, {0, 0, column}, loaded.unpack());
   });
 }
 // [kernel]
@@ -56,7 +58,8 @@ void run(const Im2Col& p, const Context& context) {
 
 Rungs im2col_bundles_rungs() {
   return {make_rung<Im2Col>(
-      bundle_info, [](const Im2Col& p, const Context&) { return small_types_and_offsets({p.x, p.columns}); }, run)};
+      channel_vector_info, [](const Im2Col& p, const Context&) { return small_types_and_offsets({p.x, p.columns}); },
+      run)};
 }
 
 }  // namespace tierdnn::tier2

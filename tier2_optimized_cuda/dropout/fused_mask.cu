@@ -6,15 +6,15 @@
 /// order, which scatters a warp's accesses in NCHW.
 /// @par Idea
 /// A thread takes the eight elements of one byte. It asks for them first, and runs Philox while they are on their way.
-/// In NHWC they are one or two vectors. In NCHW they lie in eight planes, and the next thread takes the next cell.
+/// In NHWC they are one or two vectors. In NCHW they lie in eight planes, and the next thread takes the next pixel.
 /// @par Applies when
-/// Always, within small_types_and_offsets(). Where bytes straddle cells that do not follow on in memory, the mask is
+/// Always, within small_types_and_offsets(). Where bytes straddle pixels that do not follow on in memory, the mask is
 /// drawn by a launch of its own, and only the order of applying it improves on tier 1.
 /// @par Numerics and ceiling
 /// Tier 0's mask and results. Each byte crosses the bus once.
 #include "api/math/philox.hpp"
 #include "tier2_optimized_cuda/common/alignment.hpp"
-#include "tier2_optimized_cuda/common/bundle.cuh"
+#include "tier2_optimized_cuda/common/channel_vector.cuh"
 #include "tier2_optimized_cuda/common/indexer.cuh"
 
 namespace tierdnn::tier2 {
@@ -44,9 +44,10 @@ __device__ void apply_tail(const Mask& mask, int byte, int elements, const Offse
 // [kernel]
 /// A thread takes the elements of `Bytes` bytes of the mask. `steps` lead from one element to the next.
 template <class T, int Width, int Bytes>
-__global__ void __launch_bounds__(bundle_threads)
+__global__ void __launch_bounds__(threads_per_block)
     bytes_kernel(Mask mask, Indexer<> index, int count, int tail, Offsets steps, const T* from, T* to) {
-  const int thread = begin_thread();
+  simt::wait_for_previous_kernel();
+  const int thread = blockIdx.x * threads_per_block + threadIdx.x;
   if (thread == count && tail > 0) apply_tail(mask, count, tail, steps, from, to);
   if (thread >= count) return;
   const Offsets at = index(thread);
@@ -67,14 +68,15 @@ __global__ void __launch_bounds__(bundle_threads)
 #pragma unroll
   for (int i = 0; i < 8 * Bytes; i += Width) {
     Floats<Width> values = loaded[i / Width].unpack();
-    for (int lane = 0; lane < Width; ++lane) values[lane] = kept >> (i + lane) & 1 ? mask.scale * values[lane] : 0;
+    for (int e = 0; e < Width; ++e) values[e] = kept >> (i + e) & 1 ? mask.scale * values[e] : 0;
     Vector<T, Width>::pack(values).store(to + offset(in_to, i));
   }
 }
 // [kernel]
 
 __global__ void draw_kernel(Mask mask, int bytes) {
-  const int byte = begin_thread();
+  simt::wait_for_previous_kernel();
+  const int byte = blockIdx.x * threads_per_block + threadIdx.x;
   if (byte < bytes) mask.bytes[byte] = math::draw_mask_byte(*mask.state, byte, mask.threshold);
 }
 
@@ -83,7 +85,8 @@ constexpr int elements_per_thread = 4;
 /// A thread's elements lie `threads` apart, and it asks for them all before it waits for any.
 template <class T>
 __global__ void elements_kernel(Mask mask, Indexer<> index, int count, int threads, const T* from, T* to) {
-  const int thread = begin_thread();
+  simt::wait_for_previous_kernel();
+  const int thread = blockIdx.x * threads_per_block + threadIdx.x;
   if (thread >= threads) return;
   Offsets at[elements_per_thread];
   T values[elements_per_thread];
@@ -104,7 +107,8 @@ __global__ void elements_kernel(Mask mask, Indexer<> index, int count, int threa
 }
 
 __global__ void count_call_kernel(DropoutState* state) {
-  if (begin_thread() == 0) ++state->calls;
+  simt::wait_for_previous_kernel();
+  if (threadIdx.x == 0) ++state->calls;
 }
 
 template <class T>

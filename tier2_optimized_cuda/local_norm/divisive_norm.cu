@@ -1,18 +1,18 @@
 /// @file
-/// Divisive normalisation on bundles of channels. Builds on bundle.cuh.
+/// Divisive normalisation on channel vectors. Builds on channel_vector.cuh.
 ///
 /// @par Bottleneck
-/// Backward, a tier 1 thread works out the energy of every window that covers its cell: 625 loads for n = 5.
+/// Backward, a tier 1 thread works out the energy of every window that covers its pixel: 625 loads for n = 5.
 /// @par Idea
-/// One launch works out each window once, and leaves what it sends to its cells in scratch memory. A second gathers.
+/// One launch works out each window once, and leaves what it sends to its pixels in scratch memory. A second gathers.
 /// @par Applies when
 /// Always, within small_types_and_offsets(). Large problems go part by part. If even one plane's two floats for each
-/// cell do not fit, each thread works out the windows that it needs.
+/// pixel do not fit, each thread works out the windows that it needs.
 /// @par Numerics and ceiling
 /// Tier 1's sums. Each window has its own mean, so no sum can slide, and the loads from the L1 cache are the limit.
 #include "api/contract/problems/local_norm.hpp"
 #include "simt/approximate.cuh"
-#include "tier2_optimized_cuda/common/bundle.cuh"
+#include "tier2_optimized_cuda/common/channel_vector.cuh"
 #include "tier2_optimized_cuda/common/parts.hpp"
 #include "tier2_optimized_cuda/common/window.cuh"
 
@@ -29,46 +29,47 @@ struct Window {
         k(static_cast<float>(norm.k)) {}
 
   Point H, back, forward;
-  float a, b, k;  ///< a is divided by the window's cells.
+  float a, b, k;  ///< a is divided by the window's pixels.
 };
 
 template <class View>
-using FloatView = BundleView<float, false, View::width>;
+using FloatView = ChannelVectorView<float, false, View::width>;
 
 template <class View>
-__device__ typename View::Values load_or_zeros(const View& view, const Cell& cell) {
-  return view ? view.load(cell, cell.at).unpack() : typename View::Values{};
+__device__ typename View::Values load_or_zeros(const View& view, const ChannelVector& v) {
+  return view ? view.load(v, v.at).unpack() : typename View::Values{};
 }
 
-/// What the window at `cell` gives. Forward, `from` is x and `direct` is y. Backward, `from` is dy and `direct` is the
+/// What the window at `pixel` gives. Forward, `from` is x and `direct` is y. Backward, `from` is dy and `direct` is the
 /// part of dx that does not pass through an energy.
 template <class View>
 struct WindowResults {
   using Values = typename View::Values;
 
-  __device__ WindowResults(const Window& window, const Cell& cell, const View& x, const View& means, const View& from)
-      : mean(load_or_zeros(means, cell)) {
+  __device__ WindowResults(const Window& window, const ChannelVector& v, const View& x, const View& means,
+                           const View& from)
+      : mean(load_or_zeros(means, v)) {
     Values squares{};
-    const CellRange box = CellRange{cell.at - window.back, cell.at + window.forward + 1}.within(window.H);
-    for_each_cell<3>(
-        box, [&](Point q) { return x.load(cell, q); },
+    const PixelBox box = PixelBox{v.at - window.back, v.at + window.forward + 1}.within(window.H);
+    for_each_pixel<3>(
+        box, [&](Point q) { return x.load(v, q); },
         [&](Point, const auto& loaded) {
           const auto values = loaded.unpack();
-          for (int lane = 0; lane < View::width; ++lane) {
-            const float distance = values[lane] - mean[lane];
-            distances[lane] += distance;
-            squares[lane] += distance * distance;
+          for (int e = 0; e < View::width; ++e) {
+            const float distance = values[e] - mean[e];
+            distances[e] += distance;
+            squares[e] += distance * distance;
           }
         });
-    energy = each_lane([&](float sum) { return window.k + window.a * sum; }, squares);
-    direct = each_lane([&](float value, float e) { return value * simt::approximate_pow(e, -window.b); },
-                       from.load(cell, cell.at).unpack(), energy);
+    energy = each_element([&](float sum) { return window.k + window.a * sum; }, squares);
+    direct = each_element([&](float value, float e) { return value * simt::approximate_pow(e, -window.b); },
+                          from.load(v, v.at).unpack(), energy);
   }
 
-  /// A cell's gradient gains this times its distance from the window's mean.
-  __device__ Values slope(const Window& window, const Cell& cell, const View& x) const {
-    return each_lane([&](float d, float value, float e) { return -2 * window.a * window.b * d * value / e; }, direct,
-                     x.load(cell, cell.at).unpack(), energy);
+  /// A pixel's gradient gains this times its distance from the window's mean.
+  __device__ Values slope(const Window& window, const ChannelVector& v, const View& x) const {
+    return each_element([&](float d, float value, float e) { return -2 * window.a * window.b * d * value / e; }, direct,
+                        x.load(v, v.at).unpack(), energy);
   }
 
   Values mean, distances{}, energy, direct;
@@ -76,66 +77,69 @@ struct WindowResults {
 
 /// Stores whichever of the three results have data.
 template <class View, class Result>
-__global__ void __launch_bounds__(bundle_threads)
-    windows_kernel(Window window, Cells cells, View x, View means, View from, Result direct, FloatView<View> slopes,
-                   View dmeans) {
-  const int i = begin_thread();
-  if (i >= cells.count()) return;
-  const Cell cell = cells[i];
-  const WindowResults<View> results(window, cell, x, means, from);
-  if (direct) direct.store(cell, cell.at, results.direct);
+__global__ void __launch_bounds__(threads_per_block)
+    windows_kernel(Window window, ChannelVectors vectors, View x, View means, View from, Result direct,
+                   FloatView<View> slopes, View dmeans) {
+  simt::wait_for_previous_kernel();
+  const int i = blockIdx.x * threads_per_block + threadIdx.x;
+  if (i >= vectors.count()) return;
+  const ChannelVector v = vectors[i];
+  const WindowResults<View> results(window, v, x, means, from);
+  if (direct) direct.store(v, v.at, results.direct);
   if (!slopes && !dmeans) return;
 
-  const auto slope = results.slope(window, cell, x);
-  if (slopes) slopes.store(cell, cell.at, slope);
+  const auto slope = results.slope(window, v, x);
+  if (slopes) slopes.store(v, v.at, slope);
   if (dmeans)
-    dmeans.store(cell, cell.at, each_lane([](float s, float sum) { return -s * sum; }, slope, results.distances));
+    dmeans.store(v, v.at, each_element([](float s, float sum) { return -s * sum; }, slope, results.distances));
 }
 
-__device__ CellRange covering(const Window& window, Point at) {
-  return CellRange{at - window.forward, at + window.back + 1}.within(window.H);
+__device__ PixelBox covering(const Window& window, Point at) {
+  return PixelBox{at - window.forward, at + window.back + 1}.within(window.H);
 }
 
 __device__ float add_share(float sum, float slope, float value, float mean) { return sum + slope * (value - mean); }
 
 template <class View>
-__global__ void __launch_bounds__(bundle_threads)
-    gather_kernel(Window window, Cells cells, View x, View means, FloatView<View> direct, FloatView<View> slopes,
-                  View dx) {
-  const int i = begin_thread();
-  if (i >= cells.count()) return;
-  const Cell cell = cells[i];
+__global__ void __launch_bounds__(threads_per_block)
+    gather_kernel(Window window, ChannelVectors vectors, View x, View means, FloatView<View> direct,
+                  FloatView<View> slopes, View dx) {
+  simt::wait_for_previous_kernel();
+  const int i = blockIdx.x * threads_per_block + threadIdx.x;
+  if (i >= vectors.count()) return;
+  const ChannelVector v = vectors[i];
   // [gather]
-  const auto own = x.load(cell, cell.at).unpack();
-  auto sums = direct.load(cell, cell.at).unpack();
+  const auto own = x.load(v, v.at).unpack();
+  auto sums = direct.load(v, v.at).unpack();
 
   const auto load = [&](Point p) {
-    return std::pair{slopes.load(cell, p), means ? means.load(cell, p) : typename View::Loaded{}};
+    return std::pair{slopes.load(v, p), means ? means.load(v, p) : typename View::Loaded{}};
   };
-  for_each_cell<2>(covering(window, cell.at), load, [&](Point, const auto& loaded) {
-    sums = each_lane(add_share, sums, loaded.first.unpack(), own, loaded.second.unpack());
+  for_each_pixel<2>(covering(window, v.at), load, [&](Point, const auto& loaded) {
+    sums = each_element(add_share, sums, loaded.first.unpack(), own, loaded.second.unpack());
   });
-  dx.store(cell, cell.at, sums);
+  dx.store(v, v.at, sums);
   // [gather]
 }
 
 /// The same without scratch memory.
 template <class View>
-__global__ void __launch_bounds__(bundle_threads)
-    recompute_kernel(Window window, Cells cells, View x, View means, View dy, View dx) {
-  const int i = begin_thread();
-  if (i >= cells.count()) return;
-  const Cell cell = cells[i];
-  const auto own = x.load(cell, cell.at).unpack();
-  const CellRange box = covering(window, cell.at);
+__global__ void __launch_bounds__(threads_per_block)
+    recompute_kernel(Window window, ChannelVectors vectors, View x, View means, View dy, View dx) {
+  simt::wait_for_previous_kernel();
+  const int i = blockIdx.x * threads_per_block + threadIdx.x;
+  if (i >= vectors.count()) return;
+  const ChannelVector v = vectors[i];
+  const auto own = x.load(v, v.at).unpack();
+  const PixelBox box = covering(window, v.at);
   typename View::Values sums{};
   for (const Point step : each_point(box.end - box.first)) {
-    const Cell other{cell.n, cell.c, cell.channels, box.first + step};
+    const ChannelVector other{v.n, v.c, v.channels, box.first + step};
     const WindowResults<View> results(window, other, x, means, dy);
-    if (other.at == cell.at) add_scaled(sums, 1, results.direct);
-    sums = each_lane(add_share, sums, results.slope(window, other, x), own, results.mean);
+    if (other.at == v.at) add_scaled(sums, 1, results.direct);
+    sums = each_element(add_share, sums, results.slope(window, other, x), own, results.mean);
   }
-  dx.store(cell, cell.at, sums);
+  dx.store(v, v.at, sums);
 }
 
 std::int64_t plane_bytes(const DivisiveNormBackward& p) { return volume(p.norm.H) * 2 * size_of(CUDNN_DATA_FLOAT); }
@@ -146,39 +150,39 @@ Support applies(const DivisiveNormBackward& p, const Context&) { return small_ty
 
 void run(const DivisiveNormForward& p, const Context& context) {
   with_view({p.x, p.means, p.y}, [&]<class View>() {
-    const Cells cells(p.x, p.norm.H, View::width);
+    const ChannelVectors vectors(p.x, p.norm.H, View::width);
     const Tensor none{.shape = p.x.shape};
-    launch_threads(cells.count(), context.stream, windows_kernel<View, View>, Window(p.norm), cells, View(p.x),
+    launch_threads(vectors.count(), context.stream, windows_kernel<View, View>, Window(p.norm), vectors, View(p.x),
                    View(p.means), View(p.x), View(p.y, p.blend), FloatView<View>(none), View(none));
   });
 }
 
 template <class View>
 void run_without_scratch(const DivisiveNormBackward& p, const Context& context) {
-  const Cells cells(p.x, p.norm.H, View::width);
+  const ChannelVectors vectors(p.x, p.norm.H, View::width);
   const View x(p.x), means(p.means), dy(p.dy);
-  launch_threads(cells.count(), context.stream, recompute_kernel<View>, Window(p.norm), cells, x, means, dy,
+  launch_threads(vectors.count(), context.stream, recompute_kernel<View>, Window(p.norm), vectors, x, means, dy,
                  View(p.dx, p.blend));
   if (!p.dmeans.data) return;
   const FloatView<View> none(Tensor{.shape = p.x.shape});
-  launch_threads(cells.count(), context.stream, windows_kernel<View, FloatView<View>>, Window(p.norm), cells, x, means,
-                 dy, none, none, View(p.dmeans, p.blend));
+  launch_threads(vectors.count(), context.stream, windows_kernel<View, FloatView<View>>, Window(p.norm), vectors, x,
+                 means, dy, none, none, View(p.dmeans, p.blend));
 }
 
 void run(const DivisiveNormBackward& p, const Context& context) {
   with_small_type(p.x.type, [&]<class T>() {
-    using View = BundleView<T, false>;
+    using View = ChannelVectorView<T, false>;
     if (plane_bytes(p) > part_bytes) return run_without_scratch<View>(p, context);
     for_each_part(p.x.shape, 1, plane_bytes(p), context.stream, [&](const Part& part) {
       const Tensor x = part(p.x);
       const FloatView<View> direct(packed_like(x, part.scratch));
       const FloatView<View> slopes(packed_like(x, static_cast<float*>(part.scratch) + x.elements()));
       const View means(part(p.means));
-      const Cells cells(x, p.norm.H, View::width);
-      launch_threads(cells.count(), context.stream, windows_kernel<View, FloatView<View>>, Window(p.norm), cells,
+      const ChannelVectors vectors(x, p.norm.H, View::width);
+      launch_threads(vectors.count(), context.stream, windows_kernel<View, FloatView<View>>, Window(p.norm), vectors,
                      View(x), means, View(part(p.dy)), direct, slopes, View(part(p.dmeans), p.blend));
-      launch_threads(cells.count(), context.stream, gather_kernel<View>, Window(p.norm), cells, View(x), means, direct,
-                     slopes, View(part(p.dx), p.blend));
+      launch_threads(vectors.count(), context.stream, gather_kernel<View>, Window(p.norm), vectors, View(x), means,
+                     direct, slopes, View(part(p.dx), p.blend));
     });
   });
 }
@@ -186,8 +190,8 @@ void run(const DivisiveNormBackward& p, const Context& context) {
 }  // namespace
 
 Rungs divisive_norm_rungs() {
-  return {make_rung<DivisiveNormForward>(bundle_info, applies, run),
-          make_rung<DivisiveNormBackward>(bundle_info, applies, run)};
+  return {make_rung<DivisiveNormForward>(channel_vector_info, applies, run),
+          make_rung<DivisiveNormBackward>(channel_vector_info, applies, run)};
 }
 
 }  // namespace tierdnn::tier2

@@ -5,7 +5,7 @@
 /// A tier 1 thread loads and squares its whole window, and backward a window of windows. Each `pow` takes dozens of
 /// instructions.
 /// @par Idea
-/// A thread takes a run of one cell's channels, and loads it once with a margin on either side. The window then slides
+/// A thread takes a run of one pixel's channels, and loads it once with a margin on either side. The window then slides
 /// over registers. A power is a logarithm and an exponential, each one instruction.
 /// @par Applies when
 /// Always, within small_types_and_offsets(). In NHWC, with n up to 5, runs and margins are 16-byte vectors.
@@ -14,7 +14,7 @@
 /// Margins are read twice, the second time from a cache.
 #include "api/contract/problems/local_norm.hpp"
 #include "simt/approximate.cuh"
-#include "tier2_optimized_cuda/common/bundle.cuh"
+#include "tier2_optimized_cuda/common/channel_vector.cuh"
 #include "tier2_optimized_cuda/common/indexer.cuh"
 
 namespace tierdnn::tier2 {
@@ -43,9 +43,9 @@ __device__ Floats<Run + 2 * Margin> load_run(const T* at, int stride, int c, int
 #pragma unroll
   for (int i = 0; i < count; ++i) {
     const Floats<Width> part = loaded[i].unpack();
-    for (int lane = 0; lane < Width; ++lane) {
-      const int place = i * Width + lane - lead + Margin;
-      if (place >= 0 && place < Run + 2 * Margin) values[place] = part[lane];
+    for (int e = 0; e < Width; ++e) {
+      const int place = i * Width + e - lead + Margin;
+      if (place >= 0 && place < Run + 2 * Margin) values[place] = part[e];
     }
   }
   return values;
@@ -66,9 +66,10 @@ __device__ auto window_sums(const std::array<float, Count>& terms, int back, int
 // [slide]
 
 template <class T, int Run, int Reach, int Width, bool Backward>
-__global__ void __launch_bounds__(bundle_threads)
+__global__ void __launch_bounds__(threads_per_block)
     lrn_kernel(Window window, Indexer<> index, int count, const T* x, const T* dy, T* result, VectorBlend blend) {
-  const int thread = begin_thread();
+  simt::wait_for_previous_kernel();
+  const int thread = blockIdx.x * threads_per_block + threadIdx.x;
   if (thread >= count) return;
   const Offsets at = index(thread);
   const int c = at[in_channel];
@@ -81,9 +82,9 @@ __global__ void __launch_bounds__(bundle_threads)
     dys = load_run<Run, margin, Width>(dy + at[in_dy], window.channel_strides[in_dy], c, window.C);
 
   const auto squares =
-      window_sums<Reach>(each_lane([](float value) { return value * value; }, xs), window.back, window.forward);
-  const auto energies = each_lane([&](float sum) { return window.k + window.a * sum; }, squares);
-  const auto gains = each_lane([&](float energy) { return simt::approximate_pow(energy, -window.b); }, energies);
+      window_sums<Reach>(each_element([](float value) { return value * value; }, xs), window.back, window.forward);
+  const auto energies = each_element([&](float sum) { return window.k + window.a * sum; }, squares);
+  const auto gains = each_element([&](float energy) { return simt::approximate_pow(energy, -window.b); }, energies);
 
   Floats<Run> results;
   if constexpr (Backward) {
@@ -103,7 +104,7 @@ __global__ void __launch_bounds__(bundle_threads)
 #pragma unroll
   for (int i = 0; i < Run; i += Width) {
     Floats<Width> vector;
-    for (int lane = 0; lane < Width; ++lane) vector[lane] = results[i + lane];
+    for (int e = 0; e < Width; ++e) vector[e] = results[i + e];
     if (c + i < window.C) blend.store(result + at[in_result] + i * window.channel_strides[in_result], vector);
   }
 }

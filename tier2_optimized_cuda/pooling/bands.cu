@@ -31,7 +31,7 @@ struct Bands {
 
 // [kernel]
 template <class T>
-__global__ void __launch_bounds__(bundle_threads)
+__global__ void __launch_bounds__(threads_per_block)
     bands_kernel(Pooling pool, Bands bands, const T* x, T* y, VectorBlend blend) {
   constexpr int width = full_width<T>;
   T* band = reinterpret_cast<T*>(simt::dynamic_shared<uint4>());
@@ -44,7 +44,7 @@ __global__ void __launch_bounds__(bundle_threads)
   const int end = input_row(end_row - 1, pool.R.h) * pool.H.w;
   simt::wait_for_previous_kernel();
 
-  for (int i = first + threadIdx.x * width; i < end; i += bundle_threads * width) {
+  for (int i = first + threadIdx.x * width; i < end; i += threads_per_block * width) {
     if (i + width <= bands.elements) {
       simt::copy_async_16(band + (i - first), x + i);
     } else {
@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(bundle_threads)
   simt::wait_for_copies<0>();
   __syncthreads();  // The band has arrived.
 
-  for (int i = first_row * pool.P.w + threadIdx.x; i < end_row * pool.P.w; i += bundle_threads) {
+  for (int i = first_row * pool.P.w + threadIdx.x; i < end_row * pool.P.w; i += threads_per_block) {
     const auto [row, column] = bands.by_width.divide(i);
     const auto [plane, p] = bands.by_height.divide(row);
     const int origin = plane * pool.H.h * pool.H.w - first;
@@ -86,12 +86,12 @@ Support applies(const PoolingForward& p, const Context&) {
 void run(const PoolingForward& p, const Context& context) {
   const Pooling& pool = p.pool;
   // A few outputs past a whole number for each thread would keep the block waiting for one warp.
-  const std::int64_t most = rows_that_fit(p), rounds = most * pool.P.w / bundle_threads;
-  const std::int64_t rows = rounds > 0 ? std::max<std::int64_t>(rounds * bundle_threads / pool.P.w, 1) : most;
+  const std::int64_t most = rows_that_fit(p), rounds = most * pool.P.w / threads_per_block;
+  const std::int64_t rows = rounds > 0 ? std::max<std::int64_t>(rounds * threads_per_block / pool.P.w, 1) : most;
   const Bands bands{pool.N * pool.C * pool.P.h, static_cast<int>(rows), pool.P.h, pool.P.w,
                     static_cast<int>(p.x.elements())};
   with_small_type(p.x.type, [&]<class T>() {
-    simt::launch_dependent(bands_kernel<T>, simt::divide_up(bands.rows, bands.rows_per_band), bundle_threads,
+    simt::launch_dependent(bands_kernel<T>, simt::divide_up(bands.rows, bands.rows_per_band), threads_per_block,
                            band_bytes, context.stream, pool, bands, static_cast<const T*>(p.x.data),
                            static_cast<T*>(p.y.data), VectorBlend(p.blend));
   });

@@ -1,19 +1,21 @@
 /// @file
-/// Pooling's forward pass on bundles of channels. bundle.cuh makes the argument.
+/// Pooling's forward pass on channel vectors. channel_vector.cuh makes the argument.
 #include "tier2_optimized_cuda/pooling/pool_window.cuh"
 
 namespace tierdnn::tier2 {
 namespace {
 
 // [kernel]
-/// A patch is `Side` cells square.
+/// A patch is `Side` pixels square.
 template <class View, int Side>
-__global__ void __launch_bounds__(bundle_threads) pooling_kernel(Pooling pool, Cells cells, View x, View y) {
-  const int i = begin_thread();
-  if (i >= cells.count()) return;
-  const Cell cell = cells[i];
-  const auto load = [&](Point h) { return x.load(cell, h); };
-  y.store(cell, cell.at, pool_window<typename View::Element, Side, Side>(pool, cell.at, load));
+__global__ void __launch_bounds__(threads_per_block)
+    pooling_kernel(Pooling pool, ChannelVectors vectors, View x, View y) {
+  simt::wait_for_previous_kernel();
+  const int i = blockIdx.x * threads_per_block + threadIdx.x;
+  if (i >= vectors.count()) return;
+  const ChannelVector v = vectors[i];
+  const auto load = [&](Point h) { return x.load(v, h); };
+  y.store(v, v.at, pool_window<typename View::Element, Side, Side>(pool, v.at, load));
 }
 // [kernel]
 
@@ -23,14 +25,14 @@ Support applies(const PoolingForward& p, const Context&) {
 
 void run(const PoolingForward& p, const Context& context) {
   with_view({p.x, p.y}, [&]<class View>() {
-    const Cells cells(p.x, p.pool.P, View::width);
+    const ChannelVectors vectors(p.x, p.pool.P, View::width);
     const auto kernel = std::max(p.pool.R.h, p.pool.R.w) <= 2 ? pooling_kernel<View, 2> : pooling_kernel<View, 3>;
-    launch_threads(cells.count(), context.stream, kernel, p.pool, cells, View(p.x), View(p.y, p.blend));
+    launch_threads(vectors.count(), context.stream, kernel, p.pool, vectors, View(p.x), View(p.y, p.blend));
   });
 }
 
 }  // namespace
 
-Rungs pooling_forward_rungs() { return {make_rung<PoolingForward>(bundle_info, applies, run)}; }
+Rungs pooling_forward_rungs() { return {make_rung<PoolingForward>(channel_vector_info, applies, run)}; }
 
 }  // namespace tierdnn::tier2

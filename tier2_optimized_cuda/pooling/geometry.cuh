@@ -8,17 +8,17 @@
 namespace tierdnn::tier2 {
 
 /// Padding included.
-__device__ inline CellRange window(const Pooling& pool, Point p) {
+__device__ inline PixelBox window(const Pooling& pool, Point p) {
   const Point first = p * pool.stride - pool.pad;
   return {first, first + pool.R};
 }
 
-/// What each cell of window p counts for in its mean.
+/// What each pixel of window p counts for in its mean.
 __device__ inline float share(const Pooling& pool, Point p) {
   const Point margin = pool.count_padding ? pool.pad : Point{};
-  const CellRange box = window(pool, p);
-  const float cells = CellRange{box.first + margin, box.end + margin}.within(pool.H + margin + margin).cells();
-  return 1 / fmax(cells, 1.0F);
+  const PixelBox box = window(pool, p);
+  const float pixels = PixelBox{box.first + margin, box.end + margin}.within(pool.H + margin + margin).pixels();
+  return 1 / fmax(pixels, 1.0F);
 }
 
 /// Whether there is one window, and it is the image.

@@ -10,7 +10,7 @@
 /// There is one window and no padding. A maximum's backward pass needs planes that `bundles` cannot number in a byte.
 /// @par Numerics and ceiling
 /// Theirs. The large tensor crosses the bus once.
-#include "tier2_optimized_cuda/common/bundle.cuh"
+#include "tier2_optimized_cuda/common/channel_vector.cuh"
 #include "tier2_optimized_cuda/common/parts.hpp"
 #include "tier2_optimized_cuda/pooling/geometry.cuh"
 #include "tier2_optimized_cuda/reduction/reduce.hpp"
@@ -22,20 +22,21 @@ namespace {
 constexpr RungInfo global_info{"global", "a window that is the whole image makes a reduction"};
 constexpr Support not_global = decline("the window is not the whole image");
 
-/// A plane whose every cell is an ignored NaN has no winner.
+/// A plane whose every pixel is an ignored NaN has no winner.
 template <class View>
-__global__ void __launch_bounds__(bundle_threads)
-    route_kernel(Pooling pool, Cells cells, const float* largest, const int* winners, View dy, View dx) {
-  const int i = begin_thread();
-  if (i >= cells.count()) return;
-  const Cell cell = cells[i];
-  const int number = (cell.at.d * pool.H.h + cell.at.h) * pool.H.w + cell.at.w;
-  auto gradients = dy.load(cell, {}).unpack();
-  for (int lane = 0; lane < View::width; ++lane) {
-    const int plane = cell.n * pool.C + cell.c + min(lane, cell.channels - 1);
-    if (winners[plane] != number || (!pool.propagate_nan && isnan(largest[plane]))) gradients[lane] = 0;
+__global__ void __launch_bounds__(threads_per_block)
+    route_kernel(Pooling pool, ChannelVectors vectors, const float* largest, const int* winners, View dy, View dx) {
+  simt::wait_for_previous_kernel();
+  const int i = blockIdx.x * threads_per_block + threadIdx.x;
+  if (i >= vectors.count()) return;
+  const ChannelVector v = vectors[i];
+  const int number = (v.at.d * pool.H.h + v.at.h) * pool.H.w + v.at.w;
+  auto gradients = dy.load(v, {}).unpack();
+  for (int e = 0; e < View::width; ++e) {
+    const int plane = v.n * pool.C + v.c + min(e, v.channels - 1);
+    if (winners[plane] != number || (!pool.propagate_nan && isnan(largest[plane]))) gradients[e] = 0;
   }
-  dx.store(cell, cell.at, gradients);
+  dx.store(v, v.at, gradients);
 }
 
 Reduction reduction_of(const Pooling& pool) {
@@ -70,8 +71,8 @@ void run(const PoolingBackward& p, const Context& context) {
   indices.data = winners;
   reduce({reduction_of(p.pool), p.x, packed_like(p.dy, largest), indices}, NAN, context);
   with_view({p.dy, p.dx}, [&]<class View>() {
-    const Cells cells(p.dx, p.pool.H, View::width);
-    launch_threads(cells.count(), context.stream, route_kernel<View>, p.pool, cells, largest, winners, View(p.dy),
+    const ChannelVectors vectors(p.dx, p.pool.H, View::width);
+    launch_threads(vectors.count(), context.stream, route_kernel<View>, p.pool, vectors, largest, winners, View(p.dy),
                    View(p.dx, p.blend));
   });
 }

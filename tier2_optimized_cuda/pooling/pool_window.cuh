@@ -1,8 +1,8 @@
 /// @file
-/// The mean or the maximum of one window, wherever its cells are kept.
+/// The mean or the maximum of one window, wherever its pixels are kept.
 #pragma once
 
-#include "tier2_optimized_cuda/common/bundle.cuh"
+#include "tier2_optimized_cuda/common/channel_vector.cuh"
 #include "tier2_optimized_cuda/common/long_sums.hpp"
 #include "tier2_optimized_cuda/pooling/geometry.cuh"
 
@@ -13,23 +13,24 @@ inline Support window_is_short(const Pooling& pool) {
 }
 
 // [window]
-/// `load(h)` gives a cell of one or more channels of type T. The loads go in patches of `Rows` by `Columns`.
+/// `load(h)` gives a pixel of one or more channels of type T. The loads go in patches of `Rows` by `Columns`.
 template <class T, int Rows, int Columns>
 __device__ auto pool_window(const Pooling& pool, Point p, const auto& load) {
-  const CellRange box = window(pool, p).within(pool.H);
+  const PixelBox box = window(pool, p).within(pool.H);
   decltype(load(p).unpack()) result{};
   const auto find_largest = [&](float start, const auto& larger) {
     for (float& best : result) best = start;
-    for_each_cell<Rows, Columns, Repeats::used>(
-        box, load, [&](Point, const auto& loaded) { result = each_lane(larger, result, loaded.unpack()); });
+    for_each_pixel<Rows, Columns, Repeats::used>(
+        box, load, [&](Point, const auto& loaded) { result = each_element(larger, result, loaded.unpack()); });
   };
 
   constexpr float nothing = lowest<T>;
   if (!pool.is_max) {
-    for_each_cell<Rows, Columns>(box, load, [&](Point, const auto& loaded) { add_scaled(result, 1, loaded.unpack()); });
+    for_each_pixel<Rows, Columns>(box, load,
+                                  [&](Point, const auto& loaded) { add_scaled(result, 1, loaded.unpack()); });
     for (float& sum : result) sum *= share(pool, p);
   } else if (pool.propagate_nan) {
-    find_largest(box.cells() > 0 ? -INFINITY : nothing,
+    find_largest(box.pixels() > 0 ? -INFINITY : nothing,
                  [](float best, float value) { return value > best || isnan(value) ? value : best; });
   } else {
     find_largest(NAN, [](float best, float value) { return fmax(best, value); });  // fmax drops NaN.

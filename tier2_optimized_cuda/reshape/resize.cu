@@ -1,5 +1,5 @@
 /// @file
-/// Resizing on bundles of channels, with the positions in a table. Builds on bundle.cuh.
+/// Resizing on channel vectors, with the positions in a table. Builds on channel_vector.cuh.
 ///
 /// @par Bottleneck
 /// A position takes 64-bit divisions. Tier 1 works out two for each output, and backward for each output that it asks.
@@ -9,11 +9,11 @@
 /// @par Applies when
 /// Within small_types_and_offsets(). Backward, no input may have so many readers that its sum drifts.
 /// @par Numerics and ceiling
-/// Tier 1's weights. The caches serve all reads of a cell but the first.
+/// Tier 1's weights. The caches serve all reads of a pixel but the first.
 #include "api/contract/problems/reshape.hpp"
 #include "api/math/interpolation.cuh"
 #include "simt/scratch.hpp"
-#include "tier2_optimized_cuda/common/bundle.cuh"
+#include "tier2_optimized_cuda/common/channel_vector.cuh"
 #include "tier2_optimized_cuda/common/long_sums.hpp"
 #include "tier2_optimized_cuda/common/window.cuh"
 
@@ -31,7 +31,8 @@ struct Table {
 };
 
 __global__ void tables_kernel(Table rows, Table columns, bool bilinear) {
-  const int i = begin_thread();
+  simt::wait_for_previous_kernel();
+  const int i = blockIdx.x * threads_per_block + threadIdx.x;
   for (const Table& table : {rows, columns}) {
     const auto position = [&](int p) { return math::resize_position<float>(p, table.inputs, table.outputs, bilinear); };
     if (i > table.outputs) continue;
@@ -42,17 +43,18 @@ __global__ void tables_kernel(Table rows, Table columns, bool bilinear) {
 }
 // [table]
 
-/// Backward, `cells` are the inputs. An output reads one only if its position lies less than a cell away.
+/// Backward, `pixels` are the inputs. An output reads one only if its position lies less than a pixel away.
 template <class View, bool Backward>
-__global__ void __launch_bounds__(bundle_threads)
-    resize_kernel(Table rows, Table columns, bool bilinear, Cells cells, View from, View to) {
-  const int i = begin_thread();
-  if (i >= cells.count()) return;
-  const Cell cell = cells[i];
-  const Point at = cell.at;
+__global__ void __launch_bounds__(threads_per_block)
+    resize_kernel(Table rows, Table columns, bool bilinear, ChannelVectors vectors, View from, View to) {
+  simt::wait_for_previous_kernel();
+  const int i = blockIdx.x * threads_per_block + threadIdx.x;
+  if (i >= vectors.count()) return;
+  const ChannelVector v = vectors[i];
+  const Point at = v.at;
   const int reach = bilinear ? 1 : 0;
 
-  CellRange box;
+  PixelBox box;
   Between row{}, column{};
   if constexpr (Backward) {
     box = {{0, rows.first[max(at.h - reach, 0)], columns.first[max(at.w - reach, 0)]},
@@ -65,14 +67,14 @@ __global__ void __launch_bounds__(bundle_threads)
   }
 
   typename View::Values sums{};
-  for_each_cell<2>(
-      box, [&](Point other) { return from.load(cell, other); },
+  for_each_pixel<2>(
+      box, [&](Point other) { return from.load(v, other); },
       [&](Point other, const auto& loaded) {
         const float weight = Backward ? rows.positions[other.h].weight(at.h) * columns.positions[other.w].weight(at.w)
                                       : row.weight(other.h) * column.weight(other.w);
         if (weight != 0) add_scaled(sums, weight, loaded.unpack());
       });
-  to.store(cell, at, sums);
+  to.store(v, at, sums);
 }
 
 template <class Problem>
@@ -97,16 +99,17 @@ void run(const Problem& p, const Context& context) {
   constexpr bool backward = std::is_same_v<Problem, ResizeBackward>;
   const Tensor &from = backward ? p.y : p.x, &to = backward ? p.x : p.y;
   with_view({from, to}, [&]<class View>() {
-    const Cells cells(to, backward ? H : P, View::width);
-    launch_threads(cells.count(), context.stream, resize_kernel<View, backward>, rows, columns, p.resize.bilinear,
-                   cells, View(from), View(to, p.blend));
+    const ChannelVectors vectors(to, backward ? H : P, View::width);
+    launch_threads(vectors.count(), context.stream, resize_kernel<View, backward>, rows, columns, p.resize.bilinear,
+                   vectors, View(from), View(to, p.blend));
   });
 }
 
 }  // namespace
 
 Rungs resize_rungs() {
-  return {make_rung<ResizeForward>(bundle_info, applies, run), make_rung<ResizeBackward>(bundle_info, applies, run)};
+  return {make_rung<ResizeForward>(channel_vector_info, applies, run),
+          make_rung<ResizeBackward>(channel_vector_info, applies, run)};
 }
 
 }  // namespace tierdnn::tier2

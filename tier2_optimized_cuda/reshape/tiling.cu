@@ -1,7 +1,7 @@
 /// @file
-/// Space to batch and back, on bundles of channels. bundle.cuh makes the argument.
+/// Space to batch and back, on channel vectors. channel_vector.cuh makes the argument.
 #include "api/contract/problems/reshape.hpp"
-#include "tier2_optimized_cuda/common/bundle.cuh"
+#include "tier2_optimized_cuda/common/channel_vector.cuh"
 #include "tier2_optimized_cuda/common/long_sums.hpp"
 #include "tier2_optimized_cuda/common/window.cuh"
 
@@ -11,49 +11,51 @@ namespace {
 using tierdnn::Tiling;  // Not the convolutions'.
 
 template <class View>
-__global__ void __launch_bounds__(bundle_threads)
-    space_to_batch_kernel(Tiling tiling, FastDivmod across, FastDivmod down, Cells cells, View images, View windows) {
-  const int i = begin_thread();
-  if (i >= cells.count()) return;
-  const Cell cell = cells[i];
-  const auto [rows, column] = across.divide(cell.n);
+__global__ void __launch_bounds__(threads_per_block)
+    space_to_batch_kernel(Tiling tiling, FastDivmod across, FastDivmod down, ChannelVectors vectors, View images,
+                          View windows) {
+  simt::wait_for_previous_kernel();
+  const int i = blockIdx.x * threads_per_block + threadIdx.x;
+  if (i >= vectors.count()) return;
+  const ChannelVector v = vectors[i];
+  const auto [rows, column] = across.divide(v.n);
   const auto [n, row] = down.divide(rows);
-  const Point h = Point{0, row, column} * tiling.stride + cell.at;
-  windows.store(cell, cell.at,
-                inside(h, tiling.H) ? images.load({n, cell.c, cell.channels}, h).unpack() : typename View::Values{});
+  const Point h = Point{0, row, column} * tiling.stride + v.at;
+  windows.store(v, v.at, inside(h, tiling.H) ? images.load({n, v.c, v.channels}, h).unpack() : typename View::Values{});
 }
 
 // [gather]
 template <class View>
-__global__ void __launch_bounds__(bundle_threads)
-    batch_to_space_kernel(Tiling tiling, Covering covering, Cells cells, View windows, View images) {
-  const int i = begin_thread();
-  if (i >= cells.count()) return;
-  const Cell cell = cells[i];
+__global__ void __launch_bounds__(threads_per_block)
+    batch_to_space_kernel(Tiling tiling, Covering covering, ChannelVectors vectors, View windows, View images) {
+  simt::wait_for_previous_kernel();
+  const int i = blockIdx.x * threads_per_block + threadIdx.x;
+  if (i >= vectors.count()) return;
+  const ChannelVector v = vectors[i];
   const auto load = [&](Point p) {
-    const int window = (cell.n * tiling.count.h + p.h) * tiling.count.w + p.w;
-    return windows.load({window, cell.c, cell.channels}, cell.at - p * tiling.stride);
+    const int window = (v.n * tiling.count.h + p.h) * tiling.count.w + p.w;
+    return windows.load({window, v.c, v.channels}, v.at - p * tiling.stride);
   };
   typename View::Values sums{};
-  for_each_cell<1>(covering({cell.at, cell.at + 1}), load,
-                   [&](Point, const auto& loaded) { add_scaled(sums, 1, loaded.unpack()); });
-  images.store(cell, cell.at, sums);
+  for_each_pixel<1>(covering({v.at, v.at + 1}), load,
+                    [&](Point, const auto& loaded) { add_scaled(sums, 1, loaded.unpack()); });
+  images.store(v, v.at, sums);
 }
 // [gather]
 
 void run(const SpaceToBatch& p, const Context& context) {
   with_view({p.images, p.windows}, [&]<class View>() {
-    const Cells cells(p.windows, p.tiling.R, View::width);
-    launch_threads(cells.count(), context.stream, space_to_batch_kernel<View>, p.tiling, FastDivmod(p.tiling.count.w),
-                   FastDivmod(p.tiling.count.h), cells, View(p.images), View(p.windows, p.blend));
+    const ChannelVectors vectors(p.windows, p.tiling.R, View::width);
+    launch_threads(vectors.count(), context.stream, space_to_batch_kernel<View>, p.tiling, FastDivmod(p.tiling.count.w),
+                   FastDivmod(p.tiling.count.h), vectors, View(p.images), View(p.windows, p.blend));
   });
 }
 
 void run(const BatchToSpace& p, const Context& context) {
   with_view({p.images, p.windows}, [&]<class View>() {
-    const Cells cells(p.images, p.tiling.H, View::width);
-    launch_threads(cells.count(), context.stream, batch_to_space_kernel<View>, p.tiling,
-                   Covering(p.tiling.R, {}, p.tiling.stride, p.tiling.count), cells, View(p.windows),
+    const ChannelVectors vectors(p.images, p.tiling.H, View::width);
+    launch_threads(vectors.count(), context.stream, batch_to_space_kernel<View>, p.tiling,
+                   Covering(p.tiling.R, {}, p.tiling.stride, p.tiling.count), vectors, View(p.windows),
                    View(p.images, p.blend));
   });
 }
@@ -67,7 +69,7 @@ Support applies(const BatchToSpace& p, const Context&) {
 
 template <class Problem>
 Rung rung() {
-  return make_rung<Problem>(bundle_info, applies, run);
+  return make_rung<Problem>(channel_vector_info, applies, run);
 }
 
 }  // namespace

@@ -10,7 +10,7 @@
 /// @par Numerics and ceiling
 /// Deterministic. A grid is small, so the launch itself is most of the time.
 #include "api/contract/problems/spatial_transformer.hpp"
-#include "tier2_optimized_cuda/common/bundle.cuh"
+#include "tier2_optimized_cuda/common/channel_vector.cuh"
 #include "tier2_optimized_cuda/common/teams.cuh"
 
 namespace tierdnn::tier2 {
@@ -45,7 +45,7 @@ __global__ void grid_kernel(Coordinates coordinates, int points, FastDivmod bloc
   float t[6];
   for (int i = 0; i < 6; ++i) t[i] = widen(theta[std::int64_t{n} * 6 + i]);
   for (int step = 0; step < points_per_thread; ++step) {
-    const int point = (block * points_per_thread + step) * bundle_threads + threadIdx.x;
+    const int point = (block * points_per_thread + step) * threads_per_block + threadIdx.x;
     if (point >= points) return;
     const float2 at = coordinates(point);
     T* to = grid + 2 * (std::int64_t{n} * points + point);
@@ -62,7 +62,7 @@ struct Gradient {
   using Summary = int;
 
   __device__ State start(Group) const { return {}; }
-  __device__ State merge(const State& a, const State& b) const { return each_lane(std::plus(), a, b); }
+  __device__ State merge(const State& a, const State& b) const { return each_element(std::plus(), a, b); }
 
   __device__ void add(State& sums, const auto& in, Place place) const {
     const float2 at = coordinates(place.number);
@@ -91,9 +91,9 @@ struct Jobs {
 
 void run(const GridForward& p, const Context& context) {
   const auto points = static_cast<int>(volume(p.P));
-  const int blocks = simt::divide_up(points, bundle_threads * points_per_thread);
+  const int blocks = simt::divide_up(points, threads_per_block * points_per_thread);
   with_small_type(p.grid.type, [&]<class T>() {
-    simt::launch_dependent(grid_kernel<T>, p.N * blocks, bundle_threads, 0, context.stream, Coordinates(p.P), points,
+    simt::launch_dependent(grid_kernel<T>, p.N * blocks, threads_per_block, 0, context.stream, Coordinates(p.P), points,
                            FastDivmod(blocks), static_cast<const T*>(p.theta.data), static_cast<T*>(p.grid.data));
   });
 }

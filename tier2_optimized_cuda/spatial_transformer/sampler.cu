@@ -1,5 +1,5 @@
 /// @file
-/// The sampler on bundles of channels. Builds on bundle.cuh.
+/// The sampler on channel vectors. Builds on channel_vector.cuh.
 ///
 /// @par Bottleneck
 /// Backward, each tier 1 pixel asks every point of the grid, so the work grows with the square of the image.
@@ -13,7 +13,7 @@
 /// limit. y and the grid's gradient repeat exactly.
 #include "api/contract/problems/spatial_transformer.hpp"
 #include "api/math/interpolation.cuh"
-#include "tier2_optimized_cuda/common/bundle.cuh"
+#include "tier2_optimized_cuda/common/channel_vector.cuh"
 #include "tier2_optimized_cuda/common/parts.hpp"
 #include "tier2_optimized_cuda/common/window.cuh"
 #include "tier2_optimized_cuda/tensor_operations/copy.hpp"
@@ -21,84 +21,89 @@
 namespace tierdnn::tier2 {
 namespace {
 
-/// The pixels around the point of a grid that belongs to a cell.
+/// The pixels around the point of a grid that belongs to a pixel.
 struct Corners {
   template <class T>
-  __device__ Corners(const Sampler& sampler, const T* grid, const Cell& cell)
-      : point(2 * ((cell.n * sampler.P.h + cell.at.h) * sampler.P.w + cell.at.w)),
+  __device__ Corners(const Sampler& sampler, const T* grid, const ChannelVector& v)
+      : point(2 * ((v.n * sampler.P.h + v.at.h) * sampler.P.w + v.at.w)),
         x(math::grid_position(widen(grid[point]), sampler.H.w)),
         y(math::grid_position(widen(grid[point + 1]), sampler.H.h)),
-        box(CellRange{{0, y.low, x.low}, {1, y.low + 2, x.low + 2}}.within(sampler.H)) {}
+        box(PixelBox{{0, y.low, x.low}, {1, y.low + 2, x.low + 2}}.within(sampler.H)) {}
 
   __device__ float weight(Point h) const { return y.weight(h.h) * x.weight(h.w); }
 
   int point;
   math::Between<float> x, y;
-  CellRange box;
+  PixelBox box;
 };
 
 template <class View, class T = typename View::Element>
-__global__ void __launch_bounds__(bundle_threads)
-    sample_kernel(Sampler sampler, Cells cells, const T* grid, View x, View y) {
-  const int i = begin_thread();
-  if (i >= cells.count()) return;
-  const Cell cell = cells[i];
-  const Corners corners(sampler, grid, cell);
+__global__ void __launch_bounds__(threads_per_block)
+    sample_kernel(Sampler sampler, ChannelVectors vectors, const T* grid, View x, View y) {
+  simt::wait_for_previous_kernel();
+  const int i = blockIdx.x * threads_per_block + threadIdx.x;
+  if (i >= vectors.count()) return;
+  const ChannelVector v = vectors[i];
+  const Corners corners(sampler, grid, v);
   typename View::Values sums{};
-  for_each_cell<2>(
-      corners.box, [&](Point h) { return x.load(cell, h); },
+  for_each_pixel<2>(
+      corners.box, [&](Point h) { return x.load(v, h); },
       [&](Point h, const auto& loaded) { add_scaled(sums, corners.weight(h), loaded.unpack()); });
-  y.store(cell, cell.at, sums);
+  y.store(v, v.at, sums);
 }
 
 // [scatter]
 /// `sums` holds the pixels in `box`.
 template <class T>
-__global__ void __launch_bounds__(bundle_threads)
-    scatter_kernel(Sampler sampler, Cells cells, CellRange box, const T* grid, BundleView<T, false> dy,
+__global__ void __launch_bounds__(threads_per_block)
+    scatter_kernel(Sampler sampler, ChannelVectors vectors, PixelBox box, const T* grid, ChannelVectorView<T, false> dy,
                    ImageView<double> sums) {
-  const int i = begin_thread();
-  if (i >= cells.count()) return;
-  const Cell cell = cells[i];
-  const Corners corners(sampler, grid, cell);
-  const auto gradients = dy.load(cell, cell.at).unpack();
+  simt::wait_for_previous_kernel();
+  const int i = blockIdx.x * threads_per_block + threadIdx.x;
+  if (i >= vectors.count()) return;
+  const ChannelVector v = vectors[i];
+  const Corners corners(sampler, grid, v);
+  const auto gradients = dy.load(v, v.at).unpack();
   for (const Point step : each_point(corners.box.end - corners.box.first)) {
     const Point h = corners.box.first + step;
     if (!inside(h - box.first, box.end - box.first)) continue;
-    for (int lane = 0; lane < static_cast<int>(gradients.size()); ++lane) {
-      const double share = corners.weight(h) * gradients[lane];
-      if (lane < cell.channels) atomicAdd(&sums(cell.n, cell.c + lane, h - box.first), share);
+    for (int e = 0; e < static_cast<int>(gradients.size()); ++e) {
+      const double share = corners.weight(h) * gradients[e];
+      if (e < v.channels) atomicAdd(&sums(v.n, v.c + e, h - box.first), share);
     }
   }
 }
 // [scatter]
 
 template <class T>
-__global__ void __launch_bounds__(bundle_threads)
-    store_sums_kernel(Cells cells, ImageView<const double> sums, BundleView<T, false, 1> dx) {
-  const int i = begin_thread();
-  if (i >= cells.count()) return;
-  const Cell cell = cells[i];
-  dx.store(cell, cell.at, {static_cast<float>(sums(cell.n, cell.c, cell.at))});
+__global__ void __launch_bounds__(threads_per_block)
+    store_sums_kernel(ChannelVectors vectors, ImageView<const double> sums, ChannelVectorView<T, false, 1> dx) {
+  simt::wait_for_previous_kernel();
+  const int i = blockIdx.x * threads_per_block + threadIdx.x;
+  if (i >= vectors.count()) return;
+  const ChannelVector v = vectors[i];
+  dx.store(v, v.at, {static_cast<float>(sums(v.n, v.c, v.at))});
 }
 
 /// A thread for each point, which goes through all the bundles.
 template <class View, class T = typename View::Element>
-__global__ void __launch_bounds__(bundle_threads)
-    grid_gradient_kernel(Sampler sampler, Cells points, const T* grid, View x, View dy, T* dgrid, VectorBlend blend) {
-  const int i = begin_thread();
+__global__ void __launch_bounds__(threads_per_block)
+    grid_gradient_kernel(Sampler sampler, ChannelVectors points, const T* grid, View x, View dy, T* dgrid,
+                         VectorBlend blend) {
+  simt::wait_for_previous_kernel();
+  const int i = blockIdx.x * threads_per_block + threadIdx.x;
   if (i >= points.count()) return;
-  Cell cell = points[i];
-  const Corners corners(sampler, grid, cell);
+  ChannelVector v = points[i];
+  const Corners corners(sampler, grid, v);
   double sum_x = 0, sum_y = 0;
-  for (; cell.channels > 0; cell.c += View::width, cell.channels -= View::width) {
-    const auto gradients = dy.load(cell, cell.at);
-    for_each_cell<2>(
-        corners.box, [&](Point h) { return x.load(cell, h); },
+  for (; v.channels > 0; v.c += View::width, v.channels -= View::width) {
+    const auto gradients = dy.load(v, v.at);
+    for_each_pixel<2>(
+        corners.box, [&](Point h) { return x.load(v, h); },
         [&](Point h, const auto& loaded) {
-          const auto products = each_lane(std::multiplies(), loaded.unpack(), gradients.unpack());
+          const auto products = each_element(std::multiplies(), loaded.unpack(), gradients.unpack());
           float product = 0;
-          for (int lane = 0; lane < View::width; ++lane) product += lane < cell.channels ? products[lane] : 0;
+          for (int e = 0; e < View::width; ++e) product += e < v.channels ? products[e] : 0;
           sum_x += (h.w > corners.x.low ? product : -product) * corners.y.weight(h.h);
           sum_y += (h.h > corners.y.low ? product : -product) * corners.x.weight(h.w);
         });
@@ -113,18 +118,18 @@ Support applies(const SamplerBackward& p, const Context&) { return small_types_a
 
 void run(const SamplerForward& p, const Context& context) {
   with_view({p.x, p.y}, [&]<class View>() {
-    const Cells cells(p.y, p.sampler.P, View::width);
-    launch_threads(cells.count(), context.stream, sample_kernel<View>, p.sampler, cells,
+    const ChannelVectors vectors(p.y, p.sampler.P, View::width);
+    launch_threads(vectors.count(), context.stream, sample_kernel<View>, p.sampler, vectors,
                    static_cast<const typename View::Element*>(p.grid.data), View(p.x), View(p.y, p.blend));
   });
 }
 
 /// Boxes that cover a plane, each with few enough sums for one part. Nearly always there is one.
-std::vector<CellRange> boxes_of(Point H) {
+std::vector<PixelBox> boxes_of(Point H) {
   constexpr int room = part_bytes / sizeof(double);
   const int width = std::min(H.w, room);
   const Point size{1, room / width, width};
-  std::vector<CellRange> boxes;
+  std::vector<PixelBox> boxes;
   for (const Point i : each_point((H - 1) / size + 1)) {
     const Point first = i * size, left = H - first;
     boxes.push_back({first, first + Point{1, std::min(size.h, left.h), std::min(size.w, left.w)}});
@@ -132,7 +137,7 @@ std::vector<CellRange> boxes_of(Point H) {
   return boxes;
 }
 
-Tensor cropped(Tensor images, const CellRange& box) {
+Tensor cropped(Tensor images, const PixelBox& box) {
   const std::int64_t offset = box.first.h * images.strides[2] + box.first.w * images.strides[3];
   images.data = static_cast<std::byte*>(images.data) + offset * size_of(images.type);
   images.shape.dims[2] = box.end.h - box.first.h;
@@ -141,26 +146,26 @@ Tensor cropped(Tensor images, const CellRange& box) {
 }
 
 template <class T>
-void scatter(const SamplerBackward& p, const Part& part, const CellRange& box, const Context& context) {
+void scatter(const SamplerBackward& p, const Part& part, const PixelBox& box, const Context& context) {
   const Tensor dy = part(p.dy), dx = cropped(part(p.dx), box), sums = packed_like(dx, part.scratch, CUDNN_DATA_DOUBLE);
   const T* grid = static_cast<const T*>(p.grid.data) + part.n * volume(p.sampler.P) * 2;
-  const Cells cells(dy, p.sampler.P, BundleView<T, false>::width);
+  const ChannelVectors vectors(dy, p.sampler.P, ChannelVectorView<T, false>::width);
   copy({Tensor{}, {CUDNN_DATA_FLOAT, {2 * static_cast<int>(sums.elements())}, {1}, sums.data}}, context);  // Zeros.
-  launch_threads(cells.count(), context.stream, scatter_kernel<T>, p.sampler, cells, box, grid,
-                 BundleView<T, false>(dy), ImageView<double>(sums));
-  const Cells pixels(dx, box.end - box.first, 1);
+  launch_threads(vectors.count(), context.stream, scatter_kernel<T>, p.sampler, vectors, box, grid,
+                 ChannelVectorView<T, false>(dy), ImageView<double>(sums));
+  const ChannelVectors pixels(dx, box.end - box.first, 1);
   launch_threads(pixels.count(), context.stream, store_sums_kernel<T>, pixels, ImageView<const double>(sums),
-                 BundleView<T, false, 1>(dx, p.blend));
+                 ChannelVectorView<T, false, 1>(dx, p.blend));
 }
 
 void run(const SamplerBackward& p, const Context& context) {
   with_view({p.x, p.dy}, [&]<class View>() {
     using T = typename View::Element;
-    for (const CellRange& box : boxes_of(p.sampler.H)) {
+    for (const PixelBox& box : boxes_of(p.sampler.H)) {
       const std::int64_t bytes = volume(box.end - box.first) * size_of(CUDNN_DATA_DOUBLE);
       for_each_part(p.dx.shape, 1, bytes, context.stream, [&](const Part& part) { scatter<T>(p, part, box, context); });
     }
-    const Cells points(p.dy, p.sampler.P, p.sampler.C);
+    const ChannelVectors points(p.dy, p.sampler.P, p.sampler.C);
     launch_threads(points.count(), context.stream, grid_gradient_kernel<View>, p.sampler, points,
                    static_cast<const T*>(p.grid.data), View(p.x), View(p.dy), static_cast<T*>(p.dgrid.data),
                    VectorBlend(p.grid_blend));
@@ -170,7 +175,8 @@ void run(const SamplerBackward& p, const Context& context) {
 }  // namespace
 
 Rungs sampler_rungs() {
-  return {make_rung<SamplerForward>(bundle_info, applies, run), make_rung<SamplerBackward>(bundle_info, applies, run)};
+  return {make_rung<SamplerForward>(channel_vector_info, applies, run),
+          make_rung<SamplerBackward>(channel_vector_info, applies, run)};
 }
 
 }  // namespace tierdnn::tier2

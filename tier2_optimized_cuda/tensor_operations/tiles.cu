@@ -59,7 +59,7 @@ __global__ void __launch_bounds__(threads)
 #pragma unroll
   for (int step = 0; step < steps; ++step) {
     const Floats<Width> values = loaded[step].unpack();
-    for (int lane = 0; lane < Width; ++lane) cells[(first_line + step * lines) * pitch + along + lane] = values[lane];
+    for (int e = 0; e < Width; ++e) cells[(first_line + step * lines) * pitch + along + e] = values[e];
   }
   __syncthreads();  // The tile is complete.
 
@@ -67,7 +67,7 @@ __global__ void __launch_bounds__(threads)
   for (int step = 0; step < steps; ++step) {
     const int column = first_line + step * lines;
     Floats<Width> values;
-    for (int lane = 0; lane < Width; ++lane) values[lane] = cells[(along + lane) * pitch + column];
+    for (int e = 0; e < Width; ++e) values[e] = cells[(along + e) * pitch + column];
     if (along < rows && column < columns) blend.store(y + column_offsets[column], values);
   }
   // [kernel]

@@ -18,7 +18,7 @@ struct Copy {
 struct Fill {
   static constexpr int inputs = 1;
   __device__ auto operator()(const auto& in) const {
-    return each_lane([&](float) { return value; }, in[0]);
+    return each_element([&](float) { return value; }, in[0]);
   }
 
   float value;
@@ -29,7 +29,7 @@ struct Binary {
   __device__ auto operator()(const auto& in) const {
     return with_constant<CUDNN_OP_TENSOR_ADD, CUDNN_OP_TENSOR_MUL>(f.op, [&](cudnnOpTensorOp_t op) {
       const BinaryOperation known{op, f.propagate_nan, f.alpha1, f.alpha2};
-      return each_lane([&](float a, float b) { return math::combine(known, a, b); }, in[0], in[1]);
+      return each_element([&](float a, float b) { return math::combine(known, a, b); }, in[0], in[1]);
     });
   }
 
