@@ -2,8 +2,8 @@
 /// Convolution, by its definition. All three passes sum the same products, each over different indices.
 #include "api/contract/problems/convolution.hpp"
 
-#include "tier0_cpu_reference/activation_formulas.hpp"
 #include "tier0_cpu_reference/box.hpp"
+#include "tier0_cpu_reference/epilogue.hpp"
 #include "tier0_cpu_reference/plane_sums.hpp"
 #include "tier0_cpu_reference/reference.hpp"
 
@@ -56,14 +56,10 @@ void convolution_forward(const Convolution& conv, ImageView<const X> x, ImageVie
 
 // [fused]
 template <class T>
-void fused_convolution(const FusedConvolution& fused, ImageView<const T> x, ImageView<const T> w, ImageView<const T> z,
-                       FlatView<const T> bias, ImageView<T> y) {
-  in_parallel(fused.conv.N, fused.conv.K, [&](int n, int k) {
-    for (const Point p : each_point(fused.conv.P)) {
-      const double residual = fused.z_scale == 0 ? 0 : fused.z_scale * z(n, k, p);
-      y(n, k, p) =
-          narrow<T>(activate(fused.f, fused.blend.alpha * convolve(fused.conv, x, w, n, k, p) + residual + bias[k]));
-    }
+void fused_convolution(const Convolution& conv, ImageView<const T> x, ImageView<const T> w, const Epilogue& epilogue,
+                       const Tensor& y) {
+  in_parallel(conv.N, conv.K, [&](int n, int k) {
+    for (const Point p : each_point(conv.P)) store(epilogue, convolve(conv, x, w, n, k, p), y, n, k, p);
   });
 }
 // [fused]
@@ -143,15 +139,15 @@ void run(const IntegerConvolution& p, const Context&) {
 }
 
 void run(const FusedConvolution& p, const Context&) {
-  with_type(p.x.type, [&]<class T>() { fused_convolution<T>(p, p.x, p.w, p.z, p.bias, p.y); });
+  with_type(p.x.type, [&]<class T>() { fused_convolution<T>(p.conv, p.x, p.w, p.epilogue, p.y); });
 }
 
 void run(const ConvolutionBackwardData& p, const Context&) {
-  with_type(p.x.type, [&]<class T>() { convolution_backward_data<T>(p.conv, p.w, p.y, p.x, p.blend); });
+  with_type(p.w.type, [&]<class T>() { convolution_backward_data<T>(p.conv, p.w, p.dy, p.dx, p.blend); });
 }
 
 void run(const ConvolutionBackwardFilter& p, const Context&) {
-  with_type(p.x.type, [&]<class T>() { convolution_backward_filter<T>(p.conv, p.x, p.y, p.w, p.blend); });
+  with_type(p.x.type, [&]<class T>() { convolution_backward_filter<T>(p.conv, p.x, p.dy, p.dw, p.blend); });
 }
 
 void run(const ConvolutionBackwardBias& p, const Context&) {

@@ -1,6 +1,6 @@
 /// @file
 /// Dropout, by its definition.
-#include "api/math/philox.hpp"
+#include "api/contract/philox.hpp"
 #include "tier0_cpu_reference/reference.hpp"
 
 namespace tierdnn::tier0 {

@@ -1,7 +1,7 @@
 /// @file
 /// Recurrent networks, by their definition. Each sum is in double, and is rounded once when it is recorded.
+#include "api/contract/problems/recurrent_dropout.hpp"
 #include "api/contract/problems/recurrent_spaces.hpp"
-#include "api/math/recurrent_dropout.hpp"
 #include "tier0_cpu_reference/recurrent_cells.hpp"
 #include "tier0_cpu_reference/reference.hpp"
 

@@ -105,7 +105,7 @@ void run(const ResizeForward& p, const Context&) {
 }
 
 void run(const ResizeBackward& p, const Context&) {
-  with_type(p.x.type, [&]<class T>() { resize_backward<T>(p.resize, p.y, p.x, p.blend); });
+  with_type(p.dx.type, [&]<class T>() { resize_backward<T>(p.resize, p.dy, p.dx, p.blend); });
 }
 
 }  // namespace

@@ -124,7 +124,7 @@ void run(const GridForward& p, const Context&) {
 }
 
 void run(const GridBackward& p, const Context&) {
-  with_type(p.grid.type, [&]<class T>() { grid_backward<T>(p.N, p.P, p.grid, p.theta); });
+  with_type(p.dgrid.type, [&]<class T>() { grid_backward<T>(p.N, p.P, p.dgrid, p.dtheta); });
 }
 
 void run(const SamplerForward& p, const Context&) {

@@ -1,6 +1,6 @@
 /// @file
 /// Activation with one thread per element. It reads before it writes, so the output may be an input.
-#include "api/math/activation.cuh"
+#include "device_math/activation.cuh"
 #include "tier1_naive_cuda/naive.cuh"
 
 namespace tierdnn::tier1 {

@@ -2,7 +2,7 @@
 /// Batch normalisation. Inference has a thread per element; the passes that need a channel's sums, a thread per
 /// channel. There are so many tensors that each kernel takes the whole problem.
 #include "api/contract/problems/batch_norm.hpp"
-#include "api/math/activation.cuh"
+#include "device_math/activation.cuh"
 #include "tier1_naive_cuda/naive.cuh"
 
 namespace tierdnn::tier1 {

@@ -1,7 +1,7 @@
 /// @file
 /// Convolution with one thread per output element. Each has a single writer, so no atomics or barriers are needed.
 #include "api/contract/problems/convolution.hpp"
-#include "api/math/activation.cuh"
+#include "device_math/epilogue.cuh"
 #include "tier1_naive_cuda/naive.cuh"
 
 namespace tierdnn::tier1 {
@@ -50,15 +50,12 @@ __global__ void integer_convolution_kernel(Convolution conv, ImageView<const X> 
 // [integers]
 
 template <class T>
-__global__ void fused_convolution_kernel(Convolution conv, Activation f, Accumulator<T> alpha, ImageView<const T> x,
-                                         ImageView<const T> w, Accumulator<T> z_scale, ImageView<const T> z,
-                                         FlatView<const T> bias, ImageView<T> y) {
+__global__ void fused_convolution_kernel(Convolution conv, ImageView<const T> x, ImageView<const T> w,
+                                         math::DeviceEpilogue<LongSum> epilogue) {
   const std::int64_t outputs = volume(conv.P) * conv.N * conv.K;
   for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < outputs; i += gridDim.x * blockDim.x) {
     const auto [n, k, p] = unflatten(i, conv.K, conv.P);
-    const Accumulator<T> residual = z_scale == 0 ? 0 : z_scale * widen(z(n, k, p));
-    y(n, k, p) =
-        narrow<T>(math::activate(f, alpha * convolve<LongSum>(conv, x, w, n, k, p) + residual + widen(bias[k])));
+    epilogue.store(convolve<LongSum>(conv, x, w, n, k, p), n, k, p);
   }
 }
 
@@ -145,21 +142,21 @@ void run(const IntegerConvolution& p, const Context& context) {
 void run(const FusedConvolution& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
     fused_convolution_kernel<T><<<blocks_for(p.y.elements()), block_threads, 0, context.stream>>>(
-        p.conv, p.f, p.blend.alpha, p.x, p.w, p.z_scale, p.z, p.bias, p.y);
+        p.conv, p.x, p.w, math::DeviceEpilogue<LongSum>(p.epilogue, p.y));
   });
 }
 
 void run(const ConvolutionBackwardData& p, const Context& context) {
-  with_type(p.x.type, [&]<class T>() {
+  with_type(p.w.type, [&]<class T>() {
     convolution_backward_data_kernel<T>
-        <<<blocks_for(p.x.elements()), block_threads, 0, context.stream>>>(p.conv, p.w, p.y, p.x, p.blend);
+        <<<blocks_for(p.dx.elements()), block_threads, 0, context.stream>>>(p.conv, p.w, p.dy, p.dx, p.blend);
   });
 }
 
 void run(const ConvolutionBackwardFilter& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
     convolution_backward_filter_kernel<T>
-        <<<blocks_for(p.w.elements()), block_threads, 0, context.stream>>>(p.conv, p.x, p.y, p.w, p.blend);
+        <<<blocks_for(p.dw.elements()), block_threads, 0, context.stream>>>(p.conv, p.x, p.dy, p.dw, p.blend);
   });
 }
 

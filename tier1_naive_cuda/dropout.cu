@@ -1,6 +1,6 @@
 /// @file
 /// Dropout in three launches: draw the mask, count the call, apply the mask.
-#include "api/math/philox.hpp"
+#include "api/contract/philox.hpp"
 #include "tier1_naive_cuda/naive.cuh"
 
 namespace tierdnn::tier1 {

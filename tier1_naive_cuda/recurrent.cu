@@ -1,8 +1,8 @@
 /// @file
 /// Recurrent networks with one thread per unit of each sequence. A step needs all of the step before, and the end of
 /// a kernel is the only barrier across blocks that plain CUDA has. So every step is a launch, or several.
-#include "api/math/recurrent_cell.cuh"
-#include "api/math/recurrent_pass.cuh"
+#include "device_math/recurrent_cell.cuh"
+#include "device_math/recurrent_pass.cuh"
 #include "tier1_naive_cuda/naive.cuh"
 
 namespace tierdnn::tier1 {

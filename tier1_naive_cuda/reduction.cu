@@ -1,6 +1,6 @@
 /// @file
 /// Reduction with one thread per output. Reducing a whole tensor leaves all the work to one thread.
-#include "api/math/reduction.cuh"
+#include "device_math/reduction.cuh"
 #include "tier1_naive_cuda/naive.cuh"
 
 namespace tierdnn::tier1 {

@@ -1,7 +1,7 @@
 /// @file
 /// The reshapes with one thread per output element. Where tier 0 scatters, these gather.
 #include "api/contract/problems/reshape.hpp"
-#include "api/math/interpolation.cuh"
+#include "device_math/interpolation.cuh"
 #include "tier1_naive_cuda/naive.cuh"
 
 namespace tierdnn::tier1 {
@@ -109,9 +109,9 @@ void run(const ResizeForward& p, const Context& context) {
 }
 
 void run(const ResizeBackward& p, const Context& context) {
-  with_type(p.x.type, [&]<class T>() {
+  with_type(p.dx.type, [&]<class T>() {
     resize_backward_kernel<T>
-        <<<blocks_for(p.x.elements()), block_threads, 0, context.stream>>>(p.resize, p.y, p.x, p.blend);
+        <<<blocks_for(p.dx.elements()), block_threads, 0, context.stream>>>(p.resize, p.dy, p.dx, p.blend);
   });
 }
 

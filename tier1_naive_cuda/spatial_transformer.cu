@@ -1,7 +1,7 @@
 /// @file
 /// The spatial transformer with one thread per output element.
 #include "api/contract/problems/spatial_transformer.hpp"
-#include "api/math/interpolation.cuh"
+#include "device_math/interpolation.cuh"
 #include "tier1_naive_cuda/naive.cuh"
 
 namespace tierdnn::tier1 {
@@ -118,9 +118,9 @@ void run(const GridForward& p, const Context& context) {
 }
 
 void run(const GridBackward& p, const Context& context) {
-  with_type(p.grid.type, [&]<class T>() {
+  with_type(p.dgrid.type, [&]<class T>() {
     grid_backward_kernel<T>
-        <<<blocks_for(p.theta.elements()), block_threads, 0, context.stream>>>(p.N, p.P, p.grid, p.theta);
+        <<<blocks_for(p.dtheta.elements()), block_threads, 0, context.stream>>>(p.N, p.P, p.dgrid, p.dtheta);
   });
 }
 

@@ -1,6 +1,6 @@
 /// @file
 /// Arithmetic on whole tensors, with one thread per output element.
-#include "api/math/binary.cuh"
+#include "device_math/binary.cuh"
 #include "tier1_naive_cuda/naive.cuh"
 
 namespace tierdnn::tier1 {

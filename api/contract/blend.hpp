@@ -19,6 +19,8 @@ struct Blend {
     if (static_cast<Real>(beta) != 0) result += static_cast<Real>(beta) * static_cast<Real>(widen(out));
     out = narrow<T>(result);
   }
+
+  bool operator==(const Blend&) const = default;
 };
 // [blend]
 

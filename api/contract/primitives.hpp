@@ -10,6 +10,7 @@
   X(convolution)                      \
   X(dropout)                          \
   X(local_norm)                       \
+  X(matmul)                           \
   X(pooling)                          \
   X(recurrent)                        \
   X(reduction)                        \

@@ -30,15 +30,18 @@ constexpr Support first_objection(std::initializer_list<Support> verdicts) {
 struct RungInfo {
   const char* name;
   const char* idea;
-  int algorithm = 0;          ///< For a convolution, the value of cuDNN's `algo` argument that asks for this rung.
-  bool tensor_cores = false;  ///< Whether it uses them where the math type allows.
-  bool steady = false;      ///< Whether its answer and workspace depend on nothing but the problem's line and tensors.
-  bool on_request = false;  ///< Whether it runs only when asked for, since one value can spoil unrelated results.
+  int algorithm = 0;            ///< For a convolution, the value of cuDNN's `algo` argument that asks for this rung.
+  bool tensor_cores = false;    ///< Whether it uses them where the math type allows.
+  bool on_request = false;      ///< Whether it runs only when asked for, since one value can spoil unrelated results.
+  bool ask_every_call = false;  ///< Whether its answer depends on more than a plan remembers, such as a graph capture.
 };
 
 // [rung]
 /// A rung has no state. Its problem is valid, and every pointer is one that the rung's device can use.
 /// The problem's type is hidden here, so that one list and one planner serve every operation.
+///
+/// One plan serves many calls. So of the pointers, `applies` and the workspace's size may depend only on which are
+/// null, which are equal, and their alignment up to 16 bytes; and of alpha and its like, on whether each is 0 or 1.
 struct Rung {
   void run(const void* problem, const Context& context) const { follow(problem, context, Schedule::Purpose::run); }
   std::size_t workspace_bytes(const void* problem, const Context& context) const {

@@ -93,6 +93,8 @@ struct Tensor {
   void* data = nullptr;   ///< Null in a size query, which must allow for any alignment.
   const char* name = "";  ///< Which argument it was, for messages and traces.
   int lanes = 1;          ///< 4 for NCHW_VECT_C, where strides[1] leads from one vector of 8-bit channels to the next.
+
+  bool operator==(const Tensor&) const = default;
 };
 
 }  // namespace tierdnn

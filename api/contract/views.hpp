@@ -85,6 +85,8 @@ struct Planes {
   constexpr std::int64_t operator()(std::int64_t n, std::int64_t c, std::int64_t s) const {
     return (n * C + c) * S + s;
   }
+
+  bool operator==(const Planes&) const = default;
 };
 
 constexpr Planes planes_of(const Shape& shape) { return {shape[0], shape[1], shape.elements(2)}; }

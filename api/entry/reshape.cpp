@@ -73,7 +73,7 @@ void tile(cudnnHandle_t handle, int strideH, int strideW, const void* alpha, con
 template <class Problem>
 void describe_resize(ProblemLine& line, const Problem& p) {
   line.start("resize")
-      .add("x", p.x.shape)
+      .add("x", Shape{p.resize.N, p.resize.C, p.resize.H.h, p.resize.H.w})
       .add("to", p.resize.P, 2)
       .add("mode", p.resize.bilinear ? "bilinear" : "nearest");
   line.flag("backward", std::is_same_v<Problem, ResizeBackward>).add(p.blend);
@@ -83,14 +83,17 @@ template <class Problem>
 void resize(cudnnHandle_t handle, tierdnnResizeMode_t mode, const void* alpha, const void* beta, const Tensor& x,
             const Tensor& y) {
   require_enumerator(mode, TIERDNN_RESIZE_BILINEAR, "mode");
-  Problem p{{{x.shape[0], x.shape[1], image_size(x), image_size(y), mode == TIERDNN_RESIZE_BILINEAR},
-             x,
-             y,
-             blend_of(alpha, beta, x.type)}};
+  const Resize sizes{x.shape[0], x.shape[1], image_size(x), image_size(y), mode == TIERDNN_RESIZE_BILINEAR};
+  const Blend blend = blend_of(alpha, beta, x.type);
   require_same_images(x, y);
   require_apart(y, {x});
-  constexpr bool forward = std::is_same_v<Problem, ResizeForward>;
-  dispatch(handle, {p, {Operand{&p.x, !forward}, Operand{&p.y, forward}}, describe_resize});
+  if constexpr (std::is_same_v<Problem, ResizeForward>) {
+    Problem p{sizes, x, y, blend};
+    dispatch(handle, {p, {reads(p.x), writes(p.y)}, describe_resize});
+  } else {
+    Problem p{sizes, y, x, blend};
+    dispatch(handle, {p, {writes(p.dx), reads(p.dy)}, describe_resize});
+  }
 }
 
 Point spread_size(const Tensor& small, int strideH, int strideW) {

@@ -15,7 +15,7 @@ Tensor grid_for(const char* name, const Tensor& y, const void* data) {
   return packed(name, y.type, {y.shape[0], y.shape[2], y.shape[3], 2}, data);
 }
 
-GridProblem grid_problem(cudnnSpatialTransformerDescriptor_t stDesc, const char* theta_name, const void* theta,
+GridForward grid_problem(cudnnSpatialTransformerDescriptor_t stDesc, const char* theta_name, const void* theta,
                          const char* grid_name, const void* grid) {
   const Tensor& y = settings_of(stDesc, "st");
   return {y.shape[0], to_point(y.shape, 2, 1), packed(theta_name, y.type, {y.shape[0], 2, 3}, theta),
@@ -65,7 +65,7 @@ cudnnStatus_t cudnnSetSpatialTransformerNdDescriptor(cudnnSpatialTransformerDesc
 cudnnStatus_t cudnnSpatialTfGridGeneratorForward(cudnnHandle_t handle, cudnnSpatialTransformerDescriptor_t stDesc,
                                                  const void* theta, void* grid) {
   return entry([&] {
-    GridForward p{grid_problem(stDesc, "theta", theta, "grid", grid)};
+    GridForward p = grid_problem(stDesc, "theta", theta, "grid", grid);
     dispatch(handle, {p, {reads(p.theta).plain(), writes(p.grid).plain()}, describe_grid});
   });
 }
@@ -73,8 +73,9 @@ cudnnStatus_t cudnnSpatialTfGridGeneratorForward(cudnnHandle_t handle, cudnnSpat
 cudnnStatus_t cudnnSpatialTfGridGeneratorBackward(cudnnHandle_t handle, cudnnSpatialTransformerDescriptor_t stDesc,
                                                   const void* dgrid, void* dtheta) {
   return entry([&] {
-    GridBackward p{grid_problem(stDesc, "dtheta", dtheta, "dgrid", dgrid)};
-    dispatch(handle, {p, {reads(p.grid).plain(), writes(p.theta).plain()}, describe_grid});
+    const GridForward shapes = grid_problem(stDesc, "dtheta", dtheta, "dgrid", dgrid);
+    GridBackward p{shapes.N, shapes.P, shapes.grid, shapes.theta};
+    dispatch(handle, {p, {reads(p.dgrid).plain(), writes(p.dtheta).plain()}, describe_grid});
   });
 }
 

@@ -96,11 +96,11 @@ std::string situation_of(const Handle& handle, const Call& call, std::size_t lim
 }
 
 // [recall]
-/// Unless a remembered rung is steady it is asked once more, so that it never gets a call that it would decline.
+/// A rung whose answer may change is asked once more, so that it never gets a call that it would decline.
 bool still_holds(const Choice& choice, const Call& call, const Context& context) {
   const Rung& rung = *choice.rung;
-  return rung.info.steady || (!rung.applies(call.problem, context).reason_to_decline &&
-                              rung.workspace_bytes(call.problem, context) == choice.workspace_bytes);
+  return !rung.info.ask_every_call || (!rung.applies(call.problem, context).reason_to_decline &&
+                                       rung.workspace_bytes(call.problem, context) == choice.workspace_bytes);
 }
 // [recall]
 

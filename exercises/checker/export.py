@@ -34,8 +34,6 @@ def copy(name: str, to: pathlib.Path) -> None:
 def copy_for_grading(course: Course, labs: Sequence[Lab], to: pathlib.Path) -> None:
     for name in [*FOR_GRADING, *(str(lab.folder.relative_to(PROJECT)) for lab in labs)]:
         copy(name, to)
-    for device_code in (to / "api").rglob("*.cuh"):
-        device_code.unlink()
     shutil.copytree(EXERCISES / "student_edition", to, dirs_exist_ok=True)
     shutil.copy(course.file, to / "exercises/course.ini")
 

@@ -1,6 +1,6 @@
 /// @file
 /// Activation, as functions for the map kernel. Its file makes the argument.
-#include "api/math/activation.cuh"
+#include "device_math/activation.cuh"
 #include "tier2_optimized_cuda/common/map.cuh"
 
 namespace tierdnn::tier2 {

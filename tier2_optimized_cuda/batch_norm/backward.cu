@@ -1,6 +1,6 @@
 /// @file
 /// Batch normalisation's backward pass, as operations for the team kernel. Its file makes the argument.
-#include "api/math/activation.cuh"
+#include "device_math/activation.cuh"
 #include "tier2_optimized_cuda/batch_norm/forward.hpp"
 #include "tier2_optimized_cuda/common/teams.cuh"
 

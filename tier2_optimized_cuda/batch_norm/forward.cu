@@ -4,7 +4,7 @@
 /// Tier 1 reads a channel for its mean, and again for the distances from that. The sums of x and x^2 would take one
 /// pass, but their difference cancels. Welford's update takes one pass and does not, and Chan's formula merges two
 /// of its states.
-#include "api/math/activation.cuh"
+#include "device_math/activation.cuh"
 #include "simt/approximate.cuh"
 #include "tier2_optimized_cuda/batch_norm/forward.hpp"
 #include "tier2_optimized_cuda/common/teams.cuh"

@@ -193,7 +193,7 @@ Support applies(const Task& task, const Context& context) {
   return sum_is_short(task.pass == Pass::forward ? conv.C : task.pass == Pass::backward_data ? conv.K : conv.N);
 }
 
-constexpr Method method{.applies = applies, .convolve = convolve, .steady = false};
+constexpr Method method{applies, convolve};
 
 }  // namespace
 
@@ -203,8 +203,8 @@ Rungs fft_rungs() {
        .idea = "multiplies the tensors' spectra, at a cost that does not depend on the filter's size",
        .algorithm = 0,
        .tensor_cores = false,
-       .steady = false,
-       .on_request = true},
+       .on_request = true,
+       .ask_every_call = true},
       {CUDNN_CONVOLUTION_FWD_ALGO_FFT, CUDNN_CONVOLUTION_BWD_DATA_ALGO_FFT, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_FFT});
 }
 

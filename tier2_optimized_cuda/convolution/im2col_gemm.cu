@@ -58,7 +58,7 @@ struct Matrices {
   template <class Computed>
   using Entry = std::conditional_t<std::is_same_v<Pass, Computed>, Accumulator<T>, T>;
 
-  Matrices(const Pass& p, const Plan& plan, void* workspace) {
+  Matrices(const ConvolutionProblem& p, const Plan& plan, void* workspace) {
     WorkspaceCutter cutter(workspace);
     x = {cutter.take<Entry<ConvolutionBackwardData>>(std::int64_t{plan.pitch} * plan.taps * p.conv.groups), plan.pitch};
     y = {cutter.take<Entry<ConvolutionForward>>(std::int64_t{plan.pitch} * p.conv.K), plan.pitch};
@@ -84,7 +84,8 @@ void multiply(const Context& context, const Convolution& conv, simt::Gemm produc
 // [forward]
 /// y = w x
 template <class T>
-void convolve(const ConvolutionForward& p, const Plan& plan, const Context& context) {
+void convolve(const ConvolutionForward& pass, const Plan& plan, const Context& context) {
+  const ConvolutionProblem p(pass);
   const Indexing& conv = plan.conv;
   const Matrices<ConvolutionForward, T> matrix(p, plan, context.workspace);
   plan.for_each_chunk([&](Chunk chunk) {
@@ -104,7 +105,8 @@ void convolve(const ConvolutionForward& p, const Plan& plan, const Context& cont
 
 /// dx = transpose(w) dy
 template <class T>
-void convolve(const ConvolutionBackwardData& p, const Plan& plan, const Context& context) {
+void convolve(const ConvolutionBackwardData& pass, const Plan& plan, const Context& context) {
+  const ConvolutionProblem p(pass);
   const Indexing& conv = plan.conv;
   const Matrices<ConvolutionBackwardData, T> matrix(p, plan, context.workspace);
   plan.for_each_chunk([&](Chunk chunk) {
@@ -130,7 +132,8 @@ __global__ void store_weights_kernel(std::int64_t count, const Accumulator<T>* s
 
 /// dw = dy transpose(x), summed over the chunks
 template <class T>
-void convolve(const ConvolutionBackwardFilter& p, const Plan& plan, const Context& context) {
+void convolve(const ConvolutionBackwardFilter& pass, const Plan& plan, const Context& context) {
+  const ConvolutionProblem p(pass);
   const Indexing& conv = plan.conv;
   const Matrices<ConvolutionBackwardFilter, T> matrix(p, plan, context.workspace);
   plan.for_each_chunk([&](Chunk chunk) {
@@ -160,7 +163,7 @@ Support applies(const Pass& p, const Context&) {
 }
 
 template <class Pass>
-std::size_t workspace(const Pass& p, const Context&) {
+std::size_t workspace(const ConvolutionProblem& p) {
   std::size_t bytes = 0;
   with_type(p.x.type, [&]<class T>() { bytes = Matrices<Pass, T>(p, Plan(p), nullptr).bytes; });
   return bytes;
@@ -168,12 +171,12 @@ std::size_t workspace(const Pass& p, const Context&) {
 
 template <class Pass>
 void run(const Pass& p, const Context& context) {
-  with_type(p.x.type, [&]<class T>() { convolve<T>(p, Plan(p), context); });
+  with_type(ConvolutionProblem(p).x.type, [&]<class T>() { convolve<T>(p, Plan(p), context); });
 }
 
 /// The emulator's matrix product is a native loop, and far quicker than any emulated kernel.
 template <class Pass>
-double cost(const Pass& p, const Context& context) {
+double cost(const ConvolutionProblem& p, const Context& context) {
   if (!context.device.is_gpu) return 0;
   const Costs costs{context.device.multiprocessors};
   const Plan plan(p);
@@ -196,8 +199,8 @@ template <class Pass>
 Rung rung(int algorithm) {
   return make_rung<Pass>({"im2col_gemm", "copies the windows into a matrix and lets cuBLAS multiply", algorithm, true},
                          applies, [](const Pass& p, Schedule& schedule) {
-                           schedule.take<std::byte>(workspace(p, schedule.context));
-                           schedule.add(cost(p, schedule.context), [&] { run(p, schedule.context); });
+                           schedule.take<std::byte>(workspace<Pass>(p));
+                           schedule.add(cost<Pass>(p, schedule.context), [&] { run(p, schedule.context); });
                          });
 }
 

@@ -61,9 +61,9 @@ Support applies(const Pass& p, const Context&) {
 
 template <class Pass>
 void run(const Pass& p, const Context& context) {
-  with_type(p.x.type, [&]<class T>() {
-    simt::launch(implicit_gemm_kernel<Pass, T>, grid_for(p), dim3(tile, tile), 0, context.stream, Product<Pass, T>{p},
-                 product_size(p));
+  with_type(ConvolutionProblem(p).x.type, [&]<class T>() {
+    simt::launch(implicit_gemm_kernel<Pass, T>, grid_for(p), dim3(tile, tile), 0, context.stream,
+                 Product<Pass, T>{ConvolutionProblem(p)}, product_size(p));
   });
 }
 

@@ -13,6 +13,19 @@
 
 namespace tierdnn::tier2 {
 
+/// Any pass. A gradient takes the place of the tensor that it belongs to.
+struct ConvolutionProblem {
+  ConvolutionProblem(const ConvolutionForward& p) : conv(p.conv), x(p.x), w(p.w), y(p.y), blend(p.blend) {}
+  ConvolutionProblem(const IntegerConvolution& p) : conv(p.conv), x(p.x), w(p.w), y(p.y), blend(p.blend) {}
+  ConvolutionProblem(const FusedConvolution& p) : conv(p.conv), x(p.x), w(p.w), y(p.y), blend{p.epilogue.alpha} {}
+  ConvolutionProblem(const ConvolutionBackwardData& p) : conv(p.conv), x(p.dx), w(p.w), y(p.dy), blend(p.blend) {}
+  ConvolutionProblem(const ConvolutionBackwardFilter& p) : conv(p.conv), x(p.x), w(p.dw), y(p.dy), blend(p.blend) {}
+
+  Convolution conv;
+  Tensor x, w, y;
+  Blend blend;
+};
+
 /// An image and one of its cells, or a channel and one of its taps.
 struct Pair {
   int outer;
@@ -66,6 +79,7 @@ struct Indexing : Convolution {
 
 /// Leaves room to round any index up to a whole tile.
 inline Support indices_fit_32_bits(const Convolution& conv) {
+  if (conv.pad_end != conv.pad) return decline("the padding differs between an image's two ends");
   const std::int64_t cells = std::max(volume(conv.H), volume(conv.P)) * conv.N;
   const std::int64_t taps = volume(conv.R) * std::max(conv.C, conv.K);
   return std::max(cells, taps) <= 1 << 30 ? accept : decline("a side of the matrix is longer than 2^30");

@@ -12,7 +12,7 @@
 /// drawn by a launch of its own, and only the order of applying it improves on tier 1.
 /// @par Numerics and ceiling
 /// Tier 0's mask and results. Each byte crosses the bus once.
-#include "api/math/philox.hpp"
+#include "api/contract/philox.hpp"
 #include "tier2_optimized_cuda/common/alignment.hpp"
 #include "tier2_optimized_cuda/common/channel_vector.cuh"
 #include "tier2_optimized_cuda/common/indexer.cuh"

@@ -3,8 +3,8 @@
 /// A rung supplies the rest, which is the recurrence.
 #pragma once
 
-#include "api/math/recurrent_cell.cuh"
-#include "api/math/recurrent_pass.cuh"
+#include "device_math/recurrent_cell.cuh"
+#include "device_math/recurrent_pass.cuh"
 #include "simt/blas.hpp"
 
 namespace tierdnn::tier2::recurrent {

@@ -1,7 +1,7 @@
 /// @file
 /// Reductions and the bias gradient, as operations for the team kernel. Its file makes the argument.
 #include "api/contract/problems/convolution.hpp"
-#include "api/math/reduction.cuh"
+#include "device_math/reduction.cuh"
 #include "tier2_optimized_cuda/common/staged.cuh"
 #include "tier2_optimized_cuda/reduction/reduce.hpp"
 

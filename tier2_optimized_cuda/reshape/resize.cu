@@ -11,7 +11,7 @@
 /// @par Numerics and ceiling
 /// Tier 1's weights. The caches serve all reads of a pixel but the first.
 #include "api/contract/problems/reshape.hpp"
-#include "api/math/interpolation.cuh"
+#include "device_math/interpolation.cuh"
 #include "simt/scratch.hpp"
 #include "tier2_optimized_cuda/common/channel_vector.cuh"
 #include "tier2_optimized_cuda/common/long_sums.hpp"
@@ -77,17 +77,17 @@ __global__ void __launch_bounds__(threads_per_block)
   to.store(v, at, sums);
 }
 
-template <class Problem>
-Support applies(const Problem& p, const Context&) {
+Support applies(const ResizeForward& p, const Context&) { return small_types_and_offsets({p.x, p.y}); }
+
+Support applies(const ResizeBackward& p, const Context&) {
   const Point H = p.resize.H, P = p.resize.P;
   const double reach = p.resize.bilinear ? 2 : 1;
   const double readers = std::ceil(reach * P.h / H.h) * std::ceil(reach * P.w / H.w);
-  return first_objection(
-      {small_types_and_offsets({p.x, p.y}), std::is_same_v<Problem, ResizeBackward> ? sum_is_short(readers) : accept});
+  return first_objection({small_types_and_offsets({p.dy, p.dx}), sum_is_short(readers)});
 }
 
 template <class Problem>
-void run(const Problem& p, const Context& context) {
+void resize(const Problem& p, const Tensor& from, const Tensor& to, const Context& context) {
   const Point H = p.resize.H, P = p.resize.P;
   const simt::Scratch tables(
       context.stream, sizeof(Between) * (std::size_t{0} + P.h + P.w) + sizeof(int) * (std::size_t{2} + H.h + H.w));
@@ -97,13 +97,15 @@ void run(const Problem& p, const Context& context) {
   launch_threads(std::max(P.h, P.w) + 1, context.stream, tables_kernel, rows, columns, p.resize.bilinear);
 
   constexpr bool backward = std::is_same_v<Problem, ResizeBackward>;
-  const Tensor &from = backward ? p.y : p.x, &to = backward ? p.x : p.y;
   with_view({from, to}, [&]<class View>() {
     const ChannelVectors vectors(to, backward ? H : P, View::width);
     launch_threads(vectors.count(), context.stream, resize_kernel<View, backward>, rows, columns, p.resize.bilinear,
                    vectors, View(from), View(to, p.blend));
   });
 }
+
+void run(const ResizeForward& p, const Context& context) { resize(p, p.x, p.y, context); }
+void run(const ResizeBackward& p, const Context& context) { resize(p, p.dy, p.dx, context); }
 
 }  // namespace
 

@@ -82,8 +82,8 @@ struct Gradient {
 struct Jobs {
   static auto with_job(const GridBackward& p, const auto& body) {
     const auto points = static_cast<int>(volume(p.P));
-    const Tensor dgrid{p.grid.type, {p.N, points, 2}, {std::int64_t{points} * 2, 2, 1}, p.grid.data};
-    TeamJob job(Gradient{Coordinates(p.P), {p.theta.type, p.theta.data}}, {dgrid}, 1U << 1, {});
+    const Tensor dgrid{p.dgrid.type, {p.N, points, 2}, {std::int64_t{points} * 2, 2, 1}, p.dgrid.data};
+    TeamJob job(Gradient{Coordinates(p.P), {p.dtheta.type, p.dtheta.data}}, {dgrid}, 1U << 1, {});
     job.work.tensors[TeamWork::numbers] = numbering(dgrid.shape, 1U << 1);
     return body(job);
   }

@@ -12,7 +12,7 @@
 /// The order of the atomics varies, so the last bits of dx may differ between runs, as in cuDNN. Their rate is the
 /// limit. y and the grid's gradient repeat exactly.
 #include "api/contract/problems/spatial_transformer.hpp"
-#include "api/math/interpolation.cuh"
+#include "device_math/interpolation.cuh"
 #include "tier2_optimized_cuda/common/channel_vector.cuh"
 #include "tier2_optimized_cuda/common/parts.hpp"
 #include "tier2_optimized_cuda/common/window.cuh"

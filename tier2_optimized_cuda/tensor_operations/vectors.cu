@@ -1,6 +1,6 @@
 /// @file
 /// Arithmetic on whole tensors, as functions for the map kernel. Its file makes the argument.
-#include "api/math/binary.cuh"
+#include "device_math/binary.cuh"
 #include "tier2_optimized_cuda/common/map.cuh"
 #include "tier2_optimized_cuda/tensor_operations/copy.hpp"
 

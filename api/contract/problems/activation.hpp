@@ -11,6 +11,8 @@ struct Activation {
   cudnnActivationMode_t mode;
   bool propagate_nan;
   double coef;  ///< Clipped ReLU's ceiling, ELU's scale or swish's beta.
+
+  bool operator==(const Activation&) const = default;
 };
 
 struct ActivationForward {
@@ -18,6 +20,8 @@ struct ActivationForward {
   Activation f;
   Tensor x, y;
   Blend blend;
+
+  bool operator==(const ActivationForward&) const = default;
 };
 
 struct ActivationBackward {
@@ -25,6 +29,8 @@ struct ActivationBackward {
   Activation f;
   Tensor x, y, dy, dx;
   Blend blend;
+
+  bool operator==(const ActivationBackward&) const = default;
 };
 
 }  // namespace tierdnn

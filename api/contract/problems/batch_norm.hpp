@@ -12,6 +12,8 @@ struct BatchNormProblem {
   double epsilon;
   Tensor x, scale;
   Blend blend;
+
+  bool operator==(const BatchNormProblem&) const = default;
 };
 
 /// What follows the normalisation in the `Ex` calls.
@@ -20,11 +22,15 @@ struct Fusion {
 
   Activation f{CUDNN_ACTIVATION_IDENTITY};
   Tensor before;  ///< The activation's input, in the reserve. It has no data where y is enough to give the slope.
+
+  bool operator==(const Fusion&) const = default;
 };
 
 struct BatchNormInference : BatchNormProblem {
   static constexpr const char* operation = "batch_norm_inference";
   Tensor y, bias, mean, variance;
+
+  bool operator==(const BatchNormInference&) const = default;
 };
 
 struct BatchNormTraining : BatchNormProblem {
@@ -35,6 +41,8 @@ struct BatchNormTraining : BatchNormProblem {
   Tensor saved_mean, saved_inverse_std;   ///< and so may these,
   Tensor z;                               ///< and this.
   Fusion fusion;
+
+  bool operator==(const BatchNormTraining&) const = default;
 };
 
 struct BatchNormBackward : BatchNormProblem {
@@ -45,6 +53,8 @@ struct BatchNormBackward : BatchNormProblem {
   Tensor dz;                             ///< and so may this.
   Tensor y;                              ///< Has data if the fusion activates.
   Fusion fusion;
+
+  bool operator==(const BatchNormBackward&) const = default;
 };
 
 }  // namespace tierdnn

@@ -3,60 +3,78 @@
 #pragma once
 
 #include "api/contract/blend.hpp"
-#include "api/contract/problems/activation.hpp"
+#include "api/contract/epilogue.hpp"
 #include "api/contract/views.hpp"
 
 namespace tierdnn {
 
 // [convolution]
 struct Convolution {
-  int N, C, K;  ///< Images, input channels, output channels.
-  int groups;   ///< The channels split into this many convolutions that share nothing,
-  int Cg, Kg;   ///< each with this many inputs and outputs.
-  Point H;      ///< The size of an input image,
-  Point R;      ///< of a filter,
-  Point P;      ///< and of an output image.
-  Point pad, stride, dilation;
+  int N, C, K;    ///< Images, input channels, output channels.
+  int groups;     ///< The channels split into this many convolutions that share nothing,
+  int Cg, Kg;     ///< each with this many inputs and outputs.
+  Point H;        ///< The size of an input image,
+  Point R;        ///< of a filter,
+  Point P;        ///< and of an output image.
+  Point pad;      ///< The zeros before an image,
+  Point pad_end;  ///< and after it. They only decide P.
+  Point stride, dilation;
   bool flip;  ///< Whether the filter is applied back to front.
   cudnnMathType_t math;
+
+  bool operator==(const Convolution&) const = default;
 };
 // [convolution]
 
-/// The three passes share their tensors' shapes. A gradient takes the place of the tensor that it belongs to.
-struct ConvolutionProblem {
+/// fprop.
+struct ConvolutionForward {
+  static constexpr const char* operation = "conv_forward";
   Convolution conv;
   Tensor x, w, y;
   Blend blend;
+
+  bool operator==(const ConvolutionForward&) const = default;
 };
 
-/// y from x and w.
-struct ConvolutionForward : ConvolutionProblem {
-  static constexpr const char* operation = "conv_forward";
-};
-
-/// dx from w and dy.
-struct ConvolutionBackwardData : ConvolutionProblem {
+/// dgrad.
+struct ConvolutionBackwardData {
   static constexpr const char* operation = "conv_backward_data";
+  Convolution conv;
+  Tensor w, dy, dx;
+  Blend blend;
+
+  bool operator==(const ConvolutionBackwardData&) const = default;
 };
 
-/// dw from x and dy.
-struct ConvolutionBackwardFilter : ConvolutionProblem {
+/// wgrad.
+struct ConvolutionBackwardFilter {
   static constexpr const char* operation = "conv_backward_filter";
+  Convolution conv;
+  Tensor x, dy, dw;
+  Blend blend;
+
+  bool operator==(const ConvolutionBackwardFilter&) const = default;
 };
 
-/// y = f(blend.alpha * (x convolved with w) + z_scale * z + bias). blend.beta is 0.
-/// Callers size its workspace by the forward pass's query.
-struct FusedConvolution : ConvolutionProblem {
+/// y = epilogue(x convolved with w). cuDNN's callers size its workspace by the forward pass's query.
+struct FusedConvolution {
   static constexpr const char* operation = "conv_fused";
-  Tensor z;  ///< Has y's shape and may be y. It must not be read if z_scale is 0.
-  double z_scale;
-  Tensor bias;  ///< One element for each channel of y.
-  Activation f;
+  Convolution conv;
+  Tensor x, w;  ///< Of one float type.
+  Tensor y;     ///< Double if they are, and otherwise any of float, half and bfloat16.
+  Epilogue epilogue;
+
+  bool operator==(const FusedConvolution&) const = default;
 };
 
 /// The forward pass with int8 or uint8 x, int8 w and int32 sums. y is int8 or float.
-struct IntegerConvolution : ConvolutionProblem {
+struct IntegerConvolution {
   static constexpr const char* operation = "conv_forward_int8";
+  Convolution conv;
+  Tensor x, w, y;
+  Blend blend;
+
+  bool operator==(const IntegerConvolution&) const = default;
 };
 
 /// Calls `body<X, Y>()` with the types of x and y.
@@ -73,6 +91,8 @@ struct ConvolutionBackwardBias {
   Planes planes;
   Tensor dy, db;
   Blend blend;
+
+  bool operator==(const ConvolutionBackwardBias&) const = default;
 };
 
 struct Im2Col {
@@ -80,6 +100,8 @@ struct Im2Col {
   Convolution conv;
   Tensor x;
   Tensor columns;  ///< Packed and row-major: (c, r) by (n, p).
+
+  bool operator==(const Im2Col&) const = default;
 };
 
 }  // namespace tierdnn

@@ -23,6 +23,8 @@ struct Dropout {
 
   float rate = 0;
   Tensor states;
+
+  bool operator==(const Dropout&) const = default;
 };
 
 /// Bit i % 8 of the mask's byte i / 8 is set if element i is kept. Whatever the layout, i counts in the order of
@@ -33,6 +35,8 @@ struct DropoutProblem {
   Dropout dropout;
   Tensor from, to;
   Tensor reserve;
+
+  bool operator==(const DropoutProblem&) const = default;
 };
 
 constexpr std::int64_t mask_bytes(std::int64_t elements) { return (elements + 7) / 8; }
@@ -40,11 +44,15 @@ constexpr std::int64_t mask_bytes(std::int64_t elements) { return (elements + 7)
 /// From x to y, with a new mask.
 struct DropoutForward : DropoutProblem {
   static constexpr const char* operation = "dropout_forward";
+
+  bool operator==(const DropoutForward&) const = default;
 };
 
 /// From dy to dx, with the old mask.
 struct DropoutBackward : DropoutProblem {
   static constexpr const char* operation = "dropout_backward";
+
+  bool operator==(const DropoutBackward&) const = default;
 };
 
 }  // namespace tierdnn

@@ -15,6 +15,8 @@ struct LocalNorm {
 
   int n;
   double a, b, k;
+
+  bool operator==(const LocalNorm&) const = default;
 };
 
 struct LrnProblem {
@@ -22,22 +24,30 @@ struct LrnProblem {
   Planes planes;
   Tensor x;
   Blend blend;
+
+  bool operator==(const LrnProblem&) const = default;
 };
 
 struct LrnForward : LrnProblem {
   static constexpr const char* operation = "lrn_forward";
   Tensor y;
+
+  bool operator==(const LrnForward&) const = default;
 };
 
 struct LrnBackward : LrnProblem {
   static constexpr const char* operation = "lrn_backward";
   Tensor dy, dx;
+
+  bool operator==(const LrnBackward&) const = default;
 };
 
 struct DivisiveNorm : LocalNorm {
   int N, C;
   Point H;  ///< The size of an image,
   Point R;  ///< and of a window: n along the axes that the image has, and 1 along the others.
+
+  bool operator==(const DivisiveNorm&) const = default;
 };
 
 struct DivisiveNormProblem {
@@ -45,17 +55,23 @@ struct DivisiveNormProblem {
   Tensor x;
   Tensor means;  ///< May lack data, for means of 0.
   Blend blend;
+
+  bool operator==(const DivisiveNormProblem&) const = default;
 };
 
 struct DivisiveNormForward : DivisiveNormProblem {
   static constexpr const char* operation = "divisive_norm_forward";
   Tensor y;
+
+  bool operator==(const DivisiveNormForward&) const = default;
 };
 
 struct DivisiveNormBackward : DivisiveNormProblem {
   static constexpr const char* operation = "divisive_norm_backward";
   Tensor dy, dx;
   Tensor dmeans;  ///< May lack data.
+
+  bool operator==(const DivisiveNormBackward&) const = default;
 };
 
 }  // namespace tierdnn

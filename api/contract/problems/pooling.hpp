@@ -14,6 +14,8 @@ struct Pooling {
   bool is_max;         ///< Otherwise it is a mean.
   bool propagate_nan;  ///< Whether NaN wins a maximum.
   bool count_padding;  ///< Whether padded cells count towards a mean's divisor.
+
+  bool operator==(const Pooling&) const = default;
 };
 
 struct PoolingForward {
@@ -21,6 +23,8 @@ struct PoolingForward {
   Pooling pool;
   Tensor x, y;
   Blend blend;
+
+  bool operator==(const PoolingForward&) const = default;
 };
 
 struct PoolingBackward {
@@ -29,6 +33,8 @@ struct PoolingBackward {
   Tensor x;  ///< Has no data for a mean.
   Tensor dy, dx;
   Blend blend;
+
+  bool operator==(const PoolingBackward&) const = default;
 };
 
 }  // namespace tierdnn

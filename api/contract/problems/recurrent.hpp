@@ -33,6 +33,8 @@ struct Recurrent {
   constexpr int outputs() const { return directions * P; }
   /// A sweep is one layer in one direction, which cuDNN calls a pseudo-layer.
   constexpr int sweeps() const { return layers * directions; }
+
+  bool operator==(const Recurrent&) const = default;
 };
 // [network]
 
@@ -51,6 +53,8 @@ struct Sequences {
     if (layout == CUDNN_RNN_DATA_LAYOUT_BATCH_MAJOR_UNPACKED) return n * steps + t;
     return (first_rows ? first_rows[t] : t * N) + n;
   }
+
+  bool operator==(const Sequences&) const = default;
 };
 
 struct RecurrentProblem {
@@ -60,6 +64,8 @@ struct RecurrentProblem {
   Dropout dropout;  ///< Between layers. The rate is 0 in inference.
   Tensor w;         ///< The weight space, or its gradient.
   Tensor reserve;   ///< Training only. Aligned to 16 bytes.
+
+  bool operator==(const RecurrentProblem&) const = default;
 };
 
 /// x and y are packed matrices of the batch's rows. The states are sweeps x N x size, and each may be null.
@@ -67,18 +73,24 @@ struct RecurrentForward : RecurrentProblem {
   static constexpr const char* operation = "rnn_forward";
   Tensor x, hx, cx, y, hy, cy;
   double fill;  ///< For y's padding.
+
+  bool operator==(const RecurrentForward&) const = default;
 };
 
 struct RecurrentBackwardData : RecurrentProblem {
   static constexpr const char* operation = "rnn_backward_data";
   Tensor dy, dhy, dcy, dx, dhx, dcx;
   double fill;  ///< For dx's padding.
+
+  bool operator==(const RecurrentBackwardData&) const = default;
 };
 
 /// All that it reads is in the reserve space.
 struct RecurrentBackwardWeights : RecurrentProblem {
   static constexpr const char* operation = "rnn_backward_weights";
   Blend blend;
+
+  bool operator==(const RecurrentBackwardWeights&) const = default;
 };
 
 }  // namespace tierdnn

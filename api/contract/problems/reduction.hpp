@@ -16,6 +16,8 @@ struct Reduction {
   cudnnReduceTensorOp_t op;
   bool propagate_nan;
   std::int64_t outputs, terms;  ///< The elements of c, and how many of a's go into each.
+
+  bool operator==(const Reduction&) const = default;
 };
 
 struct ReduceTensor {
@@ -34,6 +36,8 @@ struct ReduceTensor {
   Tensor a, c;
   Tensor indices;  ///< Packed int32. May lack data.
   Blend blend;
+
+  bool operator==(const ReduceTensor&) const = default;
 };
 
 }  // namespace tierdnn

@@ -13,6 +13,8 @@ struct SoftmaxForward {
   Planes planes;
   Tensor x, y;
   Blend blend;
+
+  bool operator==(const SoftmaxForward&) const = default;
 };
 
 struct SoftmaxBackward {
@@ -21,6 +23,8 @@ struct SoftmaxBackward {
   Planes planes;
   Tensor y, dy, dx;
   Blend blend;
+
+  bool operator==(const SoftmaxBackward&) const = default;
 };
 
 }  // namespace tierdnn

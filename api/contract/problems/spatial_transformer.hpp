@@ -7,24 +7,29 @@
 
 namespace tierdnn {
 
-/// A gradient takes the place of the tensor that it belongs to.
-struct GridProblem {
+struct GridForward {
+  static constexpr const char* operation = "grid_forward";
   int N;
   Point P;
   Tensor theta, grid;
+
+  bool operator==(const GridForward&) const = default;
 };
 
-struct GridForward : GridProblem {
-  static constexpr const char* operation = "grid_forward";
-};
-
-struct GridBackward : GridProblem {
+struct GridBackward {
   static constexpr const char* operation = "grid_backward";
+  int N;
+  Point P;
+  Tensor dgrid, dtheta;
+
+  bool operator==(const GridBackward&) const = default;
 };
 
 struct Sampler {
   int N, C;
   Point H, P;  ///< The sizes of an input and an output image. Both have depth 1.
+
+  bool operator==(const Sampler&) const = default;
 };
 
 struct SamplerForward {
@@ -32,6 +37,8 @@ struct SamplerForward {
   Sampler sampler;
   Tensor x, grid, y;
   Blend blend;
+
+  bool operator==(const SamplerForward&) const = default;
 };
 
 struct SamplerBackward {
@@ -39,6 +46,8 @@ struct SamplerBackward {
   Sampler sampler;
   Tensor x, grid, dy, dx, dgrid;
   Blend blend, grid_blend;
+
+  bool operator==(const SamplerBackward&) const = default;
 };
 
 }  // namespace tierdnn

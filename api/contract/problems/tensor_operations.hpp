@@ -12,6 +12,8 @@ struct AddTensor {
   Tensor a;  ///< To be broadcast to c's shape.
   Tensor c;
   Blend blend;
+
+  bool operator==(const AddTensor&) const = default;
 };
 
 struct TransformTensor {
@@ -19,6 +21,8 @@ struct TransformTensor {
   Tensor x;  ///< To be broadcast to y's shape. Both may be of any type.
   Tensor y;
   Blend blend;
+
+  bool operator==(const TransformTensor&) const = default;
 };
 
 /// Calls `body<X, Y>()` with the types that `x` and `y` name.
@@ -31,12 +35,16 @@ struct SetTensor {
   static constexpr const char* operation = "fill";
   Tensor y;
   double value;
+
+  bool operator==(const SetTensor&) const = default;
 };
 
 struct ScaleTensor {
   static constexpr const char* operation = "scale";
   Tensor y;
   double alpha;
+
+  bool operator==(const ScaleTensor&) const = default;
 };
 
 /// op(alpha1 a, alpha2 b).
@@ -44,6 +52,8 @@ struct BinaryOperation {
   cudnnOpTensorOp_t op;
   bool propagate_nan;
   double alpha1, alpha2;
+
+  bool operator==(const BinaryOperation&) const = default;
 };
 
 struct OpTensor {
@@ -52,6 +62,8 @@ struct OpTensor {
   Tensor a, b;  ///< To be broadcast to c's shape. For an operation of one argument, b is a.
   Tensor c;
   Blend blend;
+
+  bool operator==(const OpTensor&) const = default;
 };
 
 }  // namespace tierdnn

@@ -61,13 +61,14 @@ Convolution convolution_of(cudnnConvolutionDescriptor_t convDesc, const Tensor& 
           .R = to_point(w.shape, 2, 1),
           .P = to_point(outputs, 0, 1),
           .pad = to_point(pad, 0, 0),
+          .pad_end = to_point(pad, 0, 0),
           .stride = to_point(stride, 0, 1),
           .dilation = to_point(dilation, 0, 1),
           .flip = mode == CUDNN_CONVOLUTION,
           .math = math_for(x.type, convDesc->math)};
 }
 
-ConvolutionProblem problem_of(cudnnConvolutionDescriptor_t convDesc, const Tensor& x, const Tensor& w,
+ConvolutionForward problem_of(cudnnConvolutionDescriptor_t convDesc, const Tensor& x, const Tensor& w,
                               const Tensor& y) {
   const Convolution conv = convolution_of(convDesc, x, w);
   const ConvolutionSettings& settings = settings_of(convDesc, "conv");

@@ -17,7 +17,7 @@ struct ConvolutionSettings {
 Convolution convolution_of(cudnnConvolutionDescriptor_t convDesc, const Tensor& x, const Tensor& w);
 
 /// The same, with the output checked too. The blend is left at 1 and 0.
-ConvolutionProblem problem_of(cudnnConvolutionDescriptor_t convDesc, const Tensor& x, const Tensor& w, const Tensor& y);
+ConvolutionForward problem_of(cudnnConvolutionDescriptor_t convDesc, const Tensor& x, const Tensor& w, const Tensor& y);
 
 void describe_convolution(ProblemLine& line, const Convolution& conv, const Tensor& x);
 

@@ -12,14 +12,15 @@ template <class Problem>
 void run_pass(cudnnHandle_t handle, const ConvolutionArguments& given, const void* alpha, const void* beta, int algo,
               Workspace workspace) {
   with_problem<Problem>(given, [&](auto& p) {
-    p.blend = blend_of(alpha, beta, p.y.type);
+    p.blend = blend_of(alpha, beta, Pass<Problem>::image(p).type);
     dispatch(handle, call_for(p, algo, workspace));
   });
 }
 
 void describe(ProblemLine& line, const FusedConvolution& p) {
   describe_convolution(line.start("conv_fused"), p.conv, p.x);
-  describe_activation(line.add(p.blend).add("residual", p.z_scale), p.f);
+  describe_activation(line.add(Blend{p.epilogue.alpha}).add("residual", p.epilogue.steps[0].scale),
+                      p.epilogue.steps[2].f);
 }
 
 void describe(ProblemLine& line, const ConvolutionBackwardBias& p) {
@@ -48,18 +49,21 @@ cudnnStatus_t cudnnConvolutionBiasActivationForward(
     cudnnTensorDescriptor_t biasDesc, const void* bias, cudnnActivationDescriptor_t activationDesc,
     cudnnTensorDescriptor_t yDesc, void* y) {
   return entry([&] {
-    FusedConvolution p{validate<ConvolutionForward>({convDesc, xDesc, wDesc, yDesc, x, w, y}), bind("z", zDesc, z), 0,
-                       bind("bias", biasDesc, bias), activation_of(activationDesc)};
-    require_alike(p.y, {p.z});
-    require_per_channel(p.bias, p.y);
-    require_same_type(p.y, p.bias);
+    FusedConvolution p = validate<FusedConvolution>({convDesc, xDesc, wDesc, yDesc, x, w, y});
+    p.epilogue.append({Pointwise::Kind::add, bind("z", zDesc, z)});
+    p.epilogue.append({Pointwise::Kind::add, bind("bias", biasDesc, bias)});
+    p.epilogue.append({.kind = Pointwise::Kind::activation, .f = activation_of(activationDesc)});
+    Pointwise& residual = p.epilogue.steps[0];
+    Tensor& offsets = p.epilogue.steps[1].operand;
+    require_alike(p.y, {residual.operand});
+    require_per_channel(offsets, p.y);
+    require_same_type(p.y, offsets);
     require_enumerator(algo, CUDNN_CONVOLUTION_FWD_ALGO_COUNT - 1, "algo");
-    p.blend.alpha = scalar_of(alpha1, p.y.type, "alpha1");
-    p.z_scale = scalar_of(alpha2, p.y.type, "alpha2");
+    p.epilogue.alpha = scalar_of(alpha1, p.y.type, "alpha1");
+    residual.scale = scalar_of(alpha2, p.y.type, "alpha2");
 
-    Call call(p,
-              {reads(p.x), reads(p.w), p.z_scale == 0 ? reads(p.z).if_given() : reads(p.z), reads(p.bias), writes(p.y)},
-              describe);
+    const Operand reads_z = residual.scale == 0 ? reads(residual.operand).if_given() : reads(residual.operand);
+    Call call(p, {reads(p.x), reads(p.w), reads_z, reads(offsets), writes(p.y)}, describe);
     call.algorithm = algo;
     call.workspace = {workspace, workspaceBytes};
     dispatch(handle, call);

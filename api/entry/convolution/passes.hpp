@@ -14,24 +14,30 @@ template <>
 struct Pass<ConvolutionForward> {
   static constexpr int algorithms = CUDNN_CONVOLUTION_FWD_ALGO_COUNT;
   static constexpr const char *x = "x", *w = "w", *y = "y";
-  static constexpr Tensor ConvolutionProblem::* output = &ConvolutionProblem::y;
+  static std::vector<Operand> operands(auto& p) { return {reads(p.x), reads(p.w), writes(p.y)}; }
+  static const Tensor& image(const auto& p) { return p.x; }
 };
 
 template <>
 struct Pass<IntegerConvolution> : Pass<ConvolutionForward> {};
 
 template <>
+struct Pass<FusedConvolution> : Pass<ConvolutionForward> {};
+
+template <>
 struct Pass<ConvolutionBackwardData> {
   static constexpr int algorithms = CUDNN_CONVOLUTION_BWD_DATA_ALGO_COUNT;
   static constexpr const char *x = "dx", *w = "w", *y = "dy";
-  static constexpr Tensor ConvolutionProblem::* output = &ConvolutionProblem::x;
+  static std::vector<Operand> operands(auto& p) { return {writes(p.dx), reads(p.w), reads(p.dy)}; }
+  static const Tensor& image(const auto& p) { return p.dx; }
 };
 
 template <>
 struct Pass<ConvolutionBackwardFilter> {
   static constexpr int algorithms = CUDNN_CONVOLUTION_BWD_FILTER_ALGO_COUNT;
   static constexpr const char *x = "x", *w = "dw", *y = "dy";
-  static constexpr Tensor ConvolutionProblem::* output = &ConvolutionProblem::w;
+  static std::vector<Operand> operands(auto& p) { return {reads(p.x), writes(p.dw), reads(p.dy)}; }
+  static const Tensor& image(const auto& p) { return p.x; }
 };
 
 /// A pass's arguments in one order, whichever order its C function has. A query has no data.
@@ -47,8 +53,12 @@ template <class Problem>
 Problem validate(const ConvolutionArguments& given) {
   using Names = Pass<Problem>;
   const auto join = std::is_same_v<Problem, IntegerConvolution> ? bind_any : bind;
-  return {problem_of(given.convDesc, join(Names::x, given.xDesc, given.x), join(Names::w, given.wDesc, given.w),
-                     join(Names::y, given.yDesc, given.y))};
+  const auto [conv, x, w, y, blend] =
+      problem_of(given.convDesc, join(Names::x, given.xDesc, given.x), join(Names::w, given.wDesc, given.w),
+                 join(Names::y, given.yDesc, given.y));
+  if constexpr (std::is_same_v<Problem, ConvolutionBackwardData>) return {conv, w, y, x};
+  if constexpr (std::is_same_v<Problem, ConvolutionBackwardFilter>) return {conv, x, y, w};
+  return {conv, x, w, y};
 }
 
 /// Calls `body` with the validated problem. The forward pass on integers is an operation of its own, with its own
@@ -65,13 +75,12 @@ void with_problem(const ConvolutionArguments& given, const Body& body) {
 template <class Problem>
 Call call_for(Problem& p, int algorithm, Workspace workspace = {}) {
   require_enumerator(algorithm, Pass<Problem>::algorithms - 1, "algo");
-  const auto operand = [&](Tensor& tensor) { return Operand{&tensor, &tensor == &(p.*Pass<Problem>::output)}; };
   const auto describe = [](ProblemLine& line, const Problem& problem) {
     describe_convolution(line.start(std::is_same_v<Problem, IntegerConvolution> ? "conv_forward" : Problem::operation),
-                         problem.conv, problem.x);
+                         problem.conv, Pass<Problem>::image(problem));
     line.add(problem.blend);
   };
-  Call call(p, {operand(p.x), operand(p.w), operand(p.y)}, describe);
+  Call call(p, Pass<Problem>::operands(p), describe);
   call.algorithm = algorithm;
   call.workspace = workspace;
   return call;

@@ -15,18 +15,19 @@ const Problem& problem_in(const Call& call) {
   return *static_cast<const Problem*>(call.problem);
 }
 
-bool is_convolution(const Call& call) {
-  return call.operation.starts_with("conv_") && call.operation != ConvolutionBackwardBias::operation;
+/// Null for any other operation.
+const Convolution* convolution_in(const Call& call) {
+  const bool convolves = call.operation.starts_with("conv_") && call.operation != ConvolutionBackwardBias::operation;
+  return convolves ? &problem_in<Convolution>(call) : nullptr;
 }
 
 /// The length of the call's longest sum, or a little more.
 double terms_in(const Call& call) {
   const std::string_view operation = call.operation;
   const Tensor& first = *call.operands.front().tensor;
-  if (is_convolution(call)) {
-    const auto& [conv, x, w, y, blend] = problem_in<ConvolutionProblem>(call);
-    if (operation == ConvolutionBackwardFilter::operation) return 1.0 * y.elements() / conv.K;
-    return 1.0 * w.elements() / (operation == ConvolutionBackwardData::operation ? conv.C : conv.K);
+  if (const Convolution* conv = convolution_in(call)) {
+    if (operation == ConvolutionBackwardFilter::operation) return 1.0 * conv->N * volume(conv->P);
+    return 1.0 * volume(conv->R) * (operation == ConvolutionBackwardData::operation ? conv->Kg : conv->Cg);
   }
   if (operation.starts_with("rnn_")) {
     const auto& p = problem_in<RecurrentProblem>(call);
@@ -54,7 +55,7 @@ Rounding rounding_of(const Call& call, int tier) {
   // Rounding errors of either sign add up like a random walk. The constant is for exp and its like.
   Rounding rounding{.arithmetic = 8 * relative_step(wide_type(type)) * (std::sqrt(terms) + 16)};
 
-  cudnnMathType_t math = is_convolution(call) ? problem_in<ConvolutionProblem>(call).conv.math : CUDNN_FMA_MATH;
+  cudnnMathType_t math = convolution_in(call) ? convolution_in(call)->math : CUDNN_FMA_MATH;
   if (call.operation.starts_with("rnn_")) {
     const auto& p = problem_in<RecurrentProblem>(call);
     math = p.net.math;

@@ -23,19 +23,32 @@ struct Method {
 
   Support (*applies)(const Task&, const Context&);
   void (*convolve)(const Task&, Steps&);
-  bool steady = true;  ///< As in RungInfo. Planning takes a microsecond or more, which a repeated call is spared.
 };
+
+inline Support has_classic_epilogue(const FusedConvolution& p) {
+  using enum Pointwise::Kind;
+  const Pointwise &z = p.epilogue.steps[0], &bias = p.epilogue.steps[1], &last = p.epilogue.steps[2];
+  const bool classic = p.epilogue.count == 3 && z.kind == add && z.operand.shape == p.y.shape && bias.kind == add &&
+                       bias.scale == 1 && bias.operand.shape[1] == p.conv.K && bias.operand.elements() == p.conv.K &&
+                       last.kind == activation;
+  if (!classic) return decline("only a residual, a bias and an activation are fused");
+  if (p.y.type != p.x.type || z.operand.type != p.x.type || bias.operand.type != p.x.type) {
+    return decline("the tensors differ in type");
+  }
+  if (last.f.mode != CUDNN_ACTIVATION_RELU && last.f.mode != CUDNN_ACTIVATION_IDENTITY) {
+    return decline("only ReLU is fused");
+  }
+  return z.scale != 0 && z.operand.strides != p.y.strides ? decline("z and y differ in layout") : accept;
+}
 
 /// Whether the problem can be put as a Task.
 template <class Problem>
-Support is_task(const Problem& p) {
+Support is_task(const Problem& given) {
+  const ConvolutionProblem p(given);
   if (p.x.type == CUDNN_DATA_DOUBLE) return decline("it takes no doubles");
   if (p.conv.H.d > 1 || p.conv.R.d > 1 || p.conv.P.d > 1 || p.conv.pad.d > 0) return decline("the images have depth");
   if constexpr (std::is_same_v<Problem, FusedConvolution>) {
-    if (p.f.mode != CUDNN_ACTIVATION_RELU && p.f.mode != CUDNN_ACTIVATION_IDENTITY) {
-      return decline("only ReLU is fused");
-    }
-    if (p.z_scale != 0 && p.z.strides != p.y.strides) return decline("z and y differ in layout");
+    if (const Support support = has_classic_epilogue(given); support.reason_to_decline) return support;
   }
   if (p.w.elements() > 1 << 30) return decline("the filter has more than 2^30 weights");
   return indices_fit_32_bits(p.conv);
@@ -44,7 +57,7 @@ Support is_task(const Problem& p) {
 template <class Problem, const Method& method>
 Rung rung_of(RungInfo about, int algorithm) {
   using enum Steps::Purpose;
-  about.algorithm = algorithm, about.steady = method.steady;
+  about.algorithm = algorithm;
   return make_rung<Problem>(
       about,
       [](const Problem& p, const Context& context) {

@@ -3,11 +3,12 @@
 #pragma once
 
 #include "api/contract/problems/convolution.hpp"
-#include "api/math/activation.cuh"
+#include "device_math/activation.cuh"
 #include "tier2_optimized_cuda/common/alignment.hpp"
 #include "tier2_optimized_cuda/common/dispatch.cuh"
 #include "tier2_optimized_cuda/common/long_sums.hpp"
 #include "tier2_optimized_cuda/common/rounding.hpp"
+#include "tier2_optimized_cuda/convolution/indexing.cuh"
 
 namespace tierdnn::tier2 {
 
@@ -113,15 +114,17 @@ enum class Pass { forward, backward_data, backward_filter };
 
 struct Task {
   Task(const ConvolutionForward& p) : Task(Pass::forward, p, p.y) {}
-  Task(const ConvolutionBackwardData& p) : Task(Pass::backward_data, p, p.x) {}
-  Task(const ConvolutionBackwardFilter& p) : Task(Pass::backward_filter, p, p.w) {}
+  Task(const ConvolutionBackwardData& p) : Task(Pass::backward_data, p, p.dx) {}
+  Task(const ConvolutionBackwardFilter& p) : Task(Pass::backward_filter, p, p.dw) {}
   Task(const IntegerConvolution& p) : Task(Pass::forward, p, p.y) {}
-  Task(const FusedConvolution& p) : Task(Pass::forward, p, p.z) {
-    epilogue.z_scale = static_cast<float>(p.z_scale);
-    epilogue.bias = p.bias.data;
-    epilogue.bias_stride = p.bias.strides[1];
-    epilogue.relu = p.f.mode == CUDNN_ACTIVATION_RELU;
-    epilogue.propagate_nan = p.f.propagate_nan;
+  /// Takes cuDNN's three steps: add z, add bias, activate.
+  Task(const FusedConvolution& p) : Task(Pass::forward, p, p.epilogue.steps[0].operand) {
+    const auto& steps = p.epilogue.steps;
+    epilogue.z_scale = static_cast<float>(steps[0].scale);
+    epilogue.bias = steps[1].operand.data;
+    epilogue.bias_stride = steps[1].operand.strides[1];
+    epilogue.relu = steps[2].f.mode == CUDNN_ACTIVATION_RELU;
+    epilogue.propagate_nan = steps[2].f.propagate_nan;
   }
 
   /// The forward and backward-data passes both slide the filter over one image to make another.

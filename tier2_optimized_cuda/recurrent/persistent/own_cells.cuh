@@ -5,7 +5,7 @@
 /// Hence the addresses are worked out once, and one load or store serves both units.
 #pragma once
 
-#include "api/math/recurrent_cell.cuh"
+#include "device_math/recurrent_cell.cuh"
 #include "simt/cooperative.cuh"
 #include "tier2_optimized_cuda/recurrent/persistent/tiling.hpp"
 

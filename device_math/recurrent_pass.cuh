@@ -3,8 +3,8 @@
 /// from one layer to the next, and out again. Everything in between sees whole steps of N vectors.
 #pragma once
 
+#include "api/contract/problems/recurrent_dropout.hpp"
 #include "api/contract/problems/recurrent_spaces.hpp"
-#include "api/math/recurrent_dropout.hpp"
 #include "simt/upload.cuh"
 
 namespace tierdnn::math {

@@ -2,8 +2,8 @@
 /// Dropout between a recurrent network's layers, for all three tiers.
 #pragma once
 
+#include "api/contract/philox.hpp"
 #include "api/contract/problems/recurrent.hpp"
-#include "api/math/philox.hpp"
 
 namespace tierdnn::math {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "api/contract/problems/recurrent_spaces.hpp"
-#include "api/math/activation.cuh"
+#include "device_math/activation.cuh"
 
 namespace tierdnn::math {
 

@@ -1,0 +1,29 @@
+/// @file
+/// Matrix multiplication, as the tiers see it.
+#pragma once
+
+#include "api/contract/epilogue.hpp"
+
+namespace tierdnn {
+
+// [matmul]
+/// c[B0,B1,M,N] = epilogue(a[B0,B1,M,K] b[B0,B1,K,N]), with any strides. So a transpose is only strides, a matrix that
+/// a batch shares has stride 0, and `beta * c` is an `add` step whose operand is c.
+struct Matmul {
+  static constexpr const char* operation = "matmul";
+
+  constexpr std::int64_t batches() const { return std::int64_t{c.shape[0]} * c.shape[1]; }
+  constexpr int M() const { return c.shape[2]; }
+  constexpr int N() const { return c.shape[3]; }
+  constexpr int K() const { return a.shape[3]; }
+
+  Tensor a, b;           ///< Of one float type.
+  Tensor c;              ///< Double if they are, and otherwise any of float, half and bfloat16.
+  cudnnMathType_t math;  ///< Floats may be rounded to TF32 unless this is CUDNN_FMA_MATH.
+  Epilogue epilogue;
+
+  bool operator==(const Matmul&) const = default;
+};
+// [matmul]
+
+}  // namespace tierdnn
