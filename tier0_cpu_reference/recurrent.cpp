@@ -82,21 +82,21 @@ void write_state(FlatView<T> states, std::int64_t vector, const Vector& values) 
 // [forward]
 /// Takes sequence n through one layer in one direction.
 template <class T>
-void sweep_forward(const RecurrentForward& p, const Sweep<T>& sweep, int n) {
+void direction_forward(const RecurrentForward& p, const LayerDirection<T>& dir, int n) {
   const Recurrent& net = p.net;
-  const Weights<const T>& w = sweep.w;
-  const std::int64_t own = std::int64_t{sweep.index} * p.batch.N + n;
+  const Weights<const T>& w = dir.w;
+  const std::int64_t own = std::int64_t{dir.index} * p.batch.N + n;
   Vector h = read_state<T>(p.hx, own, net.P), c = read_state<T>(p.cx, own, net.H);
-  write(sweep.h, sweep.before(sweep.time(0)), n, h);
-  if (sweep.c) write(sweep.c, sweep.before(sweep.time(0)), n, c);
+  write(dir.h, dir.before(dir.time(0)), n, h);
+  if (dir.c) write(dir.c, dir.before(dir.time(0)), n, c);
 
-  for (int s = 0; s < sweep.steps; ++s) {
-    const int t = sweep.time(s);
-    Vector gates(sweep.gates.width), m(net.H);
+  for (int s = 0; s < dir.steps; ++s) {
+    const int t = dir.time(s);
+    Vector gates(dir.gates.width), m(net.H);
     if (p.batch.live(t, n)) {  // Outside the sequence, h and c stand still.
-      const Vector x = read(sweep.x, t, n);
+      const Vector x = read(dir.x, t, n);
       const Vector a = plus_bias(w.W ? product(w.W, x) : repeated(x, net.gates()), w.bW);
-      const Vector b = plus_bias(product(w.R, read(sweep.h, sweep.before(t), n)), w.bR);
+      const Vector b = plus_bias(product(w.R, read(dir.h, dir.before(t), n)), w.bR);
       for (int j = 0; j < net.H; ++j) {
         const State before{net.projects() ? 0 : h[j], c[j]};
         const Step step = cell_forward(net, gather(a, net.H, j), gather(b, net.H, j), before);
@@ -106,10 +106,10 @@ void sweep_forward(const RecurrentForward& p, const Sweep<T>& sweep, int n) {
       }
       h = net.projects() ? product(w.projection, m) : m;
     }
-    write(sweep.h, sweep.after(t), n, h);
-    write(sweep.gates, t, n, gates);
-    if (sweep.c) write(sweep.c, sweep.after(t), n, c);
-    if (sweep.m) write(sweep.m, t, n, m);
+    write(dir.h, dir.after(t), n, h);
+    write(dir.gates, t, n, gates);
+    if (dir.c) write(dir.c, dir.after(t), n, c);
+    if (dir.m) write(dir.m, t, n, m);
   }
   write_state<T>(p.hy, own, h);
   write_state<T>(p.cy, own, c);
@@ -119,37 +119,35 @@ void sweep_forward(const RecurrentForward& p, const Sweep<T>& sweep, int n) {
 // [backward]
 /// Backpropagation through time: the same steps, last to first.
 template <class T>
-void sweep_backward(const RecurrentBackwardData& p, const Sweep<T>& sweep, int n) {
+void direction_backward(const RecurrentBackwardData& p, const LayerDirection<T>& dir, int n) {
   const Recurrent& net = p.net;
-  const std::int64_t own = std::int64_t{sweep.index} * p.batch.N + n;
+  const std::int64_t own = std::int64_t{dir.index} * p.batch.N + n;
   Vector dh = read_state<T>(p.dhy, own, net.P), dc = read_state<T>(p.dcy, own, net.H);
 
-  for (int s = sweep.steps - 1; s >= 0; --s) {
-    const int t = sweep.time(s);
-    Vector da(sweep.da.width), db(sweep.db.width), dp(net.P);
+  for (int s = dir.steps - 1; s >= 0; --s) {
+    const int t = dir.time(s);
+    Vector da(dir.da.width), db(dir.db.width), dp(net.P);
     if (p.batch.live(t, n)) {
       // The step's result went both to the next step and to the layer above.
-      for (int j = 0; j < net.P; ++j) dp[j] = dh[j] + sweep.dy(t, n, j);
+      for (int j = 0; j < net.P; ++j) dp[j] = dh[j] + dir.dy(t, n, j);
       Vector dm = net.projects() ? Vector(net.H) : dp;
-      if (net.projects()) add_transposed_product(dm, sweep.w.projection, dp);
+      if (net.projects()) add_transposed_product(dm, dir.w.projection, dp);
 
-      const Vector gates = read(sweep.gates, t, n);
+      const Vector gates = read(dir.gates, t, n);
       for (int j = 0; j < net.H; ++j) {
-        const auto state_in = [&](int slot) {
-          return sweep.c ? State{0, sweep.c(slot, n, j)} : State{sweep.h(slot, n, j)};
-        };
-        const Step step{gather(gates, net.H, j), state_in(sweep.after(t))};
-        const StepGradient d = cell_backward(net, state_in(sweep.before(t)), step, {dm[j], dc[j]});
+        const auto state_in = [&](int slot) { return dir.c ? State{0, dir.c(slot, n, j)} : State{dir.h(slot, n, j)}; };
+        const Step step{gather(gates, net.H, j), state_in(dir.after(t))};
+        const StepGradient d = cell_backward(net, state_in(dir.before(t)), step, {dm[j], dc[j]});
         scatter(da, net.H, j, d.da);
         scatter(db, net.H, j, d.db);
         dc[j] = d.before.c;
         if (j < net.P) dh[j] = d.before.h;
       }
-      add_transposed_product(dh, sweep.w.R, db);
+      add_transposed_product(dh, dir.w.R, db);
     }
-    write(sweep.da, t, n, da);
-    write(sweep.db, t, n, db);
-    if (sweep.dp) write(sweep.dp, t, n, dp);
+    write(dir.da, t, n, da);
+    write(dir.db, t, n, db);
+    if (dir.dp) write(dir.dp, t, n, dp);
   }
   write_state<T>(p.dhx, own, dh);
   write_state<T>(p.dcx, own, dc);
@@ -179,7 +177,7 @@ void forward(const RecurrentForward& p, const RecurrentSpaces<T>& spaces) {
       if (batch.live(t, n)) value = layer == 0 ? double{x(batch.row(t, n), j)} : output(layer - 1, t, n, j);
       input(t, n, j) = narrow<T>(mask(t, n, j, value));
     }
-    in_parallel(p.net.directions, batch.N, [&](int d, int n) { sweep_forward(p, spaces.layer(layer)[d], n); });
+    in_parallel(p.net.directions, batch.N, [&](int d, int n) { direction_forward(p, spaces.layer(layer)[d], n); });
   }
 
   for (const auto [t, n, j] : each_index(batch.steps, batch.N, y.columns)) {
@@ -191,12 +189,12 @@ void forward(const RecurrentForward& p, const RecurrentSpaces<T>& spaces) {
 
 /// The gradient for a layer's input at one step, which both directions have read.
 template <class T>
-Vector input_gradient(std::span<const Sweep<T>> sweeps, int t, int n) {
-  Vector dx(sweeps.front().x.width);
-  for (const Sweep<T>& sweep : sweeps) {
-    const Vector da = read(sweep.da, t, n);
-    if (sweep.w.W) {
-      add_transposed_product(dx, sweep.w.W, da);
+Vector input_gradient(std::span<const LayerDirection<T>> directions, int t, int n) {
+  Vector dx(directions.front().x.width);
+  for (const LayerDirection<T>& dir : directions) {
+    const Vector da = read(dir.da, t, n);
+    if (dir.w.W) {
+      add_transposed_product(dx, dir.w.W, da);
     } else {
       for (std::size_t row = 0; row < da.size(); ++row) dx[row % dx.size()] += da[row];
     }
@@ -214,7 +212,7 @@ void backward_data(const RecurrentBackwardData& p, const RecurrentSpaces<T>& spa
   }
 
   for (int layer = p.net.layers - 1; layer >= 0; --layer) {
-    in_parallel(p.net.directions, batch.N, [&](int d, int n) { sweep_backward(p, spaces.layer(layer)[d], n); });
+    in_parallel(p.net.directions, batch.N, [&](int d, int n) { direction_backward(p, spaces.layer(layer)[d], n); });
     const math::LayerMask mask(p, spaces.draw, layer);
     in_parallel(batch.steps, batch.N, [&](int t, int n) {
       Vector gradient = input_gradient(spaces.layer(layer), t, n);
@@ -248,13 +246,13 @@ void sum_over_steps(const RecurrentBackwardWeights& p, Table<T> gradient, Series
 template <class T>
 void backward_weights(const RecurrentBackwardWeights& p, const RecurrentSpaces<T>& spaces) {
   const WeightSpace<T> gradients(p.net, p.w.data);
-  for (const Sweep<T>& sweep : spaces.sweeps) {
-    const Weights<T>& dw = gradients.sweeps[sweep.index];
-    sum_over_steps(p, dw.W, sweep.da, sweep.x);
-    sum_over_steps(p, dw.R, sweep.db, sweep.h_before());
-    sum_over_steps(p, dw.projection, sweep.dp, sweep.m);
-    sum_over_steps(p, dw.bW, sweep.da);
-    sum_over_steps(p, dw.bR, sweep.db);
+  for (const LayerDirection<T>& dir : spaces.pseudo_layers) {
+    const Weights<T>& dw = gradients.pseudo_layers[dir.index];
+    sum_over_steps(p, dw.W, dir.da, dir.x);
+    sum_over_steps(p, dw.R, dir.db, dir.h_before());
+    sum_over_steps(p, dw.projection, dir.dp, dir.m);
+    sum_over_steps(p, dw.bW, dir.da);
+    sum_over_steps(p, dw.bR, dir.db);
   }
 }
 // [weights]

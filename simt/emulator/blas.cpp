@@ -93,7 +93,9 @@ void transform_grid(const Fourier& grids, float* grid) {
 
 class PlainBlas : public Blas {
  public:
-  void gemm(Stream, const Gemm& product) override {
+  std::size_t workspace_bytes() const override { return 0; }
+
+  void gemm_with_workspace(Stream, const Gemm& product, void*) override {
     if (emulator::skips_library_call()) return;
     switch (product.a.element) {
       case Element::float16: multiply<Half, float>(product); break;

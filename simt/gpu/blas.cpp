@@ -12,7 +12,6 @@
 #include "simt/gpu/check.hpp"
 #include "simt/gpu/fft.hpp"
 #include "simt/gpu/scratch.hpp"
-#include "simt/scratch.hpp"
 
 namespace simt {
 namespace {
@@ -35,7 +34,7 @@ cudaDataType type_of(const Matrix& matrix) {
 
 cublasOperation_t operation_on(const Matrix& matrix) { return matrix.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N; }
 
-constexpr std::size_t workspace_bytes = 32 << 20;  // What cuBLAS's manual recommends for Hopper.
+constexpr std::size_t cublas_workspace_bytes = 32 << 20;  // What cuBLAS's manual recommends for Hopper.
 
 // [depth]
 /// How many terms cuBLAS may be given at once. It adds them up in turn, and a long float sum drifts, except that it
@@ -77,10 +76,11 @@ class Cublas : public Blas {
     if (canary.type == cudaMemoryTypeDevice) cublasDestroy(handle_);
   }
 
-  void gemm(Stream stream, const Gemm& product) override {
-    const Scratch workspace(stream, workspace_bytes);
+  std::size_t workspace_bytes() const override { return cublas_workspace_bytes; }
+
+  void gemm_with_workspace(Stream stream, const Gemm& product, void* workspace) override {
     check(cublasSetStream(handle_, stream));
-    check(cublasSetWorkspace(handle_, workspace.data(), workspace_bytes));
+    check(cublasSetWorkspace(handle_, workspace, cublas_workspace_bytes));
     if (product.c.element == Element::float64) return multiply<double>(product, CUBLAS_COMPUTE_64F);
 
     const bool tf32 = product.allow_tf32 && product.a.element == Element::float32;
@@ -88,7 +88,8 @@ class Cublas : public Blas {
     Gemm part = product;
     for (std::int64_t first = 0; first < product.k; first += depth, part.accumulate = true, part.beta = 1) {
       part.k = static_cast<int>(std::min(depth, product.k - first));
-      part.a = from(product.a, 0, first), part.b = from(product.b, first, 0);
+      part.a = from(product.a, 0, first);
+      part.b = from(product.b, first, 0);
       multiply<float>(part, tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F);
     }
   }
@@ -109,7 +110,7 @@ class Cublas : public Blas {
                                         batch, compute, CUBLAS_GEMM_DEFAULT));
   }
 
-  gpu::ScratchReserve reserve_{workspace_bytes};
+  gpu::ScratchReserve reserve_{cublas_workspace_bytes};
   std::unique_ptr<void, decltype(&cudaFree)> canary_{nullptr, cudaFree};
   cublasHandle_t handle_{};
   gpu::FourierPlans plans_;

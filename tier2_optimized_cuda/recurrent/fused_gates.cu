@@ -12,20 +12,20 @@
 /// @par Numerics and ceiling
 /// Deterministic, and R h never uses TF32. Every step still costs a launch, and reads R from the L2 cache again.
 #include "tier2_optimized_cuda/recurrent/layers.cuh"
+#include "tier2_optimized_cuda/tuning/recurrent.hpp"
 
 namespace tierdnn::tier2 {
 namespace {
 
 using namespace recurrent;
-using recurrent::Pass;  // Not the convolutions'.
 
 constexpr int warps = 4;
 constexpr int sequences = 4;  ///< For each warp, so that a weight that it loads serves four multiply-adds.
 constexpr int lanes_per_sequence = simt::warp_size / sequences;
 
 /// A warp's unit and sequences, and the one of them whose sums this lane ends up with.
-struct Share {
-  __device__ Share()
+struct WarpShare {
+  __device__ WarpShare()
       : lane(threadIdx.x % simt::warp_size),
         j(blockIdx.x * warps + threadIdx.x / simt::warp_size),
         first(blockIdx.y * sequences),
@@ -52,7 +52,7 @@ __device__ Real sum_for_own_sequence(const Real (&values)[sequences], int lane) 
 // [products]
 /// The rows j, H + j, ... of M, at most `Rows` of them, times sequence n's vector. The lanes share out the columns.
 template <int Rows, class T>
-__device__ math::Gates<Accumulator<T>> rows_times(Table<const T> M, int H, Table<T> vectors, Share share) {
+__device__ Gates<Accumulator<T>> rows_times(Table<const T> M, int H, Table<T> vectors, WarpShare share) {
   Accumulator<T> sums[Rows][sequences] = {};
 #pragma unroll(8 / Rows)
   for (int k = share.lane; k < M.columns; k += simt::warp_size) {
@@ -63,51 +63,51 @@ __device__ math::Gates<Accumulator<T>> rows_times(Table<const T> M, int H, Table
       for (int i = 0; i < sequences; ++i) sums[g][i] += weight * v[i];
     }
   }
-  math::Gates<Accumulator<T>> result{};
+  Gates<Accumulator<T>> result{};
   for (int g = 0; g < Rows; ++g) result[g] = sum_for_own_sequence(sums[g], share.lane);
   return result;
 }
 
 template <class T>
-__global__ void step_kernel(math::Cell<T> cell, Sequences batch, Directions<T> directions, int s) {
-  const Sweep<T>& sweep = directions.sweeps[blockIdx.z];
-  const Share share;
-  const int t = sweep.time(s), n = share.n, j = share.j;
+__global__ void rnn_fused_gates_kernel(RnnCell<T> cell, Sequences batch, Directions<T> directions, int s) {
+  const LayerDirection<T>& dir = directions[blockIdx.z];
+  const WarpShare share;
+  const int t = dir.time(s), n = share.n, j = share.j;
   if (j >= cell.H) return;
-  const auto Rh = rows_times<4>(sweep.w.R, cell.H, sweep.h.steps(sweep.before(t)), share);
-  if (share.leads(batch.N)) cell.advance(sweep, batch.live(t, n), t, n, j, input_products(cell, sweep, t, n, j), Rh);
+  const auto Rh = rows_times<4>(dir.w.R, cell.H, dir.h.steps(dir.before(t)), share);
+  if (share.leads(batch.N)) cell.forward_step(dir, batch.live(t, n), t, n, j, input_products(cell, dir, t, n, j), Rh);
 }
 // [products]
 
 /// A unit's dh needs every unit's db, so the product of one step opens the kernel of the next. R is transposed.
 template <class T>
-__global__ void step_back_kernel(math::Cell<T> cell, Sequences batch, Directions<T> directions, int s) {
-  const Sweep<T>& sweep = directions.sweeps[blockIdx.z];
-  const Share share;
-  const int t = sweep.time(s), n = share.n, j = share.j;
+__global__ void rnn_fused_gates_backward_kernel(RnnCell<T> cell, Sequences batch, Directions<T> directions, int s) {
+  const LayerDirection<T>& dir = directions[blockIdx.z];
+  const WarpShare share;
+  const int t = dir.time(s), n = share.n, j = share.j;
   if (j >= cell.H) return;
   const auto through_R =
-      s + 1 < sweep.steps ? rows_times<1>(sweep.w.R, cell.H, sweep.db.steps(sweep.time(s + 1)), share)[0] : 0;
+      s + 1 < dir.steps ? rows_times<1>(dir.w.R, cell.H, dir.db.steps(dir.time(s + 1)), share)[0] : 0;
   if (share.leads(batch.N))
-    cell.retreat(sweep, batch.live(t, n), t, n, j, sweep.dh(n, j) + through_R + sweep.dy(t, n, j));
+    cell.backward_step(dir, batch.live(t, n), t, n, j, dir.dh(n, j) + through_R + dir.dy(t, n, j));
 }
 
 template <class T, class Kernel>
-void launch_step(const Pass<T>& pass, Kernel kernel, const Directions<T>& directions, int s) {
+void launch_step(const RnnPass<T>& pass, Kernel kernel, const Directions<T>& directions, int s) {
   const dim3 grid(simt::divide_up(pass.net.H, warps), simt::divide_up(pass.batch.N, sequences), pass.net.directions);
-  simt::launch(kernel, grid, warps * simt::warp_size, 0, pass.context.stream, math::Cell<T>(pass.net), pass.batch,
+  simt::launch(kernel, grid, warps * simt::warp_size, 0, pass.context.stream, RnnCell<T>(pass.net), pass.batch,
                directions, s);
 }
 
 template <class T>
-void forward(const Pass<T>& pass, Layer<T> layer) {
-  for (int s = 0; s < pass.batch.steps; ++s) launch_step(pass, step_kernel<T>, directions_of(layer), s);
+void forward(const RnnPass<T>& pass, Layer<T> layer) {
+  for (int s = 0; s < pass.batch.steps; ++s) launch_step(pass, rnn_fused_gates_kernel<T>, directions_of(layer), s);
 }
 
 template <class T>
-void backward(const Pass<T>& pass, Layer<T> layer) {
+void backward(const RnnPass<T>& pass, Layer<T> layer) {
   const Directions<T> directions = with_transposed_R(pass, layer);
-  for (int s = pass.batch.steps - 1; s >= 0; --s) launch_step(pass, step_back_kernel<T>, directions, s);
+  for (int s = pass.batch.steps - 1; s >= 0; --s) launch_step(pass, rnn_fused_gates_backward_kernel<T>, directions, s);
 }
 
 template <class Problem>
@@ -115,13 +115,6 @@ Support applies(const Problem& p, const Context&) {
   if (p.net.projects()) return decline("a projection needs all units, and so a second kernel");
   if (simt::divide_up(p.batch.N, sequences) > simt::max_grid_height) return decline("too many sequences for one grid");
   return accept;
-}
-
-/// A row that is shorter than a warp costs as much as one that fills it.
-template <class Problem>
-double cost(const Problem& p, const Context&) {
-  const double multiply_adds = 1.0 * p.batch.N * p.net.gates() * p.net.H * std::max(p.net.H, simt::warp_size);
-  return (4.0 / p.net.directions + multiply_adds / 2.5e6) * p.batch.steps * p.net.sweeps();
 }
 
 void run(const RecurrentForward& p, const Context& context) {
@@ -135,7 +128,7 @@ void run(const RecurrentBackwardData& p, const Context& context) {
 template <class Problem>
 Rung rung() {
   const auto schedule = [](const Problem& p, Schedule& steps) {
-    steps.add(cost(p, steps.context), [&] { run(p, steps.context); });
+    steps.add(tuning::fused_gates_microseconds(p.net, p.batch), [&] { run(p, steps.context); });
   };
   return with_recurrent_workspace<Problem>(
       make_rung<Problem>({"fused_gates", "a step's product and its gates in one kernel"}, applies, schedule));

@@ -5,19 +5,19 @@ namespace {
 
 /// Skip input hands x to every gate.
 template <class T>
-__global__ void repeat_kernel(std::int64_t count, Series<T> x, Series<Accumulator<T>> gates) {
+__global__ void rnn_repeat_kernel(std::int64_t count, Series<T> x, Series<Accumulator<T>> gates) {
   for (std::int64_t i = simt::global_thread_index(); i < count; i += simt::global_thread_count()) {
-    const auto [t, n, row] = math::place_of(i, gates.N, gates.width);
+    const auto [t, n, row] = math::series_index(i, gates.N, gates.width);
     gates.data[i] = widen(x(t, n, row % x.width));
   }
 }
 
 /// So its gradient is the sum of theirs.
 template <class T>
-__global__ void sum_gates_kernel(std::int64_t count, Series<T> da, Series<Accumulator<T>> dx, Store store) {
+__global__ void rnn_sum_gates_kernel(std::int64_t count, Series<T> da, Series<Accumulator<T>> dx, GemmStore store) {
   for (std::int64_t i = simt::global_thread_index(); i < count; i += simt::global_thread_count()) {
-    const auto [t, n, j] = math::place_of(i, dx.N, dx.width);
-    Accumulator<T> sum = store == Store::add ? dx.data[i] : 0;
+    const auto [t, n, j] = math::series_index(i, dx.N, dx.width);
+    Accumulator<T> sum = store == GemmStore::add ? dx.data[i] : 0;
     for (int row = j; row < da.width; row += dx.width) sum += widen(da(t, n, row));
     dx.data[i] = sum;
   }
@@ -25,9 +25,9 @@ __global__ void sum_gates_kernel(std::int64_t count, Series<T> da, Series<Accumu
 
 /// A warp reads 4 rows of 8 columns and writes 8 rows of 4, so that neither side takes a sector for each lane.
 template <class T>
-__global__ void transpose_kernel(std::int64_t count, Table<const T> from, Table<T> to) {
+__global__ void rnn_transpose_kernel(std::int64_t count, Table<const T> from, Table<T> to) {
   for (std::int64_t i = simt::global_thread_index(); i < count; i += simt::global_thread_count()) {
-    const auto [strip, row, offset] = math::place_of(i, from.rows, 8);
+    const auto [strip, row, offset] = math::series_index(i, from.rows, 8);
     if (const int column = 8 * strip + offset; column < from.columns) to(column, row) = from(row, column);
   }
 }
@@ -36,57 +36,68 @@ __global__ void transpose_kernel(std::int64_t count, Table<const T> from, Table<
 
 // [forward]
 template <class T>
-void forward_layers(const RecurrentForward& p, const Context& context, Recurrence<T> recurrence) {
+void forward_layers(const RecurrentForward& p, const Context& context, const Recurrence<T>& recurrence) {
   const int steps = p.batch.steps;
-  Pass<T>::forward(p, context, [&](const Pass<T>& pass, Layer<T> layer) {
-    for (const Sweep<T>& sweep : layer) {
-      if (sweep.w.W) {
-        multiply(pass, sweep.gates.steps(0, steps), Store::set, sweep.x.steps(0, steps),
-                 Factor(sweep.w.W).transposed());
+  RnnPass<T> pass(p, context);
+  pass.start(p);
+  for (int layer = 0; layer < p.net.layers; ++layer) {
+    pass.read_x(p, layer);
+    pass.read_first_states(p, layer);
+    for (const LayerDirection<T>& dir : pass.spaces.layer(layer)) {
+      if (dir.w.W) {
+        multiply(pass, dir.gates.steps(0, steps), GemmStore::set, dir.x.steps(0, steps),
+                 GemmOperand(dir.w.W).transposed());
       } else {
-        pass.for_each(pass.all_steps(sweep.gates.width), repeat_kernel<T>, sweep.x, sweep.gates);
+        pass.for_each(pass.all_steps(dir.gates.width), rnn_repeat_kernel<T>, dir.x, dir.gates);
       }
     }
-    recurrence(pass, layer);
-  });
+    recurrence(pass, pass.spaces.layer(layer));
+    pass.write_last_states(p, layer);
+  }
+  pass.write_y(p);
 }
 // [forward]
 
 template <class T>
-void backward_layers(const RecurrentBackwardData& p, const Context& context, Recurrence<T> recurrence) {
+void backward_layers(const RecurrentBackwardData& p, const Context& context, const Recurrence<T>& recurrence) {
   const int steps = p.batch.steps;
-  Pass<T>::backward(p, context, [&](const Pass<T>& pass, Layer<T> layer) {
-    recurrence(pass, layer);
-    const Series<Accumulator<T>> dx = pass.flow(layer);
-    for (const Sweep<T>& sweep : layer) {
-      if (p.dhx.data) multiply(pass, sweep.dh, Store::add, sweep.db.steps(sweep.time(0)), sweep.w.R);
-      const Store store = sweep.reverse ? Store::add : Store::set;
-      if (sweep.w.W) {
-        multiply(pass, dx.steps(0, steps), store, sweep.da.steps(0, steps), sweep.w.W);
+  RnnPass<T> pass(p, context);
+  pass.start(p);
+  for (int layer = p.net.layers - 1; layer >= 0; --layer) {
+    pass.read_state_gradients(p, layer);
+    recurrence(pass, pass.spaces.layer(layer));
+    const Series<Accumulator<T>> dx = pass.spaces.flow(layer);
+    for (const LayerDirection<T>& dir : pass.spaces.layer(layer)) {
+      if (p.dhx.data) multiply(pass, dir.dh, GemmStore::add, dir.db.steps(dir.time(0)), dir.w.R);
+      const GemmStore store = dir.reverse ? GemmStore::add : GemmStore::set;
+      if (dir.w.W) {
+        multiply(pass, dx.steps(0, steps), store, dir.da.steps(0, steps), dir.w.W);
       } else {
-        pass.for_each(pass.all_steps(dx.width), sum_gates_kernel<T>, sweep.da, dx, store);
+        pass.for_each(pass.all_steps(dx.width), rnn_sum_gates_kernel<T>, dir.da, dx, store);
       }
     }
-  });
+    pass.write_state_gradients(p, layer);
+    pass.write_dx(p, layer);
+  }
 }
 
 template <class T>
-Directions<T> with_transposed_R(const Pass<T>& pass, Layer<T> layer) {
+Directions<T> with_transposed_R(const RnnPass<T>& pass, Layer<T> layer) {
   Directions<T> directions = directions_of(layer);
   for (std::size_t d = 0; d < layer.size(); ++d) {
-    Table<const T>& R = directions.sweeps[d].w.R;
+    Table<const T>& R = directions[d].w.R;
     T* room = reinterpret_cast<T*>(pass.spaces.weight_scratch) + d * R.elements();
-    pass.for_each(std::int64_t{8} * R.rows * simt::divide_up(R.columns, 8), transpose_kernel<T>, R,
+    pass.for_each(std::int64_t{8} * R.rows * simt::divide_up(R.columns, 8), rnn_transpose_kernel<T>, R,
                   Table<T>{room, R.columns, R.rows});
     R = {room, R.columns, R.rows};
   }
   return directions;
 }
 
-#define INSTANTIATE(T)                                                                           \
-  template void forward_layers<T>(const RecurrentForward&, const Context&, Recurrence<T>);       \
-  template void backward_layers<T>(const RecurrentBackwardData&, const Context&, Recurrence<T>); \
-  template Directions<T> with_transposed_R<T>(const Pass<T>&, Layer<T>);
+#define INSTANTIATE(T)                                                                                  \
+  template void forward_layers<T>(const RecurrentForward&, const Context&, const Recurrence<T>&);       \
+  template void backward_layers<T>(const RecurrentBackwardData&, const Context&, const Recurrence<T>&); \
+  template Directions<T> with_transposed_R<T>(const RnnPass<T>&, Layer<T>);
 INSTANTIATE(float)
 INSTANTIATE(double)
 INSTANTIATE(Half)

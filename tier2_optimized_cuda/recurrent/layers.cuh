@@ -3,49 +3,56 @@
 /// A rung supplies the rest, which is the recurrence.
 #pragma once
 
-#include "device_math/recurrent_cell.cuh"
-#include "device_math/recurrent_pass.cuh"
+#include <functional>
+
+#include "device_math/recurrent_copies.cuh"
 #include "simt/blas.hpp"
+#include "tier2_optimized_cuda/recurrent/cell.cuh"
 
 namespace tierdnn::tier2::recurrent {
 
+/// A call launches a GEMM for every step, so it takes cuBLAS's workspace once for them all.
 template <class T>
-using Pass = math::RecurrentPass<T>;
-template <class T>
-using Layer = std::span<const Sweep<T>>;
-template <class T>
-using Recurrence = void (*)(const Pass<T>&, Layer<T>);
+struct RnnPass : math::RecurrentPass<T> {
+  RnnPass(const RecurrentProblem& p, const Context& context)
+      : math::RecurrentPass<T>(p, context), gemm_workspace(context.stream, context.blas->workspace_bytes()) {}
 
-/// The recurrence finds W x for every step in the sweep's `gates`, which it overwrites step by step.
-template <class T>
-void forward_layers(const RecurrentForward& p, const Context& context, Recurrence<T> recurrence);
-
-/// The recurrence stops once it has the first step's da and db. It leaves their product with R undone.
-template <class T>
-void backward_layers(const RecurrentBackwardData& p, const Context& context, Recurrence<T> recurrence);
-
-/// The layer's sweeps as a kernel takes them, to run both directions in one launch.
-template <class T>
-struct Directions {
-  Sweep<T> sweeps[2];
+  const simt::Scratch gemm_workspace;
 };
 
 template <class T>
+using Layer = std::span<const LayerDirection<T>>;
+template <class T>
+using Recurrence = std::function<void(const RnnPass<T>&, Layer<T>)>;
+
+/// The recurrence finds W x for every step in each direction's `gates`, which it overwrites step by step.
+template <class T>
+void forward_layers(const RecurrentForward& p, const Context& context, const Recurrence<T>& recurrence);
+
+/// The recurrence stops once it has the first step's da and db. It leaves their product with R undone.
+template <class T>
+void backward_layers(const RecurrentBackwardData& p, const Context& context, const Recurrence<T>& recurrence);
+
+/// The layer's directions as a kernel takes them, to run both directions in one launch.
+template <class T>
+using Directions = std::array<LayerDirection<T>, 2>;
+
+template <class T>
 Directions<T> directions_of(Layer<T> layer) {
-  return {{layer.front(), layer.back()}};
+  return {layer.front(), layer.back()};
 }
 
 /// The same with each R transposed, in the workspace. Then the backward pass too multiplies a vector by rows.
 template <class T>
-Directions<T> with_transposed_R(const Pass<T>& pass, Layer<T> layer);
+Directions<T> with_transposed_R(const RnnPass<T>& pass, Layer<T> layer);
 
 /// One factor of a matrix product.
-struct Factor {
+struct GemmOperand {
   template <class Element>
-  Factor(Table<Element> table) : matrix(table.data, table.columns), rows(table.rows), columns(table.columns) {}
+  GemmOperand(Table<Element> table) : matrix(table.data, table.columns), rows(table.rows), columns(table.columns) {}
 
-  Factor transposed() const {
-    Factor result = *this;
+  GemmOperand transposed() const {
+    GemmOperand result = *this;
     result.matrix = matrix.transposed();
     std::swap(result.rows, result.columns);
     return result;
@@ -55,11 +62,12 @@ struct Factor {
   int rows, columns;
 };
 
-enum class Store { set, add };
+enum class GemmStore { set, add };
 
 /// c = a b, or c += a b. c's rows may be longer than the product's.
 template <class T>
-void multiply(const Pass<T>& pass, Table<Accumulator<T>> c, Store store, const Factor& a, const Factor& b) {
+void multiply(const RnnPass<T>& pass, Table<Accumulator<T>> c, GemmStore store, const GemmOperand& a,
+              const GemmOperand& b) {
   // nvcc 12.0 garbles designators in braces without a type, if the call depends on a template parameter.
   const simt::Gemm product{.m = a.rows,
                            .n = b.columns,
@@ -67,16 +75,16 @@ void multiply(const Pass<T>& pass, Table<Accumulator<T>> c, Store store, const F
                            .a = a.matrix,
                            .b = b.matrix,
                            .c = {c.data, c.columns},
-                           .accumulate = store == Store::add,
+                           .accumulate = store == GemmStore::add,
                            .allow_tf32 = pass.net.math != CUDNN_FMA_MATH};
-  pass.context.blas->gemm(pass.context.stream, product);
+  pass.context.blas->gemm_with_workspace(pass.context.stream, product, pass.gemm_workspace.data());
 }
 
 /// Unit j's W x.
 template <class T>
-__device__ math::Gates<Accumulator<T>> input_products(const math::Cell<T>& cell, const Sweep<T>& sweep, int t, int n,
-                                                      int j) {
-  return cell.gather(&sweep.gates(t, n, 0), cell.gates * cell.H, j);
+__device__ Gates<Accumulator<T>> input_products(const RnnCell<T>& cell, const LayerDirection<T>& dir, int t, int n,
+                                                int j) {
+  return cell.gather(&dir.gates(t, n, 0), cell.gates * cell.H, j);
 }
 
 }  // namespace tierdnn::tier2::recurrent

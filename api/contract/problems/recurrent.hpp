@@ -31,8 +31,8 @@ struct Recurrent {
   constexpr bool projects() const { return P < H; }
   constexpr int inputs(int layer) const { return layer == 0 ? I : outputs(); }
   constexpr int outputs() const { return directions * P; }
-  /// A sweep is one layer in one direction, which cuDNN calls a pseudo-layer.
-  constexpr int sweeps() const { return layers * directions; }
+  /// cuDNN's word for one layer in one direction.
+  constexpr int pseudo_layers() const { return layers * directions; }
 
   bool operator==(const Recurrent&) const = default;
 };
@@ -68,7 +68,7 @@ struct RecurrentProblem {
   bool operator==(const RecurrentProblem&) const = default;
 };
 
-/// x and y are packed matrices of the batch's rows. The states are sweeps x N x size, and each may be null.
+/// x and y are packed matrices of the batch's rows. The states are pseudo-layers x N x size, and each may be null.
 struct RecurrentForward : RecurrentProblem {
   static constexpr const char* operation = "rnn_forward";
   Tensor x, hx, cx, y, hy, cy;

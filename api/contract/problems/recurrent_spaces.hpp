@@ -42,7 +42,7 @@ struct Series {
   int N, width;
 };
 
-/// One sweep's parameters. Row `gate * H + j` belongs to unit j of that gate.
+/// One pseudo-layer's parameters. Row `gate * H + j` belongs to unit j of that gate.
 template <class T>
 struct Weights {
   Table<T> W, R;  ///< For the input and for the state.
@@ -51,11 +51,12 @@ struct Weights {
 };
 
 // [weights]
-/// cuDNN's layout: every sweep's matrices, then every sweep's biases, with no gaps. Saved weights depend on it.
+/// cuDNN's layout: every pseudo-layer's matrices, then every pseudo-layer's biases, with no gaps. Saved weights depend
+/// on it.
 template <class T>
 struct WeightSpace {
   /// With null `data`, only the sizes are of use.
-  WeightSpace(const Recurrent& net, void* data) : sweeps(net.sweeps()) {
+  WeightSpace(const Recurrent& net, void* data) : pseudo_layers(net.pseudo_layers()) {
     const auto take = [&](bool present, int rows, int columns) {
       if (!present) return Table<T>{};
       const Table<T> table{data ? static_cast<T*>(data) + elements : nullptr, rows, columns};
@@ -63,32 +64,32 @@ struct WeightSpace {
       return table;
     };
     const int rows = net.gates() * net.H;
-    for (int i = 0; i < net.sweeps(); ++i) {
+    for (int i = 0; i < net.pseudo_layers(); ++i) {
       const int layer = i / net.directions;
-      sweeps[i].W = take(layer > 0 || !net.skip_input, rows, net.inputs(layer));
-      sweeps[i].R = take(true, rows, net.P);
-      sweeps[i].projection = take(net.projects(), net.P, net.H);
+      pseudo_layers[i].W = take(layer > 0 || !net.skip_input, rows, net.inputs(layer));
+      pseudo_layers[i].R = take(true, rows, net.P);
+      pseudo_layers[i].projection = take(net.projects(), net.P, net.H);
     }
-    for (Weights<T>& sweep : sweeps) {
-      sweep.bW = take(net.bias == CUDNN_RNN_DOUBLE_BIAS || net.bias == CUDNN_RNN_SINGLE_INP_BIAS, rows, 1);
-      sweep.bR = take(net.bias == CUDNN_RNN_DOUBLE_BIAS || net.bias == CUDNN_RNN_SINGLE_REC_BIAS, rows, 1);
+    for (Weights<T>& dir : pseudo_layers) {
+      dir.bW = take(net.bias == CUDNN_RNN_DOUBLE_BIAS || net.bias == CUDNN_RNN_SINGLE_INP_BIAS, rows, 1);
+      dir.bR = take(net.bias == CUDNN_RNN_DOUBLE_BIAS || net.bias == CUDNN_RNN_SINGLE_REC_BIAS, rows, 1);
     }
   }
 
-  std::vector<Weights<T>> sweeps;
+  std::vector<Weights<T>> pseudo_layers;
   std::int64_t elements = 0;
 };
 // [weights]
 
-// [sweep]
+// [direction]
 /// One layer in one direction, with all that it records. What a matrix product reads is T, and the rest is Real.
 /// Every series has room for all steps of all sequences. Outside a sequence the states stand still, so the first and
 /// last slots hold every sequence's first and last state, and x and the gradients are 0, so sums need no mask.
 template <class T>
-struct Sweep {
+struct LayerDirection {
   using Real = Accumulator<T>;
 
-  /// The step that the sweep reaches s-th.
+  /// The step that this direction reaches s-th.
   constexpr int time(int s) const { return reverse ? steps - 1 - s : s; }
   /// The slots of h and c that step t reads and writes.
   constexpr int before(int t) const { return reverse ? t + 1 : t; }
@@ -116,7 +117,7 @@ struct Sweep {
   Series<Real> dy;     ///< The gradient that comes down from the layer above.
   Table<Real> dh, dc;  ///< The states' gradients, on their way back through time.
 };
-// [sweep]
+// [direction]
 
 /// The reserve space and the workspace, cut into arrays. Null pointers give just their sizes.
 template <class T>
@@ -149,14 +150,14 @@ class RecurrentSpaces {
     reserve_bytes = reserve.used();
   }
 
-  std::span<const Sweep<T>> layer(int layer) const {
-    return std::span(sweeps).subspan(layer * net_.directions, net_.directions);
+  std::span<const LayerDirection<T>> layer(int layer) const {
+    return std::span(pseudo_layers).subspan(layer * net_.directions, net_.directions);
   }
 
   /// The gradient for a layer's input, or past the last layer for y. Each takes the place of the one above.
   Series<Real> flow(int layer) const { return {flow_, N_, net_.inputs(layer)}; }
 
-  std::vector<Sweep<T>> sweeps;
+  std::vector<LayerDirection<T>> pseudo_layers;
   DropoutState* draw = nullptr;  ///< What the forward pass drew its masks from.
 
   // These last for one call.
@@ -177,22 +178,23 @@ class RecurrentSpaces {
     const int first = layer * net_.directions, rows = net_.gates() * net_.H;
     const bool gru = net_.cell == CUDNN_GRU;
     for (int i = first; i < first + net_.directions; ++i) {
-      Sweep<T>& sweep = sweeps.emplace_back(Sweep<T>{i, steps_, i > first, training, weights.sweeps[i]});
-      sweep.h = series<T>(cutter, steps_ + 1, net_.P);
-      if (net_.cell == CUDNN_LSTM) sweep.c = series<Real>(cutter, steps_ + 1, net_.H);
-      sweep.gates = series<Real>(cutter, steps_, gru ? rows + net_.H : rows);
-      if (net_.projects()) sweep.m = series<T>(cutter, steps_, net_.H);
+      LayerDirection<T>& dir =
+          pseudo_layers.emplace_back(LayerDirection<T>{i, steps_, i > first, training, weights.pseudo_layers[i]});
+      dir.h = series<T>(cutter, steps_ + 1, net_.P);
+      if (net_.cell == CUDNN_LSTM) dir.c = series<Real>(cutter, steps_ + 1, net_.H);
+      dir.gates = series<Real>(cutter, steps_, gru ? rows + net_.H : rows);
+      if (net_.projects()) dir.m = series<T>(cutter, steps_, net_.H);
       if (!training) continue;
-      sweep.da = series<T>(cutter, steps_, rows);
-      sweep.db = gru ? series<T>(cutter, steps_, rows) : sweep.da;
-      if (net_.projects()) sweep.dp = series<T>(cutter, steps_, net_.P);
-      sweep.dy = flow(layer + 1).from(0, (i - first) * net_.P);
-      sweep.dh = {dh_.from(i - first, 0).data, N_, net_.P};
-      sweep.dc = {dc_.from(i - first, 0).data, N_, net_.H};
+      dir.da = series<T>(cutter, steps_, rows);
+      dir.db = gru ? series<T>(cutter, steps_, rows) : dir.da;
+      if (net_.projects()) dir.dp = series<T>(cutter, steps_, net_.P);
+      dir.dy = flow(layer + 1).from(0, (i - first) * net_.P);
+      dir.dh = {dh_.from(i - first, 0).data, N_, net_.P};
+      dir.dc = {dc_.from(i - first, 0).data, N_, net_.H};
     }
     // x comes last because its size alone varies: in inference it must not overlap the h of the layer below.
     const Series<T> x = series<T>(cutter, steps_, net_.inputs(layer));
-    for (Sweep<T>& sweep : std::span(sweeps).subspan(first)) sweep.x = x;
+    for (LayerDirection<T>& dir : std::span(pseudo_layers).subspan(first)) dir.x = x;
   }
 
   Recurrent net_;

@@ -17,7 +17,7 @@ constexpr int piece_bytes = 256;
 RecurrentProblem shape_of(cudnnRNNDescriptor_t rnnDesc, const SequenceData& x, bool training) {
   RecurrentProblem p{network_of(rnnDesc, x.type, x.width), x.sequences(), training};
   p.net.math = math_for(x.type, p.net.math);
-  const double elements = (x.steps + 1.0) * p.batch.N * p.net.sweeps() * (p.net.I + 16.0 * p.net.H);
+  const double elements = (x.steps + 1.0) * p.batch.N * p.net.pseudo_layers() * (p.net.I + 16.0 * p.net.H);
   require_support(elements < 0x1p35, "the network and the batch are too large: they record up to {:.0f} values",
                   elements);
   return p;
@@ -65,7 +65,7 @@ Tensor bind_state(const char* name, const RecurrentProblem& p, cudnnTensorDescri
   if (state.shape.rank > 3 && state.shape.elements(3) == 1) {  // PyTorch pads its descriptors to five axes.
     state.shape = {state.shape[0], state.shape[1], state.shape[2]};
   }
-  const Shape expected{p.net.sweeps(), p.batch.N, size};
+  const Shape expected{p.net.pseudo_layers(), p.batch.N, size};
   require(state.shape == expected, "{}Desc is {}, but must be {}: pseudo-layers, sequences and the state's size", name,
           state.shape, expected);
   require(state.type == p.net.type, "{}Desc is {}, but xDesc is {}", name, type_name(state.type),

@@ -19,12 +19,12 @@ Tensor bind_weights(const char* name, const Recurrent& net, const void* data, st
 
 LinearLayer linear_layer(const Recurrent& net, const Tensor& weights, int pseudoLayer, int linLayerID) {
   const int gates = net.gates();
-  require_enumerator(pseudoLayer, net.sweeps() - 1, "pseudoLayer");
+  require_enumerator(pseudoLayer, net.pseudo_layers() - 1, "pseudoLayer");
   require_enumerator(linLayerID, net.cell == CUDNN_LSTM ? 2 * gates : 2 * gates - 1, "linLayerID");
 
   LinearLayer found;
   with_type(net.type, [&]<class T>() {
-    const Weights<T> w = WeightSpace<T>(net, weights.data).sweeps[pseudoLayer];
+    const Weights<T> w = WeightSpace<T>(net, weights.data).pseudo_layers[pseudoLayer];
     const auto part = [&](Table<T> table, int rows) {
       if (!table) return Tensor{};
       return packed("", net.type, {1, rows, table.columns}, &table(linLayerID % gates * rows, 0));

@@ -1,50 +1,48 @@
 /// @file
-/// A block's rows of a matrix, kept in shared memory, and their product with vectors that other blocks post.
+/// A block's rows of a matrix, kept in shared memory, and their product with vectors that other blocks publish.
 ///
 /// A dot product's terms may come in any order, if both factors agree on it. So a lane simply takes a piece of 16
 /// adjacent bytes, wherever `mma` believes them to lie, and the vectors go from L2 straight to the tensor cores.
 #pragma once
 
 #include "simt/mma.cuh"
-#include "tier2_optimized_cuda/recurrent/persistent/mailbox.cuh"
+#include "tier2_optimized_cuda/recurrent/persistent/flag_in_data.cuh"
 
 namespace tierdnn::tier2::recurrent {
 
-/// The tiling's count of tiles is one of `PossibleTiles`.
-template <class T, int... PossibleTiles>
+/// The block has up to `MaxTiles` tiles of 16 rows.
+template <class T, int MaxTiles>
 class ResidentMatrix {
  public:
-  __device__ ResidentMatrix(const Tiling& tiling, Table<const T> M, int H, Series<T> vectors)
+  __device__ ResidentMatrix(const PersistentTiling& tiling, Table<const T> M, int H, Series<T> vectors)
       : tiling_(tiling),
         vectors_(reinterpret_cast<const uint4*>(vectors.data)),
         pieces_per_row_(M.columns / numbers_per_piece),
         pieces_per_step_(vectors.N * pieces_per_row_) {
-    // The product's columns 2q and 2q + 1 stand for sequences q and q + 4, which suits hand_over().
+    // The product's columns 2q and 2q + 1 stand for sequences q and q + 4, which suits store_accumulators().
     // Sequences past the batch's end repeat its last one, and nobody reads their sums.
-    const int column = lane_ / 4, band = warp_ / tiling.slices;
+    const int column = lane_ / 4, sequence_tile = warp_ / tiling.k_slices;
     for (int half = 0; half < 2; ++half) {
-      const int n = blockIdx.y * tiling.sequences + 16 * band + 8 * half + column % 2 * 4 + column / 2;
+      const int n = blockIdx.y * tiling.sequences + 16 * sequence_tile + 8 * half + column % 2 * 4 + column / 2;
       rows_[half] = min(n, vectors.N - 1) * pieces_per_row_;
     }
     load(M, H);
   }
 
-  /// Multiplies by the vectors in one slot, once they have arrived if they are `posted`. All threads must call it.
-  __device__ void multiply(int slot, bool posted) const {
-    if (warp_ < tiling_.product_warps()) {
-      static_cast<void>(((tiles_ == PossibleTiles && (multiply_tiles<PossibleTiles>(slot, posted), true)) || ...));
-    }
+  /// Multiplies by the vectors in one slot, once they have arrived if they are `published`. All threads must call it.
+  __device__ void multiply(int slot, bool published) const {
+    if (warp_ < tiling_.product_warps()) multiply_from<1>(slot, published);
     __syncthreads();  // Every slice's sums are there.
   }
 
-  /// The product's entries for the thread's own cells. A barrier must come between this and the next multiply().
+  /// The product's entries for the thread's own units. A barrier must come between this and the next multiply().
   template <int MostRows>
-  __device__ Both<math::Gates<float>> products_for(const OwnCells& own) const {
+  __device__ Both<Gates<float>> products_for(const ThreadUnits& own) const {
     const int per_slice = tiles_ * 4 * 32, group = own.sequence / 8;
-    const float2* first = sums_ + group / 2 * tiling_.slices * per_slice + group % 2 * 32 + lane_;
-    Both<math::Gates<float>> total{};
+    const float2* first = sums_ + group / 2 * tiling_.k_slices * per_slice + group % 2 * 32 + lane_;
+    Both<Gates<float>> total{};
 #pragma unroll 4
-    for (int slice = 0; slice < tiling_.slices; ++slice) {
+    for (int slice = 0; slice < tiling_.k_slices; ++slice) {
       for (int row = 0; row < MostRows; ++row) {
         const int octet = (min(row, tiling_.rows_per_unit - 1) * tiling_.units + own.unit) >> 3;
         const float2 part = first[slice * per_slice + octet * 2 * 32];
@@ -84,9 +82,9 @@ class ResidentMatrix {
     __syncthreads();
   }
 
-  // [collect]
-  /// Loads the chunks from `first` on. Then it asks again for the pieces with blanks, until there are none.
-  __device__ void collect(Pieces& pieces, int slot, int first, bool posted) const {
+  // [poll]
+  /// Loads the chunks from `first` on. Then it asks again for the pieces with sentinels, until there are none.
+  __device__ void poll(Pieces& pieces, int slot, int first, bool published) const {
     const int piece = 4 * first + lane_ % 4, end = min(4 * end_chunk_, pieces_per_row_);
     const uint4* from[2];
     for (int half = 0; half < 2; ++half) {
@@ -96,27 +94,34 @@ class ResidentMatrix {
       }
     }
 
-    for (int tries = 0; posted; ++tries) {
+    for (int tries = 0; published; ++tries) {
       bool any = false;
-      for (const auto& both : pieces) any |= has_blank(both[0]) || has_blank(both[1]);
+      for (const auto& both : pieces) any |= has_sentinel(both[0]) || has_sentinel(both[1]);
       if (!__any_sync(simt::all_lanes, any)) break;
       if (tries == 1 << 24) simt::give_up();
       for (int i = 0; i < chunks_in_flight; ++i) {
         for (int half = 0; half < 2; ++half) {
-          if (has_blank(pieces[i][half])) pieces[i][half] = simt::load_coherent(from[half] + 4 * i);
+          if (has_sentinel(pieces[i][half])) pieces[i][half] = simt::load_coherent(from[half] + 4 * i);
         }
       }
     }
   }
-  // [collect]
+  // [poll]
+
+  /// Accumulators live in registers, so the loop is compiled once for each count of tiles. This finds the block's.
+  template <int Tiles>
+  __device__ void multiply_from(int slot, bool published) const {
+    if (tiles_ == Tiles) return multiply_tiles<Tiles>(slot, published);
+    if constexpr (Tiles < MaxTiles) multiply_from<Tiles + 1>(slot, published);
+  }
 
   // [multiply]
   template <int Tiles>
-  __device__ void multiply_tiles(int slot, bool posted) const {
-    float sums[Tiles][2][4] = {};
+  __device__ void multiply_tiles(int slot, bool published) const {
+    float accumulators[Tiles][2][4] = {};
     for (int first = first_chunk_; first < end_chunk_; first += chunks_in_flight) {
       Pieces pieces;
-      collect(pieces, slot, first, posted);
+      poll(pieces, slot, first, published);
 #pragma unroll
       for (int i = 0; i < chunks_in_flight; ++i) {
         if (i > 0 && first + i >= end_chunk_) break;
@@ -125,37 +130,37 @@ class ResidentMatrix {
           const uint4* weights = &matrix_[((first + i) * Tiles + tile) * 2 * 32 + lane_];
           const uint4 a = weights[0], b = weights[32];
           for (int half = 0; half < 2; ++half) {
-            simt::mma<T>(sums[tile][half], {a.x, a.y, a.z, a.w}, h[half].x, h[half].y);
-            simt::mma<T>(sums[tile][half], {b.x, b.y, b.z, b.w}, h[half].z, h[half].w);
+            simt::mma<T>(accumulators[tile][half], {a.x, a.y, a.z, a.w}, h[half].x, h[half].y);
+            simt::mma<T>(accumulators[tile][half], {b.x, b.y, b.z, b.w}, h[half].z, h[half].w);
           }
         }
       }
     }
-    hand_over(sums);
+    store_accumulators(accumulators);
   }
   // [multiply]
 
   /// Leaves the sums in squares of 8 sequences by 8 rows, as the gates' warps read them. No two lanes meet in a bank.
   template <int Tiles>
-  __device__ void hand_over(const float (&sums)[Tiles][2][4]) const {
+  __device__ void store_accumulators(const float (&accumulators)[Tiles][2][4]) const {
     float2* first = sums_ + (warp_ * Tiles * 2 + lane_ / 16) * 2 * 32 + lane_ % 4 * 4 + lane_ / 4 % 4;
     for (int tile = 0; tile < Tiles; ++tile) {
       for (int half = 0; half < 2; ++half) {
-        const float* own = sums[tile][half];
+        const float* own = accumulators[tile][half];
         first[(4 * tile + half) * 32] = {own[0], own[2]};
         first[(4 * tile + half) * 32 + 16] = {own[1], own[3]};
       }
     }
   }
 
-  const Tiling tiling_;
+  const PersistentTiling tiling_;
   const uint4* const vectors_;
   const int pieces_per_row_, pieces_per_step_;
   const int tiles_ = tiling_.tiles(), lane_ = threadIdx.x % simt::warp_size, warp_ = warp_index();
-  const int first_chunk_ = warp_ % tiling_.slices * tiling_.chunks / tiling_.slices;
-  const int end_chunk_ = (warp_ % tiling_.slices + 1) * tiling_.chunks / tiling_.slices;
+  const int first_chunk_ = warp_ % tiling_.k_slices * tiling_.chunks / tiling_.k_slices;
+  const int end_chunk_ = (warp_ % tiling_.k_slices + 1) * tiling_.chunks / tiling_.k_slices;
   uint4* const matrix_ = simt::dynamic_shared<uint4>();  ///< [chunk][tile][mma][lane]
-  /// [band][slice][octet of rows][sequence][pair of rows]
+  /// [tile of sequences][slice][octet of rows][sequence][pair of rows]
   float2* const sums_ = reinterpret_cast<float2*>(matrix_ + tiling_.chunks * tiles_ * 2 * 32);
   int rows_[2];  ///< Where the lane's two sequences begin within a step, in pieces.
 };

@@ -1,11 +1,12 @@
 /// @file
-/// One unit of a recurrent network at one step, for the kernels of tiers 1 and 2: its formulas, and its records.
+/// One unit of a recurrent network at one step: its formulas, and its records. These are tier 1's equations,
+/// as functions that each rung calls from its own kernel.
 #pragma once
 
 #include "api/contract/problems/recurrent_spaces.hpp"
 #include "device_math/activation.cuh"
 
-namespace tierdnn::math {
+namespace tierdnn::tier2::recurrent {
 
 /// The loops over gates all run to 4, so that they unroll and the array stays in registers.
 template <class Real>
@@ -13,25 +14,25 @@ using Gates = std::array<Real, 4>;
 
 /// A unit's state, or its gradient. Only an LSTM has a c.
 template <class Real>
-struct State {
+struct CellState {
   Real h, c;
 };
 
 template <class Real>
-struct Step {
+struct CellStep {
   Gates<Real> gates;
-  State<Real> after;
+  CellState<Real> after;
 };
 
 template <class Real>
-struct StepGradient {
+struct CellGradient {
   Gates<Real> da, db;
-  State<Real> before;  ///< Its h leaves out what comes back through b.
+  CellState<Real> before;  ///< Its h leaves out what comes back through b.
 };
 
 /// What the backward pass reads about a step.
 template <class Real>
-struct Record {
+struct CellRecord {
   Gates<Real> gates;
   Real before;  ///< An LSTM's c, or else h.
   Real c_after;
@@ -49,11 +50,11 @@ struct PreciseFunctions {
 };
 
 template <class T, class Functions = PreciseFunctions>
-struct Cell : Functions {
+struct RnnCell : Functions {
   using Real = Accumulator<T>;
   using Functions::hyperbolic_tangent, Functions::sigmoid;
 
-  explicit Cell(const Recurrent& net)
+  explicit RnnCell(const Recurrent& net)
       : kind(net.cell),
         gates(net.gates()),
         H(net.H),
@@ -62,7 +63,7 @@ struct Cell : Functions {
         propagate_nan(net.clip.propagate_nan) {}
 
   /// a = W x + bW and b = R h + bR.
-  __device__ Step<Real> forward(Gates<Real> a, Gates<Real> b, State<Real> before) const {
+  __device__ CellStep<Real> forward(Gates<Real> a, Gates<Real> b, CellState<Real> before) const {
     if (kind == CUDNN_LSTM) {
       const Real i = sigmoid(a[0] + b[0]), f = sigmoid(a[1] + b[1]), o = sigmoid(a[3] + b[3]);
       const Real g = hyperbolic_tangent(a[2] + b[2]);
@@ -80,7 +81,7 @@ struct Cell : Functions {
   }
 
   /// `d` is the gradient for the state after the step.
-  __device__ StepGradient<Real> backward(Record<Real> record, State<Real> d) const {
+  __device__ CellGradient<Real> backward(CellRecord<Real> record, CellState<Real> d) const {
     if (kind == CUDNN_LSTM) {
       const auto [i, f, g, o] = record.gates;
       const Real tanh_c = hyperbolic_tangent(clip(record.c_after));
@@ -125,41 +126,42 @@ struct Cell : Functions {
   __device__ Gates<Real> bias(Table<const T> table, int j) const { return gather(table.data, table.rows, j); }
 
   /// A projected h belongs to no unit, and reads as 0.
-  __device__ State<Real> state_before(const Sweep<T>& sweep, int t, int n, int j) const {
-    return {sweep.m ? 0 : widen(sweep.h(sweep.before(t), n, j)), sweep.c ? sweep.c(sweep.before(t), n, j) : 0};
+  __device__ CellState<Real> state_before(const LayerDirection<T>& dir, int t, int n, int j) const {
+    return {dir.m ? 0 : widen(dir.h(dir.before(t), n, j)), dir.c ? dir.c(dir.before(t), n, j) : 0};
   }
 
-  __device__ Record<Real> record(const Sweep<T>& sweep, int t, int n, int j) const {
-    const Gates<Real> values = gather(&sweep.gates(t, n, 0), sweep.gates.width, j);
-    if (sweep.c) return {values, sweep.c(sweep.before(t), n, j), sweep.c(sweep.after(t), n, j)};
-    return {values, widen(sweep.h(sweep.before(t), n, j))};
+  __device__ CellRecord<Real> record(const LayerDirection<T>& dir, int t, int n, int j) const {
+    const Gates<Real> values = gather(&dir.gates(t, n, 0), dir.gates.width, j);
+    if (dir.c) return {values, dir.c(dir.before(t), n, j), dir.c(dir.after(t), n, j)};
+    return {values, widen(dir.h(dir.before(t), n, j))};
   }
 
-  // [advance]
+  // [step]
   /// One whole step of unit j, from its products W x and R h. Outside its sequence the state stands still.
-  __device__ void advance(const Sweep<T>& sweep, bool live, int t, int n, int j, Gates<Real> Wx, Gates<Real> Rh) const {
-    Step<Real> step{{}, state_before(sweep, t, n, j)};
-    if (live) step = forward(add(Wx, bias(sweep.w.bW, j)), add(Rh, bias(sweep.w.bR, j)), step.after);
-    (sweep.m ? sweep.m(t, n, j) : sweep.h(sweep.after(t), n, j)) = narrow<T>(step.after.h);
-    if (sweep.c) sweep.c(sweep.after(t), n, j) = step.after.c;
-    if (sweep.training) scatter(sweep.gates, t, n, j, step.gates);
+  __device__ void forward_step(const LayerDirection<T>& dir, bool live, int t, int n, int j, Gates<Real> Wx,
+                               Gates<Real> Rh) const {
+    CellStep<Real> step{{}, state_before(dir, t, n, j)};
+    if (live) step = forward(add(Wx, bias(dir.w.bW, j)), add(Rh, bias(dir.w.bR, j)), step.after);
+    (dir.m ? dir.m(t, n, j) : dir.h(dir.after(t), n, j)) = narrow<T>(step.after.h);
+    if (dir.c) dir.c(dir.after(t), n, j) = step.after.c;
+    if (dir.training) scatter(dir.gates, t, n, j, step.gates);
   }
-  // [advance]
+  // [step]
 
-  /// One whole step back, from the gradient `dm` for the unit's output. The caller then adds R' db to sweep.dh.
-  __device__ void retreat(const Sweep<T>& sweep, bool live, int t, int n, int j, Real dm) const {
-    StepGradient<Real> d{{}, {}, {dm, sweep.dc(n, j)}};
-    if (live) d = backward(record(sweep, t, n, j), d.before);
-    scatter(sweep.da, t, n, j, d.da);
-    if (kind == CUDNN_GRU) scatter(sweep.db, t, n, j, d.db);
-    sweep.dc(n, j) = d.before.c;
-    if (!sweep.m) sweep.dh(n, j) = d.before.h;
+  /// One whole step back, from the gradient `dm` for the unit's output. The caller then adds R' db to dir.dh.
+  __device__ void backward_step(const LayerDirection<T>& dir, bool live, int t, int n, int j, Real dm) const {
+    CellGradient<Real> d{{}, {}, {dm, dir.dc(n, j)}};
+    if (live) d = backward(record(dir, t, n, j), d.before);
+    scatter(dir.da, t, n, j, d.da);
+    if (kind == CUDNN_GRU) scatter(dir.db, t, n, j, d.db);
+    dir.dc(n, j) = d.before.c;
+    if (!dir.m) dir.dh(n, j) = d.before.h;
   }
 
   /// With a projection, a step back begins here: what has gathered for h becomes the gradient for its result.
-  __device__ static void retreat_to_projection(const Sweep<T>& sweep, bool live, int t, int n, int j) {
-    sweep.dp(t, n, j) = narrow<T>(live ? sweep.dh(n, j) + sweep.dy(t, n, j) : 0);
-    if (live) sweep.dh(n, j) = 0;
+  __device__ static void projection_backward(const LayerDirection<T>& dir, bool live, int t, int n, int j) {
+    dir.dp(t, n, j) = narrow<T>(live ? dir.dh(n, j) + dir.dy(t, n, j) : 0);
+    if (live) dir.dh(n, j) = 0;
   }
 
   cudnnRNNMode_t kind;
@@ -176,4 +178,4 @@ struct Cell : Functions {
   bool propagate_nan;
 };
 
-}  // namespace tierdnn::math
+}  // namespace tierdnn::tier2::recurrent

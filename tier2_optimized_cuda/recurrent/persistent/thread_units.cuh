@@ -5,8 +5,8 @@
 /// Hence the addresses are worked out once, and one load or store serves both units.
 #pragma once
 
-#include "device_math/recurrent_cell.cuh"
 #include "simt/cooperative.cuh"
+#include "tier2_optimized_cuda/recurrent/cell.cuh"
 #include "tier2_optimized_cuda/recurrent/persistent/tiling.hpp"
 
 namespace tierdnn::tier2::recurrent {
@@ -16,9 +16,9 @@ template <class X>
 using Both = std::array<X, 2>;
 
 template <class T>
-struct alignas(2 * sizeof(T)) Pair {
-  Pair() = default;
-  __device__ Pair(float first, float second) : units{narrow<T>(first), narrow<T>(second)} {}
+struct alignas(2 * sizeof(T)) UnitPair {
+  UnitPair() = default;
+  __device__ UnitPair(float first, float second) : units{narrow<T>(first), narrow<T>(second)} {}
   __device__ float operator[](int unit) const { return widen(units[unit]); }
 
   T units[2];
@@ -27,8 +27,8 @@ struct alignas(2 * sizeof(T)) Pair {
 /// The shuffle changes nothing, but tells the compiler that branches on the result keep the warp together.
 __device__ inline int warp_index() { return __shfl_sync(simt::all_lanes, threadIdx.x / simt::warp_size, 0); }
 
-struct OwnCells {
-  __device__ OwnCells(const Tiling& tiling, int H, const Sequences& batch) : H(H) {
+struct ThreadUnits {
+  __device__ ThreadUnits(const PersistentTiling& tiling, int H, const Sequences& batch) : H(H) {
     const int lane = threadIdx.x % simt::warp_size, warp = tiling.warps() - 1 - warp_index();
     sequence = warp % (tiling.sequences / 8) * 8 + lane / 4;
     unit = warp / (tiling.sequences / 8) * 8 + lane % 4 * 2;
@@ -42,22 +42,22 @@ struct OwnCells {
   int H, length;
   int sequence, unit;  ///< Counted within the block.
   int n, j;            ///< The same within the layer.
-  bool exist;          ///< A thread without cells may still help with the product.
+  bool exist;          ///< A thread without units may still help with the product.
 };
 
 /// A thread's own entries in a series, which has `gates` of them for each unit and step. A null series has none.
 template <class T>
-class Track {
+class ThreadEntries {
  public:
-  __device__ Track(Series<T> series, const OwnCells& own, int gates = 1)
-      : pairs_(reinterpret_cast<Pair<T>*>(series.data)),
+  __device__ ThreadEntries(Series<T> series, const ThreadUnits& own, int gates = 1)
+      : pairs_(reinterpret_cast<UnitPair<T>*>(series.data)),
         first_((own.n * series.width + own.j) / 2),
         per_step_(series.N * series.width / 2),
         per_gate_(own.H / 2),
         gates_(series ? gates : 0) {}
 
   __device__ explicit operator bool() const { return gates_ > 0; }
-  __device__ Pair<T>& operator()(int t, int gate = 0) const {
+  __device__ UnitPair<T>& operator()(int t, int gate = 0) const {
     return pairs_[first_ + t * per_step_ + gate * per_gate_];
   }
 
@@ -70,22 +70,24 @@ class Track {
     }
   }
 
-  __device__ Both<math::Gates<float>> load(int t) const {
-    Both<math::Gates<float>> values{};
-    for_each(t, [&](int gate, Pair<T> entry) { values[0][gate] = entry[0], values[1][gate] = entry[1]; });
+  __device__ Both<Gates<float>> load(int t) const {
+    Both<Gates<float>> values{};
+    for_each(t, [&](int gate, UnitPair<T> entry) {
+      for (int u = 0; u < 2; ++u) values[u][gate] = entry[u];
+    });
     return values;
   }
 
-  __device__ void store(int t, const math::Gates<float>& first, const math::Gates<float>& second) const {
-    for_each(t, [&](int gate, Pair<T>& entry) { entry = {first[gate], second[gate]}; });
+  __device__ void store(int t, const Gates<float>& first, const Gates<float>& second) const {
+    for_each(t, [&](int gate, UnitPair<T>& entry) { entry = {first[gate], second[gate]}; });
   }
 
   __device__ void prefetch(int t) const {
-    for_each(t, [](int, Pair<T>& entry) { simt::prefetch(&entry); });
+    for_each(t, [](int, UnitPair<T>& entry) { simt::prefetch(&entry); });
   }
 
  private:
-  Pair<T>* pairs_;
+  UnitPair<T>* pairs_;
   int first_, per_step_, per_gate_, gates_;
 };
 
