@@ -4,8 +4,8 @@
 
 namespace tierdnn::tier2 {
 
-Rungs activation_vectors_rungs();
+Rungs activation_vectors_rungs(), float4_rungs();
 
-Rungs activation_rungs() { return activation_vectors_rungs(); }
+Rungs activation_rungs() { return join({activation_vectors_rungs(), float4_rungs()}); }
 
 }  // namespace tierdnn::tier2

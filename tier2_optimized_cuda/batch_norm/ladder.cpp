@@ -4,8 +4,11 @@
 
 namespace tierdnn::tier2 {
 
-Rungs batch_norm_forward_rungs(), batch_norm_backward_rungs();
+Rungs batch_norm_inference_rungs(), batch_norm_forward_rungs(), block_per_channel_rungs(), batch_norm_backward_rungs();
 
-Rungs batch_norm_rungs() { return join({batch_norm_forward_rungs(), batch_norm_backward_rungs()}); }
+Rungs batch_norm_rungs() {
+  return join({batch_norm_inference_rungs(), batch_norm_forward_rungs(), block_per_channel_rungs(),
+               batch_norm_backward_rungs()});
+}
 
 }  // namespace tierdnn::tier2

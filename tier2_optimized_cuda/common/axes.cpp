@@ -44,6 +44,15 @@ bool holds_vectors(const Tensor& tensor, int k, const Axes& axes, int width) {
          is_aligned(tensor.data, width * size_of(tensor.type));
 }
 
+bool is_contiguous(int k, const Axes& axes) {
+  std::int64_t stride = 1;
+  for (const MergedAxis& axis : axes) {
+    if (axis.size > 1 && axis.strides[k] != stride) return false;
+    stride *= axis.size;
+  }
+  return true;
+}
+
 Tensor numbering(const Shape& shape, unsigned chosen) {
   Tensor numbers{.shape = shape};
   std::array<std::int64_t, 2> strides{1, 1};
@@ -66,6 +75,11 @@ Support small_types_and_offsets(std::initializer_list<Tensor> tensors) {
     }
   }
   return accept;
+}
+
+Support floats_and_small_offsets(std::initializer_list<Tensor> tensors) {
+  const bool floats = std::ranges::all_of(tensors, [](const Tensor& t) { return t.type == CUDNN_DATA_FLOAT; });
+  return floats ? small_types_and_offsets(tensors) : decline("the type is not float");
 }
 
 }  // namespace tierdnn::tier2

@@ -32,11 +32,17 @@ int count_of(const Axes& axes);
 /// Whether `tensor`, which is number `k` in the axes, can be cut into aligned runs of `width` along the first axis.
 bool holds_vectors(const Tensor& tensor, int k, const Axes& axes, int width);
 
+/// Whether tensor number `k` fills one unbroken run of memory, in the order of the axes.
+bool is_contiguous(int k, const Axes& axes);
+
 /// A tensor without data whose "offset" of an element is its row-major number along the chosen axes, plus its
 /// number along the others.
 Tensor numbering(const Shape& shape, unsigned chosen = ~0U);
 
 /// Where the kernels for memory-bound primitives apply: to float, half and bfloat16, with offsets that fit in an int.
 Support small_types_and_offsets(std::initializer_list<Tensor> tensors);
+
+/// The same for the first rungs of a ladder, which leave 16-bit types to the later ones.
+Support floats_and_small_offsets(std::initializer_list<Tensor> tensors);
 
 }  // namespace tierdnn::tier2

@@ -1,17 +1,9 @@
 /// @file
-/// A few channels of one pixel, for the operations that work on the geometry of an image.
+/// A *channel vector*: a few channels of one pixel, for the operations that work on the geometry of an image.
 ///
-/// @par Bottleneck
-/// Finding a window's pixels, testing their bounds and weighing them costs a tier 1 thread far more than its loads do.
-/// In NHWC, each lane of those loads also reads a sector of its own.
-/// @par Idea
-/// All channels share that geometry, so a thread takes a *bundle* of them. In NHWC a bundle is one 16-byte vector,
-/// and the next thread takes the next bundle. Otherwise it is four loads from four planes, and the next thread takes
-/// the next pixel. Either way a warp reads whole sectors, and one kernel serves both.
-/// @par Applies when
-/// Always, within small_types_and_offsets().
-/// @par Numerics and ceiling
-/// Tier 1's sums. Where windows overlap, the caches serve all reads but the first.
+/// All channels of a pixel have the same window, so a thread works it out once for several. In NHWC they are one
+/// 16-byte vector, and the next thread takes the next channels. Otherwise they are four loads from four feature maps,
+/// and the next thread takes the next pixel. Either way a warp reads whole sectors, and one kernel serves both.
 #pragma once
 
 #include "api/contract/views.hpp"
@@ -22,7 +14,8 @@
 
 namespace tierdnn::tier2 {
 
-inline constexpr RungInfo channel_vector_info{"bundles", "a thread works out one pixel's geometry for several channels"};
+inline constexpr RungInfo channel_vector_info{"bundles",
+                                              "channel-vectorised: a thread finds one window for several channels"};
 
 struct ChannelVector {
   int n, c;      ///< The vector's first channel,
@@ -49,20 +42,23 @@ class ChannelVectors {
 
   constexpr int count() const { return count_; }
 
+  // [index]
+  /// The channels are the fastest digit of `i` in NHWC, and come between the image and the pixel otherwise.
   __device__ ChannelVector operator[](int i) const {
     const auto [pixels, inner] = inner_.divide(i);
     const auto [rows, w] = w_.divide(pixels);
     const auto [slices, h] = h_.divide(rows);
-    const auto [planes, d] = d_.divide(slices);
-    const auto [n, outer] = outer_.divide(planes);
+    const auto [maps, d] = d_.divide(slices);
+    const auto [n, outer] = outer_.divide(maps);
     const int c = (inner + outer) * width_;
     return {n, c, C_ - c, {d, h, w}};
   }
+  // [index]
 
   /// The number of the vector at `at`, in the same image and channels as `v`.
   __device__ int number(const ChannelVector& v, int vector, Point at) const {
-    const int plane = channels_last_ ? v.n : v.n * per_pixel_ + vector;
-    const int place = ((plane * size_.d + at.d) * size_.h + at.h) * size_.w + at.w;
+    const int map = channels_last_ ? v.n : v.n * per_pixel_ + vector;
+    const int place = ((map * size_.d + at.d) * size_.h + at.h) * size_.w + at.w;
     return channels_last_ ? place * per_pixel_ + vector : place;
   }
 
@@ -99,7 +95,8 @@ class ChannelVectorView {
   ChannelVectorView(const Tensor& tensor, Blend blend = {}) : ChannelVectorView(ImageView<T>(tensor), blend) {}
 
   // [view]
-  /// Past the last channel, it reads that one again.
+  /// Vector `v`'s channels of pixel `at`: one load if they are adjacent, or else one each. Past the last channel, it
+  /// reads that one again.
   __device__ Loaded load(const ChannelVector& v, Point at) const {
     Loaded loaded;
     for (int e = 0; e < Width; e += Loaded::run) {
@@ -123,9 +120,9 @@ class ChannelVectorView {
 
   __device__ T* address(const ChannelVector& v, Point at, int e) const {
     // Unsigned, or the compiler would widen each term to 64 bits before adding.
-    const unsigned plane = v.n * stride_n_ + (Adjacent ? v.c : (v.c + e) * stride_c_);
+    const unsigned map = v.n * stride_n_ + (Adjacent ? v.c : (v.c + e) * stride_c_);
     const unsigned place = at.d * stride_.d + at.h * stride_.h + at.w * stride_.w;
-    return data_ + (plane + place);
+    return data_ + (map + place);
   }
 
   /// False for an optional tensor that the caller left out.

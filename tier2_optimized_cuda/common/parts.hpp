@@ -7,6 +7,7 @@
 #include "api/contract/packing.hpp"
 #include "api/contract/rung.hpp"
 #include "simt/scratch.hpp"
+#include "tier2_optimized_cuda/tuning/memory_bound.hpp"
 
 namespace tierdnn::tier2 {
 
@@ -25,9 +26,6 @@ struct Part {
   void* scratch = nullptr;  ///< For its intermediate results.
 };
 
-/// The most scratch memory that a part takes.
-inline constexpr std::int64_t part_bytes = 8 << 20;
-
 /// Calls `body(part)` for parts of about equal size. Channels go in vectors of `width`, and one needs `vector_bytes`.
 template <class Body>
 void for_each_part(const Shape& shape, int width, std::int64_t vector_bytes, simt::Stream stream, const Body& body) {
@@ -35,7 +33,7 @@ void for_each_part(const Shape& shape, int width, std::int64_t vector_bytes, sim
     const std::int64_t parts = (count + most - 1) / most;
     return static_cast<int>((count + parts - 1) / parts);
   };
-  const std::int64_t room = part_bytes / vector_bytes, vectors = (shape[1] + width - 1) / width;
+  const std::int64_t room = tuning::part_bytes / vector_bytes, vectors = (shape[1] + width - 1) / width;
   const int images = even_share(shape[0], std::max<std::int64_t>(room / vectors, 1));
   const int channels = even_share(vectors, room) * width;
   const simt::Scratch scratch(stream, vector_bytes * images * (channels / width));

@@ -6,7 +6,8 @@
 /// order, which scatters a warp's accesses in NCHW.
 /// @par Idea
 /// A thread takes the eight elements of one byte. It asks for them first, and runs Philox while they are on their way.
-/// In NHWC they are one or two vectors. In NCHW they lie in eight planes, and the next thread takes the next pixel.
+/// In NHWC they are one or two vectors. In NCHW they lie in eight feature maps, and the next thread takes the next
+/// pixel.
 /// @par Applies when
 /// Always, within small_types_and_offsets(). Where bytes straddle pixels that do not follow on in memory, the mask is
 /// drawn by a launch of its own, and only the order of applying it improves on tier 1.
@@ -45,7 +46,7 @@ __device__ void apply_tail(const Mask& mask, int byte, int elements, const Offse
 /// A thread takes the elements of `Bytes` bytes of the mask. `steps` lead from one element to the next.
 template <class T, int Width, int Bytes>
 __global__ void __launch_bounds__(threads_per_block)
-    bytes_kernel(Mask mask, Indexer<> index, int count, int tail, Offsets steps, const T* from, T* to) {
+    dropout_fused_mask_kernel(Mask mask, Indexer<> index, int count, int tail, Offsets steps, const T* from, T* to) {
   simt::wait_for_previous_kernel();
   const int thread = blockIdx.x * threads_per_block + threadIdx.x;
   if (thread == count && tail > 0) apply_tail(mask, count, tail, steps, from, to);
@@ -74,7 +75,7 @@ __global__ void __launch_bounds__(threads_per_block)
 }
 // [kernel]
 
-__global__ void draw_kernel(Mask mask, int bytes) {
+__global__ void dropout_draw_kernel(Mask mask, int bytes) {
   simt::wait_for_previous_kernel();
   const int byte = blockIdx.x * threads_per_block + threadIdx.x;
   if (byte < bytes) mask.bytes[byte] = math::draw_mask_byte(*mask.state, byte, mask.threshold);
@@ -84,7 +85,7 @@ constexpr int elements_per_thread = 4;
 
 /// A thread's elements lie `threads` apart, and it asks for them all before it waits for any.
 template <class T>
-__global__ void elements_kernel(Mask mask, Indexer<> index, int count, int threads, const T* from, T* to) {
+__global__ void dropout_apply_kernel(Mask mask, Indexer<> index, int count, int threads, const T* from, T* to) {
   simt::wait_for_previous_kernel();
   const int thread = blockIdx.x * threads_per_block + threadIdx.x;
   if (thread >= threads) return;
@@ -106,7 +107,7 @@ __global__ void elements_kernel(Mask mask, Indexer<> index, int count, int threa
   }
 }
 
-__global__ void count_call_kernel(DropoutState* state) {
+__global__ void dropout_count_call_kernel(DropoutState* state) {
   simt::wait_for_previous_kernel();
   if (threadIdx.x == 0) ++state->calls;
 }
@@ -121,20 +122,21 @@ void apply(const DropoutProblem& p, Mask mask, simt::Stream stream) {
   const auto bits = std::ranges::find_if(axes, [](const MergedAxis& axis) { return axis.strides[in_mask] == 1; });
   if (bits == axes.end() || (axes.size() > 1 && bits->size % 8 != 0)) {
     const int count = count_of(axes), bytes = static_cast<int>(mask_bytes(count));
-    if (mask.state) launch_threads(bytes, stream, draw_kernel, mask, bytes);
+    if (mask.state) launch_threads(bytes, stream, dropout_draw_kernel, mask, bytes);
     const int threads = simt::divide_up(count, elements_per_thread);
-    return launch_threads(threads, stream, elements_kernel<T>, mask, Indexer<>(axes), count, threads, source, target);
+    return launch_threads(threads, stream, dropout_apply_kernel<T>, mask, Indexer<>(axes), count, threads, source,
+                          target);
   }
 
   const int tail = bits->size % 8;
   bits->size -= tail;
   const bool vectors = bits == axes.begin() && holds_vectors(to, in_to, axes, full_width<T>) &&
                        holds_vectors(from, in_from, axes, full_width<T>);
-  // In planes, a warp's bytes lie far apart. Storing four at a time quarters those requests.
+  // In NCHW, a warp's bytes lie far apart. Storing four at a time quarters those requests.
   const bool words = bits != axes.begin() && bits->size % 32 == 0 && is_aligned(mask.bytes, 4);
-  const auto kernel = vectors ? bytes_kernel<T, full_width<T>, 1>
-                      : words ? bytes_kernel<T, 1, 4>
-                              : bytes_kernel<T, 1, 1>;
+  const auto kernel = vectors ? dropout_fused_mask_kernel<T, full_width<T>, 1>
+                      : words ? dropout_fused_mask_kernel<T, 1, 4>
+                              : dropout_fused_mask_kernel<T, 1, 1>;
 
   const Offsets steps = bits->strides;
   const int share = words ? 32 : 8;
@@ -149,7 +151,7 @@ void run(const Problem& p, const Context& context) {
   DropoutState* state = std::is_same_v<Problem, DropoutForward> ? p.dropout.state() : nullptr;
   const Mask mask{p.mask(), state, p.dropout.threshold(), static_cast<float>(p.dropout.scale())};
   with_small_type(p.to.type, [&]<class T>() { apply<T>(p, mask, context.stream); });
-  if (state) launch_threads(1, context.stream, count_call_kernel, state);
+  if (state) launch_threads(1, context.stream, dropout_count_call_kernel, state);
 }
 
 template <class Problem>

@@ -1,13 +1,13 @@
 /// @file
-/// Divisive normalisation on channel vectors. Builds on channel_vector.cuh.
+/// Divisive normalisation on channel vectors. Builds on pooling/channel_vectors_forward.cu.
 ///
 /// @par Bottleneck
 /// Backward, a tier 1 thread works out the energy of every window that covers its pixel: 625 loads for n = 5.
 /// @par Idea
 /// One launch works out each window once, and leaves what it sends to its pixels in scratch memory. A second gathers.
 /// @par Applies when
-/// Always, within small_types_and_offsets(). Large problems go part by part. If even one plane's two floats for each
-/// pixel do not fit, each thread works out the windows that it needs.
+/// Always, within small_types_and_offsets(). Large problems go part by part. If even one feature map's two floats for
+/// each pixel do not fit, each thread works out the windows that it needs.
 /// @par Numerics and ceiling
 /// Tier 1's sums. Each window has its own mean, so no sum can slide, and the loads from the L1 cache are the limit.
 #include "api/contract/problems/local_norm.hpp"
@@ -40,7 +40,7 @@ __device__ typename View::Values load_or_zeros(const View& view, const ChannelVe
   return view ? view.load(v, v.at).unpack() : typename View::Values{};
 }
 
-/// What the window at `pixel` gives. Forward, `from` is x and `direct` is y. Backward, `from` is dy and `direct` is the
+/// What the window at `v` gives. Forward, `from` is x and `direct` is y. Backward, `from` is dy and `direct` is the
 /// part of dx that does not pass through an energy.
 template <class View>
 struct WindowResults {
@@ -78,8 +78,8 @@ struct WindowResults {
 /// Stores whichever of the three results have data.
 template <class View, class Result>
 __global__ void __launch_bounds__(threads_per_block)
-    windows_kernel(Window window, ChannelVectors vectors, View x, View means, View from, Result direct,
-                   FloatView<View> slopes, View dmeans) {
+    divisive_norm_windows_kernel(Window window, ChannelVectors vectors, View x, View means, View from, Result direct,
+                                 FloatView<View> slopes, View dmeans) {
   simt::wait_for_previous_kernel();
   const int i = blockIdx.x * threads_per_block + threadIdx.x;
   if (i >= vectors.count()) return;
@@ -102,8 +102,8 @@ __device__ float add_share(float sum, float slope, float value, float mean) { re
 
 template <class View>
 __global__ void __launch_bounds__(threads_per_block)
-    gather_kernel(Window window, ChannelVectors vectors, View x, View means, FloatView<View> direct,
-                  FloatView<View> slopes, View dx) {
+    divisive_norm_gather_kernel(Window window, ChannelVectors vectors, View x, View means, FloatView<View> direct,
+                                FloatView<View> slopes, View dx) {
   simt::wait_for_previous_kernel();
   const int i = blockIdx.x * threads_per_block + threadIdx.x;
   if (i >= vectors.count()) return;
@@ -125,7 +125,7 @@ __global__ void __launch_bounds__(threads_per_block)
 /// The same without scratch memory.
 template <class View>
 __global__ void __launch_bounds__(threads_per_block)
-    recompute_kernel(Window window, ChannelVectors vectors, View x, View means, View dy, View dx) {
+    divisive_norm_recompute_kernel(Window window, ChannelVectors vectors, View x, View means, View dy, View dx) {
   simt::wait_for_previous_kernel();
   const int i = blockIdx.x * threads_per_block + threadIdx.x;
   if (i >= vectors.count()) return;
@@ -142,7 +142,7 @@ __global__ void __launch_bounds__(threads_per_block)
   dx.store(v, v.at, sums);
 }
 
-std::int64_t plane_bytes(const DivisiveNormBackward& p) { return volume(p.norm.H) * 2 * size_of(CUDNN_DATA_FLOAT); }
+std::int64_t map_bytes(const DivisiveNormBackward& p) { return volume(p.norm.H) * 2 * size_of(CUDNN_DATA_FLOAT); }
 
 Support applies(const DivisiveNormForward& p, const Context&) { return small_types_and_offsets({p.x, p.y}); }
 
@@ -152,8 +152,8 @@ void run(const DivisiveNormForward& p, const Context& context) {
   with_view({p.x, p.means, p.y}, [&]<class View>() {
     const ChannelVectors vectors(p.x, p.norm.H, View::width);
     const Tensor none{.shape = p.x.shape};
-    launch_threads(vectors.count(), context.stream, windows_kernel<View, View>, Window(p.norm), vectors, View(p.x),
-                   View(p.means), View(p.x), View(p.y, p.blend), FloatView<View>(none), View(none));
+    launch_threads(vectors.count(), context.stream, divisive_norm_windows_kernel<View, View>, Window(p.norm), vectors,
+                   View(p.x), View(p.means), View(p.x), View(p.y, p.blend), FloatView<View>(none), View(none));
   });
 }
 
@@ -161,28 +161,29 @@ template <class View>
 void run_without_scratch(const DivisiveNormBackward& p, const Context& context) {
   const ChannelVectors vectors(p.x, p.norm.H, View::width);
   const View x(p.x), means(p.means), dy(p.dy);
-  launch_threads(vectors.count(), context.stream, recompute_kernel<View>, Window(p.norm), vectors, x, means, dy,
-                 View(p.dx, p.blend));
+  launch_threads(vectors.count(), context.stream, divisive_norm_recompute_kernel<View>, Window(p.norm), vectors, x,
+                 means, dy, View(p.dx, p.blend));
   if (!p.dmeans.data) return;
   const FloatView<View> none(Tensor{.shape = p.x.shape});
-  launch_threads(vectors.count(), context.stream, windows_kernel<View, FloatView<View>>, Window(p.norm), vectors, x,
-                 means, dy, none, none, View(p.dmeans, p.blend));
+  launch_threads(vectors.count(), context.stream, divisive_norm_windows_kernel<View, FloatView<View>>, Window(p.norm),
+                 vectors, x, means, dy, none, none, View(p.dmeans, p.blend));
 }
 
 void run(const DivisiveNormBackward& p, const Context& context) {
   with_small_type(p.x.type, [&]<class T>() {
     using View = ChannelVectorView<T, false>;
-    if (plane_bytes(p) > part_bytes) return run_without_scratch<View>(p, context);
-    for_each_part(p.x.shape, 1, plane_bytes(p), context.stream, [&](const Part& part) {
+    if (map_bytes(p) > tuning::part_bytes) return run_without_scratch<View>(p, context);
+    for_each_part(p.x.shape, 1, map_bytes(p), context.stream, [&](const Part& part) {
       const Tensor x = part(p.x);
       const FloatView<View> direct(packed_like(x, part.scratch));
       const FloatView<View> slopes(packed_like(x, static_cast<float*>(part.scratch) + x.elements()));
       const View means(part(p.means));
       const ChannelVectors vectors(x, p.norm.H, View::width);
-      launch_threads(vectors.count(), context.stream, windows_kernel<View, FloatView<View>>, Window(p.norm), vectors,
-                     View(x), means, View(part(p.dy)), direct, slopes, View(part(p.dmeans), p.blend));
-      launch_threads(vectors.count(), context.stream, gather_kernel<View>, Window(p.norm), vectors, View(x), means,
-                     direct, slopes, View(part(p.dx), p.blend));
+      launch_threads(vectors.count(), context.stream, divisive_norm_windows_kernel<View, FloatView<View>>,
+                     Window(p.norm), vectors, View(x), means, View(part(p.dy)), direct, slopes,
+                     View(part(p.dmeans), p.blend));
+      launch_threads(vectors.count(), context.stream, divisive_norm_gather_kernel<View>, Window(p.norm), vectors,
+                     View(x), means, direct, slopes, View(part(p.dx), p.blend));
     });
   });
 }

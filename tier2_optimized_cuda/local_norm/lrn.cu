@@ -67,7 +67,8 @@ __device__ auto window_sums(const std::array<float, Count>& terms, int back, int
 
 template <class T, int Run, int Reach, int Width, bool Backward>
 __global__ void __launch_bounds__(threads_per_block)
-    lrn_kernel(Window window, Indexer<> index, int count, const T* x, const T* dy, T* result, VectorBlend blend) {
+    lrn_sliding_kernel(Window window, Indexer<> index, int count, const T* x, const T* dy, T* result,
+                       VectorBlend blend) {
   simt::wait_for_previous_kernel();
   const int thread = blockIdx.x * threads_per_block + threadIdx.x;
   if (thread >= count) return;
@@ -127,8 +128,8 @@ void launch(const LrnProblem& p, const Tensor& dy, const Tensor& result, const C
     tensors[k].strides[1] *= Run;
   }
   const Axes axes = merged_axes(tensors);
-  launch_threads(count_of(axes), context.stream, lrn_kernel<T, Run, Reach, Width, Backward>, window, Indexer<>(axes),
-                 count_of(axes), static_cast<const T*>(p.x.data), static_cast<const T*>(dy.data),
+  launch_threads(count_of(axes), context.stream, lrn_sliding_kernel<T, Run, Reach, Width, Backward>, window,
+                 Indexer<>(axes), count_of(axes), static_cast<const T*>(p.x.data), static_cast<const T*>(dy.data),
                  static_cast<T*>(result.data), VectorBlend(p.blend));
 }
 
@@ -148,12 +149,12 @@ void run(const LrnProblem& p, const Tensor& dy, const Tensor& result, const Cont
 }  // namespace
 
 Rungs lrn_rungs() {
-  constexpr RungInfo about{"sliding", "the window slides over a run of channels in registers"};
+  constexpr RungInfo info{"sliding", "the window slides over a run of channels in registers"};
   return {make_rung<LrnForward>(
-              about, [](const LrnForward& p, const Context&) { return small_types_and_offsets({p.x, p.y}); },
+              info, [](const LrnForward& p, const Context&) { return small_types_and_offsets({p.x, p.y}); },
               [](const LrnForward& p, const Context& context) { run<false>(p, {}, p.y, context); }),
           make_rung<LrnBackward>(
-              about, [](const LrnBackward& p, const Context&) { return small_types_and_offsets({p.x, p.dy, p.dx}); },
+              info, [](const LrnBackward& p, const Context&) { return small_types_and_offsets({p.x, p.dy, p.dx}); },
               [](const LrnBackward& p, const Context& context) { run<true>(p, p.dy, p.dx, context); })};
 }
 

@@ -5,9 +5,10 @@
 /// With one window to a channel, `bundles` has few threads, and each walks a whole image by itself.
 /// @par Idea
 /// This is a reduction, and a mean's gradient is a broadcast. Hand them to those primitives' kernels. For a maximum's
-/// gradient, the reduction leaves each plane's winner in scratch memory.
+/// gradient, the reduction leaves each feature map's winner in scratch memory.
 /// @par Applies when
-/// There is one window and no padding. A maximum's backward pass needs planes that `bundles` cannot number in a byte.
+/// There is one window and no padding. A maximum's backward pass needs feature maps that `bundles` cannot number in a
+/// byte.
 /// @par Numerics and ceiling
 /// Theirs. The large tensor crosses the bus once.
 #include "tier2_optimized_cuda/common/channel_vector.cuh"
@@ -22,10 +23,11 @@ namespace {
 constexpr RungInfo global_info{"global", "a window that is the whole image makes a reduction"};
 constexpr Support not_global = decline("the window is not the whole image");
 
-/// A plane whose every pixel is an ignored NaN has no winner.
+/// A feature map whose every pixel is an ignored NaN has no winner.
 template <class View>
 __global__ void __launch_bounds__(threads_per_block)
-    route_kernel(Pooling pool, ChannelVectors vectors, const float* largest, const int* winners, View dy, View dx) {
+    global_max_backward_kernel(Pooling pool, ChannelVectors vectors, const float* largest, const int* winners, View dy,
+                               View dx) {
   simt::wait_for_previous_kernel();
   const int i = blockIdx.x * threads_per_block + threadIdx.x;
   if (i >= vectors.count()) return;
@@ -33,8 +35,8 @@ __global__ void __launch_bounds__(threads_per_block)
   const int number = (v.at.d * pool.H.h + v.at.h) * pool.H.w + v.at.w;
   auto gradients = dy.load(v, {}).unpack();
   for (int e = 0; e < View::width; ++e) {
-    const int plane = v.n * pool.C + v.c + min(e, v.channels - 1);
-    if (winners[plane] != number || (!pool.propagate_nan && isnan(largest[plane]))) gradients[e] = 0;
+    const int map = v.n * pool.C + v.c + min(e, v.channels - 1);
+    if (winners[map] != number || (!pool.propagate_nan && isnan(largest[map]))) gradients[e] = 0;
   }
   dx.store(v, v.at, gradients);
 }
@@ -51,7 +53,7 @@ Support applies(const PoolingForward& p, const Context&) {
 Support applies(const PoolingBackward& p, const Context&) {
   if (!is_global(p.pool)) return not_global;
   if (!p.pool.is_max) return small_types_and_offsets({p.dy, p.dx});
-  if (volume(p.pool.H) <= UINT8_MAX) return decline("a plane is too small to share among threads");
+  if (volume(p.pool.H) <= UINT8_MAX) return decline("a feature map is too small to share among threads");
   return small_types_and_offsets({p.x, p.dy, p.dx});
 }
 
@@ -72,8 +74,8 @@ void run(const PoolingBackward& p, const Context& context) {
   reduce({reduction_of(p.pool), p.x, packed_like(p.dy, largest), indices}, NAN, context);
   with_view({p.dy, p.dx}, [&]<class View>() {
     const ChannelVectors vectors(p.dx, p.pool.H, View::width);
-    launch_threads(vectors.count(), context.stream, route_kernel<View>, p.pool, vectors, largest, winners, View(p.dy),
-                   View(p.dx, p.blend));
+    launch_threads(vectors.count(), context.stream, global_max_backward_kernel<View>, p.pool, vectors, largest, winners,
+                   View(p.dy), View(p.dx, p.blend));
   });
 }
 

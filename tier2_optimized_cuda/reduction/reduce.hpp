@@ -7,7 +7,8 @@
 
 namespace tierdnn::tier2 {
 
-/// Runs the cheaper strategy. `if_none` is what a selection gives when it ignores NaN and finds nothing else.
+/// Runs the cheapest of the general kernels. `if_none` is what a selection gives when it ignores NaN and finds nothing
+/// else.
 void reduce(const ReduceTensor& p, float if_none, const Context& context);
 
 }  // namespace tierdnn::tier2

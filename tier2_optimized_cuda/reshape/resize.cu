@@ -1,5 +1,5 @@
 /// @file
-/// Resizing on channel vectors, with the positions in a table. Builds on channel_vector.cuh.
+/// Resizing on channel vectors, with the positions in a table. Builds on pooling/channel_vectors_forward.cu.
 ///
 /// @par Bottleneck
 /// A position takes 64-bit divisions. Tier 1 works out two for each output, and backward for each output that it asks.
@@ -30,7 +30,7 @@ struct Table {
   int* first;          ///< For 0 to `inputs`, the first output whose position is at least that.
 };
 
-__global__ void tables_kernel(Table rows, Table columns, bool bilinear) {
+__global__ void resize_tables_kernel(Table rows, Table columns, bool bilinear) {
   simt::wait_for_previous_kernel();
   const int i = blockIdx.x * threads_per_block + threadIdx.x;
   for (const Table& table : {rows, columns}) {
@@ -43,10 +43,11 @@ __global__ void tables_kernel(Table rows, Table columns, bool bilinear) {
 }
 // [table]
 
-/// Backward, `pixels` are the inputs. An output reads one only if its position lies less than a pixel away.
+/// Backward, `vectors` are the inputs. An output reads one only if its position lies less than a pixel away.
 template <class View, bool Backward>
 __global__ void __launch_bounds__(threads_per_block)
-    resize_kernel(Table rows, Table columns, bool bilinear, ChannelVectors vectors, View from, View to) {
+    resize_channel_vectors_kernel(Table rows, Table columns, bool bilinear, ChannelVectors vectors, View from,
+                                  View to) {
   simt::wait_for_previous_kernel();
   const int i = blockIdx.x * threads_per_block + threadIdx.x;
   if (i >= vectors.count()) return;
@@ -94,13 +95,13 @@ void resize(const Problem& p, const Tensor& from, const Tensor& to, const Contex
   auto* positions = tables.data<Between>();
   auto* first = reinterpret_cast<int*>(positions + P.h + P.w);
   const Table rows{H.h, P.h, positions, first}, columns{H.w, P.w, positions + P.h, first + H.h + 1};
-  launch_threads(std::max(P.h, P.w) + 1, context.stream, tables_kernel, rows, columns, p.resize.bilinear);
+  launch_threads(std::max(P.h, P.w) + 1, context.stream, resize_tables_kernel, rows, columns, p.resize.bilinear);
 
   constexpr bool backward = std::is_same_v<Problem, ResizeBackward>;
   with_view({from, to}, [&]<class View>() {
     const ChannelVectors vectors(to, backward ? H : P, View::width);
-    launch_threads(vectors.count(), context.stream, resize_kernel<View, backward>, rows, columns, p.resize.bilinear,
-                   vectors, View(from), View(to, p.blend));
+    launch_threads(vectors.count(), context.stream, resize_channel_vectors_kernel<View, backward>, rows, columns,
+                   p.resize.bilinear, vectors, View(from), View(to, p.blend));
   });
 }
 

@@ -1,5 +1,15 @@
 /// @file
-/// Space to batch and back, on channel vectors. channel_vector.cuh makes the argument.
+/// Space to batch and back, on channel vectors. Builds on pooling/channel_vectors_forward.cu.
+///
+/// @par Bottleneck
+/// A tier 1 thread divides its way to a window and a pixel in 64 bits, and then moves a single element.
+/// @par Idea
+/// Those are the same for all channels, so a thread moves several. Going back, it gathers from the windows that cover
+/// its pixel, which needs no atomics.
+/// @par Applies when
+/// Within small_types_and_offsets(). Going back, no pixel may lie in so many windows that its sum drifts.
+/// @par Numerics and ceiling
+/// Tier 1's sums. Where windows do not overlap, each byte crosses the bus once.
 #include "api/contract/problems/reshape.hpp"
 #include "tier2_optimized_cuda/common/channel_vector.cuh"
 #include "tier2_optimized_cuda/common/long_sums.hpp"

@@ -1,11 +1,16 @@
 /// @file
-/// Softmax's ladder, from the top down.
+/// Softmax's ladder, from the top down. Costs decide among the first four.
 #include "api/contract/rung.hpp"
 
 namespace tierdnn::tier2 {
 
-Rungs general_softmax_rungs();
+Rungs softmax_thread_per_row_rungs(), softmax_cached_row_rungs(), softmax_vectorised_rungs(), softmax_two_pass_rungs(),
+    softmax_block_per_row_rungs(), softmax_online_rungs(), softmax_warp_per_row_rungs(), softmax_backward_rungs();
 
-Rungs softmax_rungs() { return general_softmax_rungs(); }
+Rungs softmax_rungs() {
+  return join({softmax_thread_per_row_rungs(), softmax_cached_row_rungs(), softmax_vectorised_rungs(),
+               softmax_two_pass_rungs(), softmax_block_per_row_rungs(), softmax_online_rungs(),
+               softmax_warp_per_row_rungs(), softmax_backward_rungs()});
+}
 
 }  // namespace tierdnn::tier2

@@ -1,17 +1,18 @@
 /// @file
-/// The affine grid, and its gradient as an operation for the team kernel.
+/// The affine grid, and its gradient as an operation for the general reductions.
 ///
 /// @par Bottleneck
 /// Forward, tier 1 finds each point twice, with 64-bit divisions. Backward, one thread sums a whole image.
 /// @par Idea
-/// A thread takes a whole point, which it finds by multiplying. Backward, a team shares each coordinate of an image.
+/// A thread takes a whole point, which it finds by multiplying. Backward, each coordinate of an image is a row to
+/// reduce.
 /// @par Applies when
 /// Always, within small_types_and_offsets().
 /// @par Numerics and ceiling
 /// Deterministic. A grid is small, so the launch itself is most of the time.
 #include "api/contract/problems/spatial_transformer.hpp"
 #include "tier2_optimized_cuda/common/channel_vector.cuh"
-#include "tier2_optimized_cuda/common/teams.cuh"
+#include "tier2_optimized_cuda/reduction/general/two_pass.cuh"
 
 namespace tierdnn::tier2 {
 namespace {
@@ -39,7 +40,8 @@ class Coordinates {
 constexpr int points_per_thread = 4;
 
 template <class T>
-__global__ void grid_kernel(Coordinates coordinates, int points, FastDivmod blocks_per_image, const T* theta, T* grid) {
+__global__ void affine_grid_kernel(Coordinates coordinates, int points, FastDivmod blocks_per_image, const T* theta,
+                                   T* grid) {
   simt::wait_for_previous_kernel();
   const auto [n, block] = blocks_per_image.divide(blockIdx.x);
   float t[6];
@@ -55,23 +57,21 @@ __global__ void grid_kernel(Coordinates coordinates, int points, FastDivmod bloc
 }
 
 // [gradient]
-/// A group is one coordinate of one image, and gives a row of theta's gradient.
-struct Gradient {
-  static constexpr int inputs = 1, summed_inputs = 1, outputs = 0, term_rank = 2;
+/// A row is one coordinate of one image, and gives a row of theta's gradient.
+struct ThetaGradient {
+  static constexpr int inputs = 1, reduced_inputs = 1, outputs = 0, max_axes = 2;
   using State = Floats<3>;
-  using Summary = int;
 
-  __device__ State start(Group) const { return {}; }
-  __device__ State merge(const State& a, const State& b) const { return each_element(std::plus(), a, b); }
+  __device__ State identity(RowId) const { return {}; }
+  __device__ State combine(const State& a, const State& b) const { return each_element(std::plus(), a, b); }
 
-  __device__ void add(State& sums, const auto& in, Place place) const {
-    const float2 at = coordinates(place.number);
+  __device__ void reduce(State& sums, const auto& in, RunPosition position) const {
+    const float2 at = coordinates(position.number);
     add_scaled(sums, in[0][0], {at.x, at.y, 1});  // The two coordinates alternate, so a run is never longer.
   }
 
-  __device__ Summary finish(const State& sums, Group group, bool) const {
-    for (int i = 0; i < 3; ++i) dtheta.store(group.number * 3 + i, sums[i]);
-    return {};
+  __device__ void finalize(const State& sums, RowId row, bool) const {
+    for (int i = 0; i < 3; ++i) dtheta.store(row.number * 3 + i, sums[i]);
   }
 
   Coordinates coordinates;
@@ -79,13 +79,12 @@ struct Gradient {
 };
 // [gradient]
 
-struct Jobs {
-  static auto with_job(const GridBackward& p, const auto& body) {
+struct Operations {
+  static auto visit(const GridBackward& p, const auto& body) {
     const auto points = static_cast<int>(volume(p.P));
     const Tensor dgrid{p.dgrid.type, {p.N, points, 2}, {std::int64_t{points} * 2, 2, 1}, p.dgrid.data};
-    TeamJob job(Gradient{Coordinates(p.P), {p.dtheta.type, p.dtheta.data}}, {dgrid}, 1U << 1, {});
-    job.work.tensors[TeamWork::numbers] = numbering(dgrid.shape, 1U << 1);
-    return body(job);
+    const ThetaGradient gradient{Coordinates(p.P), {p.dtheta.type, p.dtheta.data}};
+    return body(RowReduction<ThetaGradient>(gradient, {dgrid}, 1U << 1, {}, {}, /*numbered=*/true));
   }
 };
 
@@ -93,8 +92,9 @@ void run(const GridForward& p, const Context& context) {
   const auto points = static_cast<int>(volume(p.P));
   const int blocks = simt::divide_up(points, threads_per_block * points_per_thread);
   with_small_type(p.grid.type, [&]<class T>() {
-    simt::launch_dependent(grid_kernel<T>, p.N * blocks, threads_per_block, 0, context.stream, Coordinates(p.P), points,
-                           FastDivmod(blocks), static_cast<const T*>(p.theta.data), static_cast<T*>(p.grid.data));
+    simt::launch_dependent(affine_grid_kernel<T>, p.N * blocks, threads_per_block, 0, context.stream, Coordinates(p.P),
+                           points, FastDivmod(blocks), static_cast<const T*>(p.theta.data),
+                           static_cast<T*>(p.grid.data));
   });
 }
 
@@ -104,7 +104,7 @@ Rungs grid_rungs() {
   return {make_rung<GridForward>(
               {"points", "a thread finds a whole point, without dividing"},
               [](const GridForward& p, const Context&) { return small_types_and_offsets({p.grid}); }, run),
-          team_rung<GridBackward, Jobs, Strategy::team>(), team_rung<GridBackward, Jobs, Strategy::split>()};
+          row_rung<GridBackward, Operations, ReduceRows>(), row_rung<GridBackward, Operations, TwoPass>()};
 }
 
 }  // namespace tierdnn::tier2

@@ -1,5 +1,5 @@
 /// @file
-/// The sampler on channel vectors. Builds on channel_vector.cuh.
+/// The sampler on channel vectors. Builds on pooling/channel_vectors_forward.cu.
 ///
 /// @par Bottleneck
 /// Backward, each tier 1 pixel asks every point of the grid, so the work grows with the square of the image.
@@ -7,7 +7,7 @@
 /// Scatter instead: each point adds to its four pixels with atomics. The sums are doubles in scratch memory, since
 /// any number of points may meet in one pixel, and a last launch blends them into dx.
 /// @par Applies when
-/// Always, within small_types_and_offsets(). Large problems go part by part, and large planes box by box.
+/// Always, within small_types_and_offsets(). Large problems go part by part, and large feature maps box by box.
 /// @par Numerics and ceiling
 /// The order of the atomics varies, so the last bits of dx may differ between runs, as in cuDNN. Their rate is the
 /// limit. y and the grid's gradient repeat exactly.
@@ -39,7 +39,7 @@ struct Corners {
 
 template <class View, class T = typename View::Element>
 __global__ void __launch_bounds__(threads_per_block)
-    sample_kernel(Sampler sampler, ChannelVectors vectors, const T* grid, View x, View y) {
+    sampler_channel_vectors_kernel(Sampler sampler, ChannelVectors vectors, const T* grid, View x, View y) {
   simt::wait_for_previous_kernel();
   const int i = blockIdx.x * threads_per_block + threadIdx.x;
   if (i >= vectors.count()) return;
@@ -56,8 +56,8 @@ __global__ void __launch_bounds__(threads_per_block)
 /// `sums` holds the pixels in `box`.
 template <class T>
 __global__ void __launch_bounds__(threads_per_block)
-    scatter_kernel(Sampler sampler, ChannelVectors vectors, PixelBox box, const T* grid, ChannelVectorView<T, false> dy,
-                   ImageView<double> sums) {
+    sampler_scatter_kernel(Sampler sampler, ChannelVectors vectors, PixelBox box, const T* grid,
+                           ChannelVectorView<T, false> dy, ImageView<double> sums) {
   simt::wait_for_previous_kernel();
   const int i = blockIdx.x * threads_per_block + threadIdx.x;
   if (i >= vectors.count()) return;
@@ -77,7 +77,7 @@ __global__ void __launch_bounds__(threads_per_block)
 
 template <class T>
 __global__ void __launch_bounds__(threads_per_block)
-    store_sums_kernel(ChannelVectors vectors, ImageView<const double> sums, ChannelVectorView<T, false, 1> dx) {
+    sampler_store_sums_kernel(ChannelVectors vectors, ImageView<const double> sums, ChannelVectorView<T, false, 1> dx) {
   simt::wait_for_previous_kernel();
   const int i = blockIdx.x * threads_per_block + threadIdx.x;
   if (i >= vectors.count()) return;
@@ -85,11 +85,11 @@ __global__ void __launch_bounds__(threads_per_block)
   dx.store(v, v.at, {static_cast<float>(sums(v.n, v.c, v.at))});
 }
 
-/// A thread for each point, which goes through all the bundles.
+/// A thread for each point, which goes through all the channel vectors.
 template <class View, class T = typename View::Element>
 __global__ void __launch_bounds__(threads_per_block)
-    grid_gradient_kernel(Sampler sampler, ChannelVectors points, const T* grid, View x, View dy, T* dgrid,
-                         VectorBlend blend) {
+    sampler_grid_gradient_kernel(Sampler sampler, ChannelVectors points, const T* grid, View x, View dy, T* dgrid,
+                                 VectorBlend blend) {
   simt::wait_for_previous_kernel();
   const int i = blockIdx.x * threads_per_block + threadIdx.x;
   if (i >= points.count()) return;
@@ -119,14 +119,14 @@ Support applies(const SamplerBackward& p, const Context&) { return small_types_a
 void run(const SamplerForward& p, const Context& context) {
   with_view({p.x, p.y}, [&]<class View>() {
     const ChannelVectors vectors(p.y, p.sampler.P, View::width);
-    launch_threads(vectors.count(), context.stream, sample_kernel<View>, p.sampler, vectors,
+    launch_threads(vectors.count(), context.stream, sampler_channel_vectors_kernel<View>, p.sampler, vectors,
                    static_cast<const typename View::Element*>(p.grid.data), View(p.x), View(p.y, p.blend));
   });
 }
 
-/// Boxes that cover a plane, each with few enough sums for one part. Nearly always there is one.
+/// Boxes that cover a feature map, each with few enough sums for one part. Nearly always there is one.
 std::vector<PixelBox> boxes_of(Point H) {
-  constexpr int room = part_bytes / sizeof(double);
+  constexpr int room = tuning::part_bytes / sizeof(double);
   const int width = std::min(H.w, room);
   const Point size{1, room / width, width};
   std::vector<PixelBox> boxes;
@@ -151,10 +151,10 @@ void scatter(const SamplerBackward& p, const Part& part, const PixelBox& box, co
   const T* grid = static_cast<const T*>(p.grid.data) + part.n * volume(p.sampler.P) * 2;
   const ChannelVectors vectors(dy, p.sampler.P, ChannelVectorView<T, false>::width);
   copy({Tensor{}, {CUDNN_DATA_FLOAT, {2 * static_cast<int>(sums.elements())}, {1}, sums.data}}, context);  // Zeros.
-  launch_threads(vectors.count(), context.stream, scatter_kernel<T>, p.sampler, vectors, box, grid,
+  launch_threads(vectors.count(), context.stream, sampler_scatter_kernel<T>, p.sampler, vectors, box, grid,
                  ChannelVectorView<T, false>(dy), ImageView<double>(sums));
   const ChannelVectors pixels(dx, box.end - box.first, 1);
-  launch_threads(pixels.count(), context.stream, store_sums_kernel<T>, pixels, ImageView<const double>(sums),
+  launch_threads(pixels.count(), context.stream, sampler_store_sums_kernel<T>, pixels, ImageView<const double>(sums),
                  ChannelVectorView<T, false, 1>(dx, p.blend));
 }
 
@@ -166,7 +166,7 @@ void run(const SamplerBackward& p, const Context& context) {
       for_each_part(p.dx.shape, 1, bytes, context.stream, [&](const Part& part) { scatter<T>(p, part, box, context); });
     }
     const ChannelVectors points(p.dy, p.sampler.P, p.sampler.C);
-    launch_threads(points.count(), context.stream, grid_gradient_kernel<View>, p.sampler, points,
+    launch_threads(points.count(), context.stream, sampler_grid_gradient_kernel<View>, p.sampler, points,
                    static_cast<const T*>(p.grid.data), View(p.x), View(p.dy), static_cast<T*>(p.dgrid.data),
                    VectorBlend(p.grid_blend));
   });

@@ -1,5 +1,5 @@
 /// @file
-/// What the backward pass needs from the forward one.
+/// A batch norm's channels, as the rows of a reduction.
 #pragma once
 
 #include "api/contract/problems/batch_norm.hpp"
@@ -14,7 +14,9 @@ inline unsigned channel_axes(const BatchNormProblem& p) {
   return axes;
 }
 
-/// Both outputs have the layout of the parameters.
-void find_statistics(const BatchNormProblem& p, const Tensor& mean, const Tensor& inverse_std, const Context& context);
+inline float* floats_of(const Tensor& parameters) { return static_cast<float*>(parameters.data); }
+
+/// For a backward pass that was given no saved statistics. Both outputs have the layout of the parameters.
+void find_statistics(const BatchNormProblem& p, float* mean, float* inverse_std, const Context& context);
 
 }  // namespace tierdnn::tier2

@@ -1,13 +1,13 @@
 /// @file
-/// Activation, as functions for the map kernel. Its file makes the argument.
+/// Activation, as functions for the kernel in elementwise/vectorised.cuh.
 #include "device_math/activation.cuh"
-#include "tier2_optimized_cuda/common/map.cuh"
+#include "tier2_optimized_cuda/elementwise/vectorised.cuh"
 
 namespace tierdnn::tier2 {
 namespace {
 
 // [forward]
-struct Forward {
+struct Activate {
   static constexpr int inputs = 1;
   __device__ auto operator()(const auto& in) const {
     return with_constant<CUDNN_ACTIVATION_RELU, CUDNN_ACTIVATION_TANH, CUDNN_ACTIVATION_SIGMOID, CUDNN_ACTIVATION_ELU>(
@@ -20,7 +20,7 @@ struct Forward {
 };
 // [forward]
 
-struct Backward {
+struct ActivationGradient {
   static constexpr int inputs = 3;
   __device__ auto operator()(const auto& in) const {
     return with_constant<CUDNN_ACTIVATION_RELU, CUDNN_ACTIVATION_TANH>(f.mode, [&](cudnnActivationMode_t mode) {
@@ -37,7 +37,7 @@ Support applies(const ActivationForward& p, const Context&) { return small_types
 Support applies(const ActivationBackward& p, const Context&) { return small_types_and_offsets({p.x, p.y, p.dy, p.dx}); }
 
 void run(const ActivationForward& p, const Context& context) {
-  with_small_type(p.x.type, [&]<class T>() { map<T>(Forward{p.f}, {p.x}, p.y, p.blend, context.stream); });
+  with_small_type(p.x.type, [&]<class T>() { elementwise<T>(Activate{p.f}, {p.x}, p.y, p.blend, context.stream); });
 }
 
 // [backward]
@@ -45,14 +45,17 @@ void run(const ActivationBackward& p, const Context& context) {
   const bool y_is_enough = p.f.mode == CUDNN_ACTIVATION_SIGMOID || p.f.mode == CUDNN_ACTIVATION_TANH;
   const Tensor x = y_is_enough ? Tensor{} : p.x;
   const Tensor y = y_is_enough || p.f.mode == CUDNN_ACTIVATION_ELU ? p.y : Tensor{};
-  with_small_type(p.x.type, [&]<class T>() { map<T>(Backward{p.f}, {x, y, p.dy}, p.dx, p.blend, context.stream); });
+  with_small_type(p.x.type, [&]<class T>() {
+    elementwise<T>(ActivationGradient{p.f}, {x, y, p.dy}, p.dx, p.blend, context.stream);
+  });
 }
 // [backward]
 
 }  // namespace
 
 Rungs activation_vectors_rungs() {
-  return {make_rung<ActivationForward>(map_info, applies, run), make_rung<ActivationBackward>(map_info, applies, run)};
+  return {make_rung<ActivationForward>(elementwise_info, applies, run),
+          make_rung<ActivationBackward>(elementwise_info, applies, run)};
 }
 
 }  // namespace tierdnn::tier2

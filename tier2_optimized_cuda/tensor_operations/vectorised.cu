@@ -1,7 +1,7 @@
 /// @file
-/// Arithmetic on whole tensors, as functions for the map kernel. Its file makes the argument.
+/// Arithmetic on whole tensors, as functions for the kernel in elementwise/vectorised.cuh.
 #include "device_math/binary.cuh"
-#include "tier2_optimized_cuda/common/map.cuh"
+#include "tier2_optimized_cuda/elementwise/vectorised.cuh"
 #include "tier2_optimized_cuda/tensor_operations/copy.hpp"
 
 namespace tierdnn::tier2 {
@@ -50,23 +50,24 @@ void run(const AddTensor& p, const Context& context) {
 }
 
 void run(const SetTensor& p, const Context& context) {
-  with_small_type(p.y.type, [&]<class T>() { map<T>(Fill{static_cast<float>(p.value)}, {}, p.y, {}, context.stream); });
+  with_small_type(p.y.type,
+                  [&]<class T>() { elementwise<T>(Fill{static_cast<float>(p.value)}, {}, p.y, {}, context.stream); });
 }
 
 void run(const OpTensor& p, const Context& context) {
-  with_small_type(p.c.type, [&]<class T>() { map<T>(Binary{p.f}, {p.a, p.b}, p.c, p.blend, context.stream); });
+  with_small_type(p.c.type, [&]<class T>() { elementwise<T>(Binary{p.f}, {p.a, p.b}, p.c, p.blend, context.stream); });
 }
 
 template <class Problem>
 Rung rung() {
-  return make_rung<Problem>(map_info, applies, run);
+  return make_rung<Problem>(elementwise_info, applies, run);
 }
 
 }  // namespace
 
 void copy(const TransformTensor& p, const Context& context) {
   with_small_type(p.x.type, [&]<class X>() {
-    with_small_type(p.y.type, [&]<class Y>() { map<X, Y>(Copy{}, {p.x}, p.y, p.blend, context.stream); });
+    with_small_type(p.y.type, [&]<class Y>() { elementwise<X, Y>(Copy{}, {p.x}, p.y, p.blend, context.stream); });
   });
 }
 

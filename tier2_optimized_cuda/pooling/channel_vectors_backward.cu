@@ -1,5 +1,5 @@
 /// @file
-/// Pooling's backward pass on channel vectors. Builds on channel_vector.cuh.
+/// Pooling's backward pass on channel vectors. Builds on channel_vectors_forward.cu.
 ///
 /// @par Bottleneck
 /// Every tier 1 thread searches every window that covers its pixel, so a 3x3 window is searched nine times.
@@ -7,8 +7,8 @@
 /// Search each window once, and note its winner in scratch memory, mostly in a byte. A second launch gathers. There a
 /// thread takes a small patch of pixels, since neighbours are covered by much the same windows.
 /// @par Applies when
-/// Within small_types_and_offsets() and long_sums.hpp. Large problems go part by part. If even one bundle's winners do
-/// not fit, the gathering threads search the windows themselves.
+/// Within small_types_and_offsets() and long_sums.hpp. Large problems go part by part. If even one channel vector's
+/// winners do not fit, the gathering threads search the windows themselves.
 /// @par Numerics and ceiling
 /// Tier 1's ties, and no atomics. x, dy and dx cross the bus once, and the winners stay in the L2 cache.
 #include "tier2_optimized_cuda/common/channel_vector.cuh"
@@ -25,7 +25,7 @@ __device__ int tap(const Pooling& pool, Point p, Point h) {
   return (r.d * pool.R.h + r.h) * pool.R.w + r.w;
 }
 
-/// For the window at `pixel`. One without a winner gets Tap's largest value.
+/// For the window at `v`. One without a winner gets Tap's largest value.
 template <class Tap, class View>
 __device__ Vector<Tap, View::width> find_winners(const Pooling& pool, const View& x, const ChannelVector& v) {
   const PixelBox box = window(pool, v.at).within(pool.H);
@@ -66,7 +66,7 @@ __device__ Vector<Tap, View::width> find_winners(const Pooling& pool, const View
 
 template <class View, class Tap>
 __global__ void __launch_bounds__(threads_per_block)
-    winners_kernel(Pooling pool, ChannelVectors windows, View x, Vector<Tap, View::width>* winners) {
+    pooling_argmax_kernel(Pooling pool, ChannelVectors windows, View x, Vector<Tap, View::width>* winners) {
   simt::wait_for_previous_kernel();
   const int i = blockIdx.x * threads_per_block + threadIdx.x;
   if (i < windows.count()) winners[i] = find_winners<Tap>(pool, x, windows[i]);
@@ -75,7 +75,7 @@ __global__ void __launch_bounds__(threads_per_block)
 /// Where the gathering kernel gets its winners. A mean has none.
 enum class Winners { none, noted, searched };
 
-/// In planes a patch is one pixel wide, so that a warp's stores stay together.
+/// In NCHW a patch is one pixel wide, so that a warp's stores stay together.
 template <class View>
 constexpr Point patch() {
   return View::adjacent ? Point{1, 2, 2} : Point{1, 4, 1};
@@ -84,8 +84,8 @@ constexpr Point patch() {
 /// The launch bounds stop the compiler from trading resident threads for registers.
 template <class View, class Tap, Winners Source>
 __global__ void __launch_bounds__(threads_per_block, sizeof(Tap) * View::width <= 4 ? 6 : 5)
-    gather_kernel(Pooling pool, Covering covering, ChannelVectors patches, ChannelVectors windows,
-                  const Vector<Tap, View::width>* winners, View x, View dy, View dx) {
+    pooling_gather_kernel(Pooling pool, Covering covering, ChannelVectors patches, ChannelVectors windows,
+                          const Vector<Tap, View::width>* winners, View x, View dy, View dx) {
   simt::wait_for_previous_kernel();
   const int i = blockIdx.x * threads_per_block + threadIdx.x;
   if (i >= patches.count()) return;
@@ -134,7 +134,7 @@ __global__ void __launch_bounds__(threads_per_block, sizeof(Tap) * View::width <
 }
 
 Support applies(const PoolingBackward& p, const Context&) {
-  if (volume(p.pool.R) > INT32_MAX) return decline("the window's vectors cannot be counted in 32 bits");
+  if (volume(p.pool.R) > INT32_MAX) return decline("the window's pixels cannot be counted in 32 bits");
   const double windows = most_covering(p.pool.R, p.pool.stride, p.pool.P);
   return first_objection({small_types_and_offsets({p.x, p.dy, p.dx}), sum_is_short(windows)});
 }
@@ -149,9 +149,9 @@ void run_with(const PoolingBackward& p, const Context& context) {
     const View x(part(p.x));
     const ChannelVectors windows(dx, pool.P, View::width), patches(dx, (pool.H - 1) / patch<View>() + 1, View::width);
     if (Source == Winners::noted) {
-      launch_threads(windows.count(), context.stream, winners_kernel<View, Tap>, pool, windows, x, winners);
+      launch_threads(windows.count(), context.stream, pooling_argmax_kernel<View, Tap>, pool, windows, x, winners);
     }
-    launch_threads(patches.count(), context.stream, gather_kernel<View, Tap, Source>, pool,
+    launch_threads(patches.count(), context.stream, pooling_gather_kernel<View, Tap, Source>, pool,
                    Covering(pool.R, pool.pad, pool.stride, pool.P), patches, windows, winners, x, View(part(p.dy)),
                    View(dx, p.blend));
   };
@@ -161,7 +161,7 @@ void run_with(const PoolingBackward& p, const Context& context) {
 
 void run(const PoolingBackward& p, const Context& context) {
   using enum Winners;
-  const auto fits = [&](int bytes_per_window) { return volume(p.pool.P) * bytes_per_window <= part_bytes; };
+  const auto fits = [&](int bytes_per_window) { return volume(p.pool.P) * bytes_per_window <= tuning::part_bytes; };
   if (!p.pool.is_max || (volume(p.pool.R) <= UINT8_MAX && fits(8))) {
     with_view({p.dx, p.dy, p.x}, [&]<class View>() {
       (p.pool.is_max ? run_with<View, std::uint8_t, noted> : run_with<View, std::uint8_t, none>)(p, context);

@@ -1,5 +1,5 @@
 /// @file
-/// A change of layout, through tiles in shared memory. Builds on the `vectors` rung.
+/// A change of layout, as a tiled transpose in shared memory. Builds on the `vectors` rung.
 ///
 /// @par Bottleneck
 /// x and y lie in memory along different axes. A warp that writes neighbouring elements reads 32 distant ones, and
@@ -15,6 +15,7 @@
 #include "tier2_optimized_cuda/common/indexer.cuh"
 #include "tier2_optimized_cuda/common/vector.cuh"
 #include "tier2_optimized_cuda/tensor_operations/copy.hpp"
+#include "tier2_optimized_cuda/tuning/memory_bound.hpp"
 
 namespace tierdnn::tier2 {
 namespace {
@@ -29,10 +30,12 @@ struct Matrix {
   FastDivmod tiles_across;
 };
 
+// [kernel]
+/// `pitch` is the words from one row of the tile to the next. A thread moves `Width` elements of each of its lines.
 template <class X, class Y, int Width>
 __global__ void __launch_bounds__(threads)
     transpose_kernel(Matrix matrix, int pitch, const X* x, Y* y, VectorBlend blend) {
-  __shared__ float cells[tile * (tile + 1)];
+  __shared__ float shared[tile * (tile + 1)];
   __shared__ int row_offsets[tile], column_offsets[tile];
   constexpr int per_line = tile / Width, lines = threads / per_line, steps = tile / lines;
   const int along = threadIdx.x % per_line * Width, first_line = threadIdx.x / per_line;
@@ -40,6 +43,7 @@ __global__ void __launch_bounds__(threads)
   const int top = down * tile, left = across * tile;
   const int rows = matrix.rows - top, columns = matrix.columns - left;
 
+  // A row or a column may span several axes, so the tile's offsets are worked out once.
   if (threadIdx.x < tile) {
     row_offsets[threadIdx.x] = matrix.row(min(top + threadIdx.x, matrix.rows - 1))[in_x];
     column_offsets[threadIdx.x] = matrix.column(min(left + threadIdx.x, matrix.columns - 1))[in_y];
@@ -49,7 +53,7 @@ __global__ void __launch_bounds__(threads)
   __syncthreads();  // The offsets are ready.
   simt::wait_for_previous_kernel();
 
-  // [kernel]
+  // Read along the rows.
   Vector<X, Width> loaded[steps]{};
 #pragma unroll
   for (int step = 0; step < steps; ++step) {
@@ -59,19 +63,20 @@ __global__ void __launch_bounds__(threads)
 #pragma unroll
   for (int step = 0; step < steps; ++step) {
     const Floats<Width> values = loaded[step].unpack();
-    for (int e = 0; e < Width; ++e) cells[(first_line + step * lines) * pitch + along + e] = values[e];
+    for (int e = 0; e < Width; ++e) shared[(first_line + step * lines) * pitch + along + e] = values[e];
   }
   __syncthreads();  // The tile is complete.
 
+  // Write down the columns.
 #pragma unroll 4
   for (int step = 0; step < steps; ++step) {
     const int column = first_line + step * lines;
     Floats<Width> values;
-    for (int e = 0; e < Width; ++e) values[e] = cells[(along + e) * pitch + column];
+    for (int e = 0; e < Width; ++e) values[e] = shared[(along + e) * pitch + column];
     if (along < rows && column < columns) blend.store(y + column_offsets[column], values);
   }
-  // [kernel]
 }
+// [kernel]
 
 Axes axes_of(const TransformTensor& p) { return merged_axes(std::array{p.y, p.x.broadcast_to(p.y.shape)}); }
 
@@ -83,7 +88,8 @@ Support applies(const TransformTensor& p, const Context&) {
   const auto across = std::find_if(axes.begin() + 1, axes.end(), contiguous_in_x);
   if (across == axes.end() || axes[0].strides[in_x] <= 1)
     return decline("x and y are not contiguous along different axes");
-  return std::min(axes[0].size, across->size) < 16 ? decline("an innermost axis is shorter than 16") : accept;
+  const bool wide = std::min(axes[0].size, across->size) >= tuning::shortest_transposed_axis;
+  return wide ? accept : decline("an innermost axis is shorter than 16");
 }
 
 template <int Pitch>
@@ -121,10 +127,10 @@ void copy_by_tiles_or_vectors(const TransformTensor& p, const Context& context) 
 }
 
 Rungs transpose_rungs() {
-  return {make_rung<TransformTensor>({"padded_tiles", "tiles whose columns are spread over the banks"}, applies,
+  return {make_rung<TransformTensor>({"padded_tiles", "a tiled transpose, padded against bank conflicts"}, applies,
                                      run<tile + 1>),
-          make_rung<TransformTensor>({"tiles", "read a tile along one axis and write it along the other"}, applies,
-                                     run<tile>)};
+          make_rung<TransformTensor>({"tiles", "a tiled transpose: read along one axis, and write along the other"},
+                                     applies, run<tile>)};
 }
 
 }  // namespace tierdnn::tier2

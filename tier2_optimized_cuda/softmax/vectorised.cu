@@ -1,0 +1,100 @@
+/// @file
+/// Softmax with vectorised loads, in any type and layout: the rung `team`. Builds on block_per_row.cu.
+///
+/// @par Bottleneck
+/// A thread that waits for one float at a time has too few bytes in flight to keep memory busy.
+/// @par Idea
+/// Load 16 bytes at a time, and start a batch of such loads before using the first. A thread then needs several
+/// vectors to itself, so the host's RowPlan gives a row as many threads as its length can feed: from part of a warp to
+/// a whole block. They take its vectors in turn, one at each *step*, and RowThread says where those lie.
+/// @par Applies when
+/// A row lies along one or two merged axes, and no thread has so many scores that its sum drifts. Where a stride or a
+/// pointer rules vectors out, they hold one element.
+/// @par Numerics and ceiling
+/// Deterministic. The row is read twice, and only a short one is still in a cache the second time.
+#include "tier2_optimized_cuda/common/online_softmax.cuh"
+#include "tier2_optimized_cuda/common/row_combine.cuh"
+#include "tier2_optimized_cuda/softmax/rows.hpp"
+
+namespace tierdnn::tier2 {
+namespace {
+
+// [kernel]
+/// A vector is `Width` elements of `Rows` rows: all of one row, or one of each if memory runs across the rows.
+template <class T, int Width, int Rows>
+__global__ void __launch_bounds__(tuning::resident_threads(Rows, 1), 1)
+    softmax_vectorised_kernel(const __grid_constant__ OnlineSoftmax softmax, const __grid_constant__ RowLayout<> layout,
+                              const T* x, T* y, VectorBlend blend) {
+  constexpr int batch = tuning::steps_in_flight(Width, Rows, 1, 1);
+  const RowThread<Width, Rows> me(layout);
+  const RowShared<OnlineSoftmax> shared(simt::dynamic_shared<uint4>(), me.block);
+  simt::wait_for_previous_kernel();
+
+  // First pass: the maximum and the sum of a thread's own scores. It starts a batch of loads before it uses any.
+  OnlineSoftmax::State states[Rows];
+  for (auto& state : states) state = softmax.identity();
+  for (int first = 0; first < layout.steps; first += batch) {
+    Vector<T, Width> loaded[batch]{};
+#pragma unroll
+    for (int i = 0; i < batch; ++i) {
+      if (me.has(first + i)) loaded[i] = Vector<T, Width>::load(x + me.offsets(first + i)[softmax_x]);
+    }
+#pragma unroll
+    for (int i = 0; i < batch; ++i) {
+      if (!me.has(first + i)) break;
+      const Floats<Width> scores = loaded[i].unpack();
+#pragma unroll
+      for (int r = 0; r < Rows; ++r) softmax.reduce(states[r], me.elements_of(r, scores));
+    }
+  }
+
+  // One thread for each row gets the total, and hands it to the others.
+  const auto total = combine_threads(softmax, me, states, shared.warp_states);
+  if (total.is_mine) shared.statistics[total.row] = softmax.finalize(total.state);
+  __syncthreads();
+  if (!me.has(0)) return;
+  OnlineSoftmax::Statistics rows[Rows];
+  for (int r = 0; r < Rows; ++r) rows[r] = shared.statistics[me.row + r];
+
+  // Second pass: the outputs. It goes backwards, since what was read last is the likeliest to be in the L2 cache.
+  for (int first = (layout.steps - 1) / batch * batch; first >= 0; first -= batch) {
+    Vector<T, Width> loaded[batch]{};
+#pragma unroll
+    for (int i = 0; i < batch; ++i) {
+      if (me.has(first + i)) loaded[i] = Vector<T, Width>::load(x + me.offsets(first + i)[softmax_x]);
+    }
+#pragma unroll
+    for (int i = 0; i < batch; ++i) {
+      if (!me.has(first + i)) continue;
+      Floats<Width> values = loaded[i].unpack();
+#pragma unroll
+      for (int e = 0; e < Width; ++e) values[e] = softmax.apply(rows[e % Rows], values[e]);
+      blend.store(y + me.offsets(first + i)[softmax_y], values);
+    }
+  }
+}
+// [kernel]
+
+constexpr RowStrategy strategy = RowStrategy::one_block;
+
+Support applies(const SoftmaxForward& p, const Context& context) {
+  return RowPlan(softmax_rows(p), strategy, context.device).support;
+}
+
+void schedule(const SoftmaxForward& p, Schedule& steps) {
+  const RowProblem rows = softmax_rows(p);
+  const RowPlan plan(rows, strategy, steps.context.device);
+  steps.add(plan.microseconds, [&] {
+    with_vector_shape(plan, [&]<class T, int Width, int Rows>() {
+      launch_rows(plan, steps.context.stream, softmax_vectorised_kernel<T, Width, Rows>, OnlineSoftmax(p.algorithm),
+                  RowLayout<>(rows, plan), static_cast<const T*>(p.x.data), static_cast<T*>(p.y.data),
+                  VectorBlend(p.blend));
+    });
+  });
+}
+
+}  // namespace
+
+Rungs softmax_vectorised_rungs() { return {make_rung<SoftmaxForward>(info_of(strategy), applies, schedule)}; }
+
+}  // namespace tierdnn::tier2
