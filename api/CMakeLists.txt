@@ -1,4 +1,4 @@
-# The library itself: the entry points, the runtime and tier 0. It links no CUDA library.
+# The library itself: the entry points, the operations, the runtime and tier 0. It links no CUDA library.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${PROJECT_SOURCE_DIR}/tier0_cpu_reference/*.cpp)
 add_library(tierdnn SHARED ${sources})
 add_library(TierDNN::tierdnn ALIAS tierdnn)
@@ -8,6 +8,7 @@ target_link_libraries(tierdnn PRIVATE tierdnn_settings fmt::fmt-header-only Thre
 target_compile_options(tierdnn PRIVATE -fno-semantic-interposition $<$<CONFIG:Release>:-O2>)
 target_precompile_headers(tierdnn PRIVATE <algorithm> <functional> <vector> <fmt/format.h>)
 tierdnn_compile_together(tierdnn entry entry/*.cpp)
+tierdnn_compile_together(tierdnn operations operations/*.cpp)
 tierdnn_compile_together(tierdnn runtime runtime/*.cpp)
 tierdnn_export_only(tierdnn ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 tierdnn_sanitize(tierdnn)

@@ -1,6 +1,7 @@
 /// @file
 /// Tier 0: one definition for each operation.
 #include "api/contract/primitives.hpp"
+#include "api/contract/rung.hpp"
 
 namespace tierdnn::tier0 {
 

@@ -1,6 +1,7 @@
 /// @file
 /// Tier 1: one plain kernel for each operation.
 #include "api/contract/primitives.hpp"
+#include "api/contract/rung.hpp"
 #include "simt/device.hpp"
 
 namespace tierdnn::tier1 {

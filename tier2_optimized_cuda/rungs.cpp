@@ -1,6 +1,7 @@
 /// @file
 /// Tier 2: a ladder for each primitive. Whatever no rung here accepts falls to tier 1.
 #include "api/contract/primitives.hpp"
+#include "api/contract/rung.hpp"
 
 namespace tierdnn::tier2 {
 

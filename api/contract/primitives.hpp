@@ -1,8 +1,7 @@
 /// @file
-/// The one list of primitives. For each, every tier defines `Rungs <primitive>_rungs()`.
+/// The one list of primitives. For each, every tier defines `<primitive>_rungs()`, api/operations/ defines
+/// `<primitive>_operations()`, and tools/problems/ defines `<primitive>_lines()`.
 #pragma once
-
-#include "api/contract/rung.hpp"
 
 #define TIERDNN_FOR_EACH_PRIMITIVE(X) \
   X(activation)                       \

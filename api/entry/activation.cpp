@@ -10,30 +10,9 @@ Activation activation_of(cudnnActivationDescriptor_t activationDesc) {
   return f;
 }
 
-void describe_activation(ProblemLine& line, const Activation& f, const char* key) {
-  constexpr std::array names{"sigmoid", "relu", "tanh", "clipped", "elu", "identity", "swish"};
-  line.add(key, names[f.mode]).flag("propagate", f.propagate_nan);
-  if (f.coef != 0) line.add("coef", f.coef);
-}
-
 }  // namespace tierdnn
 
 using namespace tierdnn;
-
-namespace {
-
-bool suits_integers(const Activation& f) {
-  return f.mode == CUDNN_ACTIVATION_RELU || f.mode == CUDNN_ACTIVATION_CLIPPED_RELU ||
-         f.mode == CUDNN_ACTIVATION_IDENTITY;
-}
-
-template <class Problem>
-void describe(ProblemLine& line, const Problem& p) {
-  describe_activation(line.start("activation").add("x", p.x.shape), p.f);
-  line.flag("backward", std::is_same_v<Problem, ActivationBackward>).add(p.blend);
-}
-
-}  // namespace
 
 cudnnStatus_t cudnnCreateActivationDescriptor(cudnnActivationDescriptor_t* activationDesc) {
   return create(activationDesc);
@@ -83,10 +62,8 @@ cudnnStatus_t cudnnActivationForward(cudnnHandle_t handle, cudnnActivationDescri
                                      cudnnTensorDescriptor_t yDesc, void* y) {
   return entry([&] {
     ActivationForward p{activation_of(activationDesc), bind_any("x", xDesc, x), bind_any("y", yDesc, y)};
-    require_alike(p.x, {p.y});
-    require_support(!is_integer(p.x.type) || suits_integers(p.f), "integers take only ReLU, clipped ReLU and identity");
     p.blend = blend_of(alpha, beta, p.y.type);
-    dispatch(handle, {p, {reads(p.x), writes(p.y)}, describe});
+    dispatch(handle, p);
   });
 }
 // [entry]
@@ -98,8 +75,7 @@ cudnnStatus_t cudnnActivationBackward(cudnnHandle_t handle, cudnnActivationDescr
   return entry([&] {
     ActivationBackward p{activation_of(activationDesc), bind("x", xDesc, x), bind("y", yDesc, y),
                          bind("dy", dyDesc, dy), bind("dx", dxDesc, dx)};
-    require_alike(p.x, {p.y, p.dy, p.dx});
     p.blend = blend_of(alpha, beta, p.dx.type);
-    dispatch(handle, {p, {reads(p.x), reads(p.y), reads(p.dy), writes(p.dx)}, describe});
+    dispatch(handle, p);
   });
 }

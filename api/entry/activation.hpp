@@ -3,7 +3,8 @@
 #pragma once
 
 #include "api/contract/problems/activation.hpp"
-#include "api/entry/operation.hpp"
+#include "api/entry/tensor.hpp"
+#include "api/runtime/dispatch.hpp"
 
 struct cudnnActivationStruct : tierdnn::Descriptor<tierdnn::Activation> {
   double swish_beta = 1;
@@ -12,7 +13,5 @@ struct cudnnActivationStruct : tierdnn::Descriptor<tierdnn::Activation> {
 namespace tierdnn {
 
 Activation activation_of(cudnnActivationDescriptor_t activationDesc);
-
-void describe_activation(ProblemLine& line, const Activation& f, const char* key = "mode");
 
 }  // namespace tierdnn

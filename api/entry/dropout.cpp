@@ -27,16 +27,9 @@ cudnnDropoutStruct updated(cudnnDropoutDescriptor_t dropoutDesc, float rate, voi
 
 DropoutProblem problem_of(cudnnDropoutDescriptor_t dropoutDesc, const Tensor& from, const Tensor& to, void* reserve,
                           size_t reserveBytes) {
-  require_alike(from, {to});
   const std::int64_t bytes = mask_bytes(from.elements());
   require_room("reserve", reserveBytes, bytes);
   return {dropout_of(dropoutDesc), from, to, raw_bytes("reserve", bytes, reserve)};
-}
-
-template <class Problem>
-void describe_dropout(ProblemLine& line, const Problem& p) {
-  line.start("dropout").add("x", p.from.shape).add("rate", p.dropout.rate);
-  line.flag("backward", std::is_same_v<Problem, DropoutBackward>);
 }
 
 }  // namespace
@@ -92,10 +85,8 @@ cudnnStatus_t cudnnDropoutForward(cudnnHandle_t handle, cudnnDropoutDescriptor_t
                                   cudnnTensorDescriptor_t xDesc, const void* x, cudnnTensorDescriptor_t yDesc, void* y,
                                   void* reserve, size_t reserveBytes) {
   return entry([&] {
-    DropoutForward p{problem_of(dropoutDesc, bind("x", xDesc, x), bind("y", yDesc, y), reserve, reserveBytes)};
-    dispatch(handle, {p,
-                      {reads(p.from), writes(p.to), writes(p.reserve).plain(), writes(p.dropout.states).plain()},
-                      describe_dropout});
+    const DropoutForward p{problem_of(dropoutDesc, bind("x", xDesc, x), bind("y", yDesc, y), reserve, reserveBytes)};
+    dispatch(handle, p);
   });
 }
 
@@ -103,7 +94,8 @@ cudnnStatus_t cudnnDropoutBackward(cudnnHandle_t handle, cudnnDropoutDescriptor_
                                    cudnnTensorDescriptor_t dyDesc, const void* dy, cudnnTensorDescriptor_t dxDesc,
                                    void* dx, void* reserve, size_t reserveBytes) {
   return entry([&] {
-    DropoutBackward p{problem_of(dropoutDesc, bind("dy", dyDesc, dy), bind("dx", dxDesc, dx), reserve, reserveBytes)};
-    dispatch(handle, {p, {reads(p.from), writes(p.to), reads(p.reserve).plain()}, describe_dropout});
+    const DropoutBackward p{
+        problem_of(dropoutDesc, bind("dy", dyDesc, dy), bind("dx", dxDesc, dx), reserve, reserveBytes)};
+    dispatch(handle, p);
   });
 }

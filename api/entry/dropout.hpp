@@ -3,7 +3,8 @@
 #pragma once
 
 #include "api/contract/problems/dropout.hpp"
-#include "api/entry/operation.hpp"
+#include "api/entry/tensor.hpp"
+#include "api/runtime/dispatch.hpp"
 
 struct cudnnDropoutStruct : tierdnn::Descriptor<tierdnn::Dropout> {
   unsigned long long seed = 0;

@@ -1,10 +1,11 @@
 /// @file
 /// The descriptor and the entry points of LRN and divisive normalisation.
-#include "api/contract/problems/local_norm.hpp"
+#include "api/operations/local_norm.hpp"
 
 #include <cmath>
 
-#include "api/entry/operation.hpp"
+#include "api/entry/tensor.hpp"
+#include "api/runtime/dispatch.hpp"
 
 using namespace tierdnn;
 
@@ -23,19 +24,7 @@ LrnProblem lrn_of(cudnnLRNDescriptor_t normDesc, cudnnLRNMode_t mode, const Tens
 DivisiveNormProblem divisive_norm_of(cudnnLRNDescriptor_t normDesc, cudnnDivNormMode_t mode, const Tensor& x,
                                      const Tensor& means, const void* alpha, const void* beta) {
   require_enumerator(mode, CUDNN_DIVNORM_PRECOMPUTED_MEANS, "mode");
-  require(x.shape.rank >= 3 && x.shape.rank <= 5, "xDesc is {}, but must have 1 to 3 spatial axes", x.shape);
-  const LocalNorm& norm = settings_of(normDesc, "norm");
-  const Point window = to_point(last_axes({norm.n, norm.n, norm.n}, x.shape.rank - 2), 0, 1);
-  return {{norm, x.shape[0], x.shape[1], to_point(x.shape, 2, 1), window}, x, means, blend_of(alpha, beta, x.type)};
-}
-
-template <bool Backward, class Problem>
-void describe(ProblemLine& line, const Problem& p) {
-  constexpr bool divisive = std::is_base_of_v<DivisiveNormProblem, Problem>;
-  line.start(divisive ? "divisive_norm" : "lrn").add("x", p.x.shape);
-  line.add("n", p.norm.n).add("a", p.norm.a).add("b", p.norm.b).add("k", p.norm.k);
-  if constexpr (divisive) line.add("means", p.means.data != nullptr);
-  line.flag("backward", Backward).add(p.blend);
+  return {divisive_norm_over(settings_of(normDesc, "norm"), x), x, means, blend_of(alpha, beta, x.type)};
 }
 
 }  // namespace
@@ -70,9 +59,7 @@ cudnnStatus_t cudnnLRNCrossChannelForward(cudnnHandle_t handle, cudnnLRNDescript
                                           const void* beta, cudnnTensorDescriptor_t yDesc, void* y) {
   return entry([&] {
     LrnForward p{lrn_of(normDesc, mode, bind("x", xDesc, x), alpha, beta), bind("y", yDesc, y)};
-    require_alike(p.x, {p.y});
-    require_apart(p.y, {p.x});
-    dispatch(handle, {p, {reads(p.x), writes(p.y)}, describe<false>});
+    dispatch(handle, p);
   });
 }
 
@@ -84,9 +71,8 @@ cudnnStatus_t cudnnLRNCrossChannelBackward(cudnnHandle_t handle, cudnnLRNDescrip
   return entry([&] {
     LrnBackward p{lrn_of(normDesc, mode, bind("x", xDesc, x), alpha, beta), bind("dy", dyDesc, dy),
                   bind("dx", dxDesc, dx)};
-    require_alike(p.x, {bind("y", yDesc, y), p.dy, p.dx});
-    require_apart(p.dx, {p.x, p.dy});
-    dispatch(handle, {p, {reads(p.x), reads(p.dy), writes(p.dx)}, describe<true>});
+    require_alike(p.x, {bind("y", yDesc, y)});  // No tier reads y.
+    dispatch(handle, p);
   });
 }
 
@@ -99,9 +85,7 @@ cudnnStatus_t cudnnDivisiveNormalizationForward(cudnnHandle_t handle, cudnnLRNDe
     DivisiveNormForward p{
         divisive_norm_of(normDesc, mode, bind("x", xDesc, x), bind("means", xDesc, means), alpha, beta),
         bind("y", yDesc, y)};
-    require_alike(p.x, {p.y});
-    require_apart(p.y, {p.x});
-    dispatch(handle, {p, {reads(p.x), reads(p.means).plain().if_given(), writes(p.y)}, describe<false>});
+    dispatch(handle, p);
   });
 }
 
@@ -114,12 +98,6 @@ cudnnStatus_t cudnnDivisiveNormalizationBackward(cudnnHandle_t handle, cudnnLRND
     DivisiveNormBackward p{
         divisive_norm_of(normDesc, mode, bind("x", xDesc, x), bind("means", xDesc, means), alpha, beta),
         bind("dy", xDesc, dy), bind("dx", dxDesc, dx), bind("dmeans", dxDesc, dmeans)};
-    require_alike(p.x, {p.dx});
-    require_apart(p.dx, {p.x, p.means, p.dy});
-    require_apart(p.dmeans, {p.x, p.means, p.dy});
-    dispatch(handle, {p,
-                      {reads(p.x), reads(p.means).plain().if_given(), reads(p.dy).plain(), writes(p.dx),
-                       writes(p.dmeans).plain().if_given()},
-                      describe<true>});
+    dispatch(handle, p);
   });
 }

@@ -4,7 +4,8 @@
 
 #include <climits>
 
-#include "api/entry/operation.hpp"
+#include "api/entry/tensor.hpp"
+#include "api/runtime/dispatch.hpp"
 
 using namespace tierdnn;
 
@@ -22,9 +23,9 @@ namespace {
 
 ReduceTensor problem_of(cudnnReduceTensorDescriptor_t reduceDesc, const Tensor& a, const Tensor& c) {
   const ReductionSettings& settings = settings_of(reduceDesc, "reduce");
-  require_broadcast(c, a);
-  require_same_type(a, c);
-  return {{settings.op, settings.propagate_nan, c.elements(), a.elements() / c.elements()}, a, c};
+  const ReduceTensor p{{settings.op, settings.propagate_nan, c.elements(), a.elements() / c.elements()}, a, c};
+  require_valid(p);
+  return p;
 }
 
 std::size_t indices_bytes(cudnnReduceTensorDescriptor_t reduceDesc, const Reduction& reduction) {
@@ -33,12 +34,6 @@ std::size_t indices_bytes(cudnnReduceTensorDescriptor_t reduceDesc, const Reduct
   require_support(settings.indices_type == CUDNN_32BIT_INDICES, "indices must be of 32 bits");
   require_support(reduction.terms <= INT_MAX, "32-bit indices cannot count {} terms", reduction.terms);
   return reduction.outputs * sizeof(std::int32_t);
-}
-
-void describe(ProblemLine& line, const ReduceTensor& p) {
-  constexpr std::array names{"add", "mul", "min", "max", "amax", "avg", "norm1", "norm2", "mul_no_zeros"};
-  line.start("reduce").add("x", p.a.shape).add("to", p.c.shape).add("op", names[p.reduction.op]);
-  line.flag("indices", p.indices.data != nullptr).flag("propagate", p.reduction.propagate_nan).add(p.blend);
 }
 
 }  // namespace
@@ -104,12 +99,10 @@ cudnnStatus_t cudnnReduceTensor(cudnnHandle_t handle, cudnnReduceTensorDescripto
   return entry([&] {
     ReduceTensor p = problem_of(reduceDesc, bind("a", aDesc, A), bind("c", cDesc, C));
     p.blend = blend_of(alpha, beta, p.c.type);
-    std::vector operands{reads(p.a), writes(p.c)};
     if (const std::size_t needed = indices_bytes(reduceDesc, p.reduction); needed > 0) {
       require_room("indices", indicesBytes, needed);
       p.indices = packed("indices", CUDNN_DATA_INT32, p.c.shape, indices);
-      operands.push_back(writes(p.indices).plain());
     }
-    dispatch(handle, {p, operands, describe});
+    dispatch(handle, p);
   });
 }

@@ -1,8 +1,6 @@
 /// @file
 /// The entry points of the reshapes that cuDNN lacks.
-#include "api/contract/problems/reshape.hpp"
-
-#include <climits>
+#include "api/operations/reshape.hpp"
 
 #include "api/entry/tensor_operations.hpp"
 #include "api/include/tierdnn.h"
@@ -16,84 +14,20 @@ Point positive(const char* name, int h, int w) {
   return {1, h, w};
 }
 
-/// Half of an int's range, so that a tier may add two sizes.
-int checked_size(std::int64_t size, const char* what) {
-  require_support(size <= INT_MAX / 2, "{} would be {}, which is past the limit of 2^30", what, size);
-  return static_cast<int>(size);
-}
-
-Point image_size(const Tensor& x) {
-  require(x.shape.rank == 4, "{}Desc is {}, but must have rank 4", x.name, x.shape);
-  return {1, checked_size(x.shape[2], "the height"), checked_size(x.shape[3], "the width")};
-}
-
-/// From the start of the first of `count` boxes to the end of the last.
-Point extent(Point count, Point stride, Point box) {
-  return {1, checked_size((count.h - 1) * std::int64_t{stride.h} + box.h, "the height"),
-          checked_size((count.w - 1) * std::int64_t{stride.w} + box.w, "the width")};
-}
-
-/// Windows go on until one reaches the edge, but none starts beyond it.
-int windows_along(std::int64_t size, int window, int stride) {
-  const std::int64_t last_start = std::min(std::max<std::int64_t>(size - window, 0) + stride - 1, size - 1);
-  return static_cast<int>(last_start / stride + 1);
-}
-
-Tiling tiling_of(const Tensor& images, Point window, Point stride) {
-  const Point H = image_size(images);
-  const Point count{1, windows_along(H.h, window.h, stride.h), windows_along(H.w, window.w, stride.w)};
-  extent(count + 1, stride, window);
-  return {images.shape[0], images.shape[1], H, window, stride, count};
-}
-
-Shape windows_shape(const Tiling& t) { return {checked_size(t.N * volume(t.count), "the batch"), t.C, t.R.h, t.R.w}; }
-
-template <class Problem>
-void describe_tiling(ProblemLine& line, const Problem& p) {
-  line.start(Problem::operation).add("x", p.images.shape).add("r", p.tiling.R, 2).add("stride", p.tiling.stride, 2);
-  line.add(p.blend);
-}
-
 template <class Problem>
 void tile(cudnnHandle_t handle, int strideH, int strideW, const void* alpha, const void* beta, const Tensor& images,
           const Tensor& windows) {
   Problem p{{tiling_of(images, image_size(windows), positive("the stride", strideH, strideW)), images, windows,
              blend_of(alpha, beta, images.type)}};
-  require(windows.shape == windows_shape(p.tiling),
-          "{}Desc is {}, but with stride {}x{} the windows of {}Desc, {}, are {}", windows.name, windows.shape, strideH,
-          strideW, images.name, images.shape, windows_shape(p.tiling));
-  require_same_type(images, windows);
-  require_apart(windows, {images});
-  p.images.name = "images";  // A trace is the same for either of the two calls that lead here.
+  require_valid(p);          // A message has the caller's names,
+  p.images.name = "images";  // but a trace is the same for either of the two calls that lead here.
   p.windows.name = "windows";
-  constexpr bool cuts = std::is_same_v<Problem, SpaceToBatch>;
-  dispatch(handle, {p, {Operand{&p.images, !cuts}, Operand{&p.windows, cuts}}, describe_tiling});
+  dispatch(handle, p);
 }
 
-template <class Problem>
-void describe_resize(ProblemLine& line, const Problem& p) {
-  line.start("resize")
-      .add("x", Shape{p.resize.N, p.resize.C, p.resize.H.h, p.resize.H.w})
-      .add("to", p.resize.P, 2)
-      .add("mode", p.resize.bilinear ? "bilinear" : "nearest");
-  line.flag("backward", std::is_same_v<Problem, ResizeBackward>).add(p.blend);
-}
-
-template <class Problem>
-void resize(cudnnHandle_t handle, tierdnnResizeMode_t mode, const void* alpha, const void* beta, const Tensor& x,
-            const Tensor& y) {
+Resize resize_of(tierdnnResizeMode_t mode, const Tensor& x, const Tensor& y) {
   require_enumerator(mode, TIERDNN_RESIZE_BILINEAR, "mode");
-  const Resize sizes{x.shape[0], x.shape[1], image_size(x), image_size(y), mode == TIERDNN_RESIZE_BILINEAR};
-  const Blend blend = blend_of(alpha, beta, x.type);
-  require_same_images(x, y);
-  require_apart(y, {x});
-  if constexpr (std::is_same_v<Problem, ResizeForward>) {
-    Problem p{sizes, x, y, blend};
-    dispatch(handle, {p, {reads(p.x), writes(p.y)}, describe_resize});
-  } else {
-    Problem p{sizes, y, x, blend};
-    dispatch(handle, {p, {writes(p.dx), reads(p.dy)}, describe_resize});
-  }
+  return {x.shape[0], x.shape[1], image_size(x), image_size(y), mode == TIERDNN_RESIZE_BILINEAR};
 }
 
 Point spread_size(const Tensor& small, int strideH, int strideW) {
@@ -184,14 +118,23 @@ cudnnStatus_t tierdnnGetResizeOutputDim(cudnnTensorDescriptor_t xDesc, int heigh
 cudnnStatus_t tierdnnResizeForward(cudnnHandle_t handle, tierdnnResizeMode_t mode, const void* alpha,
                                    cudnnTensorDescriptor_t xDesc, const void* x, const void* beta,
                                    cudnnTensorDescriptor_t yDesc, void* y) {
-  return entry([&] { resize<ResizeForward>(handle, mode, alpha, beta, bind("x", xDesc, x), bind("y", yDesc, y)); });
+  return entry([&] {
+    ResizeForward p{.x = bind("x", xDesc, x), .y = bind("y", yDesc, y)};
+    p.resize = resize_of(mode, p.x, p.y);
+    p.blend = blend_of(alpha, beta, p.y.type);
+    dispatch(handle, p);
+  });
 }
 
 cudnnStatus_t tierdnnResizeBackward(cudnnHandle_t handle, tierdnnResizeMode_t mode, const void* alpha,
                                     cudnnTensorDescriptor_t dyDesc, const void* dy, const void* beta,
                                     cudnnTensorDescriptor_t dxDesc, void* dx) {
-  return entry(
-      [&] { resize<ResizeBackward>(handle, mode, alpha, beta, bind("dx", dxDesc, dx), bind("dy", dyDesc, dy)); });
+  return entry([&] {
+    ResizeBackward p{.dy = bind("dy", dyDesc, dy), .dx = bind("dx", dxDesc, dx)};
+    p.resize = resize_of(mode, p.dx, p.dy);
+    p.blend = blend_of(alpha, beta, p.dx.type);
+    dispatch(handle, p);
+  });
 }
 
 cudnnStatus_t tierdnnGetSpreadOutputDim(cudnnTensorDescriptor_t xDesc, int strideH, int strideW, int* n, int* c, int* h,

@@ -5,8 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "api/runtime/errors.hpp"
-#include "api/runtime/handle.hpp"
+#include "api/runtime/ladder.hpp"
 
 using namespace tierdnn;
 
@@ -23,11 +22,12 @@ cudnnStatus_t tierdnnRegisterRung(cudnnHandle_t handle, const tierdnnRung_t* run
     const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
     require(!name.empty() && std::ranges::all_of(name, is_plain),
             "rung->name is '{}', but must be letters, digits and underscores", name);
-    require(std::ranges::count(reference_rungs(), operation, &Rung::operation) > 0,
-            "rung->operation is '{}', which is none of those in `tierdnn list`", operation);
-    for (const tierdnnRung_t& other : state.all_rungs()) {
+    const Operation* served = find_operation(operation);
+    require(served != nullptr, "rung->operation is '{}', which is none of those in `tierdnn list`", operation);
+    for (const tierdnnRung_t& other : all_rungs(state)) {
       require(other.operation != operation || other.name != name, "{} already has a rung named {}", operation, name);
     }
-    state.registered.emplace_front(*rung, declines, run, user);
+    state.registered.emplace_front(*served, *rung, declines, run, user);
+    state.plans.clear();
   });
 }

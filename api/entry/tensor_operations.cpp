@@ -2,7 +2,7 @@
 /// The entry points for arithmetic on whole tensors.
 #include "api/entry/tensor_operations.hpp"
 
-#include "api/contract/problems/tensor_operations.hpp"
+#include "api/operations/tensor_operations.hpp"
 
 using namespace tierdnn;
 
@@ -10,61 +10,31 @@ struct cudnnOpTensorStruct : Descriptor<BinaryOperation> {
   cudnnDataType_t compute_type = CUDNN_DATA_FLOAT;
 };
 
-namespace {
-
-void describe(ProblemLine& line, const AddTensor& p) {
-  line.start("add").add("x", p.c.shape).add("a", p.a.shape).add(p.blend);
-}
-
-void describe_transform(ProblemLine& line, const TransformTensor& p) {
-  line.start("transform").add("x", p.y.shape).add(p.blend);
-  if (p.x.shape != p.y.shape) line.add("from", p.x.shape);
-}
-
-void describe_fill(ProblemLine& line, const SetTensor& p) {
-  line.start("fill").add("x", p.y.shape).add("value", p.value);
-}
-
-void describe_scale(ProblemLine& line, const ScaleTensor& p) {
-  line.start("scale").add("x", p.y.shape).add("alpha", p.alpha);
-}
-
-void describe(ProblemLine& line, const OpTensor& p) {
-  line.start("binary").add("x", p.c.shape).add("a", p.a.shape).add("b", p.b.shape);
-  line.add("op", std::array{"add", "mul", "min", "max", "sqrt", "not"}[p.f.op]).flag("propagate", p.f.propagate_nan);
-  line.add({p.f.alpha1, p.blend.beta}).add("alpha2", p.f.alpha2);
-}
-
-}  // namespace
-
 void tierdnn::transform(cudnnHandle_t handle, const void* alpha, const Tensor& x, const void* beta, const Tensor& y) {
-  require_broadcast(x, y);
   TransformTensor p{x, y, blend_of(alpha, beta, x.type)};
   p.x.name = "x";  // In a trace, whichever call led here.
   p.y.name = "y";
-  dispatch(handle, {p, {reads(p.x), writes(p.y)}, describe_transform});
+  dispatch(handle, p);
 }
 
 void tierdnn::fill(cudnnHandle_t handle, const Tensor& y, double value) {
   SetTensor p{y, value};
   p.y.name = "y";
-  dispatch(handle, {p, {writes(p.y)}, describe_fill});
+  dispatch(handle, p);
 }
 
 void tierdnn::scale(cudnnHandle_t handle, const Tensor& y, double alpha) {
   ScaleTensor p{y, alpha};
   p.y.name = "y";
-  dispatch(handle, {p, {writes(p.y)}, describe_scale});
+  dispatch(handle, p);
 }
 
 cudnnStatus_t cudnnAddTensor(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t aDesc, const void* A,
                              const void* beta, cudnnTensorDescriptor_t cDesc, void* C) {
   return entry([&] {
     AddTensor p{bind("a", aDesc, A), bind("c", cDesc, C)};
-    require_broadcast(p.a, p.c);
-    require_same_type(p.c, p.a);
     p.blend = blend_of(alpha, beta, p.c.type);
-    dispatch(handle, {p, {writes(p.c), reads(p.a)}, describe});
+    dispatch(handle, p);
   });
 }
 
@@ -118,15 +88,11 @@ cudnnStatus_t cudnnOpTensor(cudnnHandle_t handle, cudnnOpTensorDescriptor_t opDe
                             cudnnTensorDescriptor_t cDesc, void* C) {
   return entry([&] {
     OpTensor p{.f = settings_of(opDesc, "op"), .a = bind("a", aDesc, A), .c = bind("c", cDesc, C)};
-    const bool unary = p.f.op == CUDNN_OP_TENSOR_SQRT || p.f.op == CUDNN_OP_TENSOR_NOT;
+    const bool unary = is_unary(p.f);
     p.b = unary ? p.a : bind("b", bDesc, B);
-    for (const Tensor& input : {p.a, p.b}) {
-      require_broadcast(input, p.c);
-      require_same_type(p.c, input);
-    }
     p.f.alpha1 = scalar_of(alpha1, p.c.type, "alpha1");
     p.f.alpha2 = unary ? 1 : scalar_of(alpha2, p.c.type, "alpha2");
     p.blend.beta = scalar_of(beta, p.c.type, "beta");
-    dispatch(handle, {p, {writes(p.c), reads(p.a), unary ? reads(p.b).plain() : reads(p.b)}, describe});
+    dispatch(handle, p);
   });
 }

@@ -2,7 +2,8 @@
 /// The operations on whole tensors that other entry points are made of too.
 #pragma once
 
-#include "api/entry/operation.hpp"
+#include "api/entry/tensor.hpp"
+#include "api/runtime/dispatch.hpp"
 
 namespace tierdnn {
 

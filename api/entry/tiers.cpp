@@ -1,7 +1,6 @@
 /// @file
 /// tierdnn.h: choosing the tier, the device and the rung.
-#include "api/runtime/errors.hpp"
-#include "api/runtime/handle.hpp"
+#include "api/runtime/ladder.hpp"
 
 using namespace tierdnn;
 
@@ -43,7 +42,7 @@ cudnnStatus_t tierdnnListRungs(cudnnHandle_t handle, int capacity, int* count, t
   return entry([&] {
     REQUIRE_NON_NULL(count);
     require(rungs != nullptr || capacity <= 0, "rungs is null, but capacity is {}", capacity);
-    const std::vector<tierdnnRung_t> all = handle_of(handle).all_rungs();
+    const std::vector<tierdnnRung_t> all = all_rungs(handle_of(handle));
     *count = static_cast<int>(all.size());
     std::copy_n(all.begin(), std::clamp(capacity, 0, *count), rungs);
   });
@@ -52,9 +51,9 @@ cudnnStatus_t tierdnnListRungs(cudnnHandle_t handle, int capacity, int* count, t
 cudnnStatus_t tierdnnSetRung(cudnnHandle_t handle, const char* name) {
   return entry([&] {
     if (name == nullptr) {
-      handle_of(handle).release_rung();
+      handle_of(handle).forced_rung.clear();
     } else {
-      handle_of(handle).force_rung(name, "name");
+      force_rung(handle_of(handle), name, "name");
     }
   });
 }
@@ -62,18 +61,33 @@ cudnnStatus_t tierdnnSetRung(cudnnHandle_t handle, const char* name) {
 cudnnStatus_t tierdnnGetLastRung(cudnnHandle_t handle, const char** name) {
   return entry([&] {
     REQUIRE_NON_NULL(name);
-    const Rung* rung = handle_of(handle).last_choice.rung;
-    *name = rung ? rung->info.name : nullptr;
+    const Plan* plan = handle_of(handle).last_plan.get();
+    *name = plan ? plan->rung->info.name : nullptr;
   });
 }
 
 cudnnStatus_t tierdnnGetDeclineReason(cudnnHandle_t handle, const char* name, const char** reason) {
   return entry([&] {
-    const Choice& choice = handle_of(handle).last_choice;
+    const Plan* plan = handle_of(handle).last_plan.get();
     REQUIRE_NON_NULL(name, reason);
     *reason = nullptr;
-    for (const Choice::Declined& declined : choice.declined) {
+    if (plan == nullptr) return;
+    for (const Plan::Declined& declined : plan->declined) {
       if (std::string_view(name) == declined.rung->info.name) *reason = declined.reason;
     }
+  });
+}
+
+cudnnStatus_t tierdnnSetDryRun(cudnnHandle_t handle, int on) {
+  return entry([&] { handle_of(handle).dry_run = on != 0; });
+}
+
+cudnnStatus_t tierdnnGetLastEstimate(cudnnHandle_t handle, double* seconds, size_t* workspaceBytes) {
+  return entry([&] {
+    const Plan* plan = handle_of(handle).last_plan.get();
+    REQUIRE_NON_NULL(seconds, workspaceBytes);
+    require(plan != nullptr, "the handle has had no operation yet");
+    *seconds = plan->cost / 1e6;
+    *workspaceBytes = plan->workspace_bytes;
   });
 }

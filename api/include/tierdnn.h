@@ -6,6 +6,8 @@
 #define TIERDNN_TIERDNN_H
 
 #include "cudnn.h"
+#include "tierdnn/convolution_extensions.h"
+#include "tierdnn/matmul.h"
 #include "tierdnn/reshape.h"
 
 #ifdef __cplusplus
@@ -53,6 +55,15 @@ cudnnStatus_t tierdnnGetLastRung(cudnnHandle_t handle, const char** name);
 
 /** Gives the reason why the rung `name` declined the last operation, or null if it ran or was not asked. */
 cudnnStatus_t tierdnnGetDeclineReason(cudnnHandle_t handle, const char* name, const char** reason);
+
+/**
+ * While this is on, each operation is validated and its rung is chosen as it would be on an H100, but nothing runs and
+ * no tensor is touched. Queries answer for an H100 too. It needs no GPU.
+ */
+cudnnStatus_t tierdnnSetDryRun(cudnnHandle_t handle, int on);
+
+/** Gives the last operation's workspace, and the time that its rung's model expects: infinity if it has no model. */
+cudnnStatus_t tierdnnGetLastEstimate(cudnnHandle_t handle, double* seconds, size_t* workspaceBytes);
 
 /** Allocates where the handle's tier computes, so that calls need no staging: on the GPU, or else on the host. */
 cudnnStatus_t tierdnnMalloc(cudnnHandle_t handle, void** memory, size_t bytes);

@@ -1,27 +1,30 @@
 /// @file
-/// From a validated call to the rung that runs it.
+/// cuDNN's classic calls and queries, in terms of plans.
 #pragma once
 
-#include <cstdint>
-
-#include "api/runtime/call.hpp"
 #include "api/runtime/handle.hpp"
 
 namespace tierdnn {
 
-/// For a size query, where the caller will provide whatever is asked for.
-inline constexpr std::size_t unlimited = SIZE_MAX;
+/// Plans the problem, unless the handle has a plan for it, and executes that.
+void dispatch(cudnnHandle_t handle, const AnyProblem& problem, Workspace workspace = {},
+              std::optional<int> algorithm = {});
 
-/// The estimate of a rung that applies. One that gives none comes last.
-double estimated_cost(const Rung& rung, const Call& call, const Context& context);
+/// Refuses pointers that no tier could use.
+void check_memory(const AnyProblem& problem);
 
-/// The best rung that applies and whose workspace fits. There always is one, since tiers 0 and 1 never decline.
-Choice choose(Handle& handle, const Call& call, std::size_t workspace_limit);
+/// What is left of a workspace from its first multiple of 16 bytes on.
+Workspace aligned_part(Workspace workspace);
 
-/// Refuses pointers that no tier could use. Returns the aligned part of the workspace.
-Workspace check_memory(const Call& call);
+/// What a call with this algorithm would use, whether or not its own family applies.
+std::shared_ptr<const Plan> plan_for_query(Handle& handle, const AnyProblem& problem, std::optional<int> algorithm,
+                                           std::size_t workspace_limit);
 
-/// Checks the memory, chooses, stages, runs, traces and verifies.
-void dispatch(cudnnHandle_t handle, const Call& call);
+/// Rounded up to 256 bytes, since programs slice one workspace at multiples of the size that we report.
+std::size_t reported_workspace(const Plan& plan);
+
+inline std::size_t workspace_for(Handle& handle, const AnyProblem& problem, std::optional<int> algorithm = {}) {
+  return reported_workspace(*plan_for_query(handle, problem, algorithm, unlimited));
+}
 
 }  // namespace tierdnn

@@ -10,6 +10,9 @@ namespace tierdnn {
 /// Loads the device's module from beside the library, where it then stays for good. Refuses if it cannot.
 const Module& load_module(tierdnnDevice_t device);
 
+/// The student edition leaves them out, since they would answer the labs.
+inline bool has_kernels(const Module& module) { return !module.tier1.empty(); }
+
 /// Tier 0, which is part of the library itself.
 const Rungs& reference_rungs();
 

@@ -6,31 +6,28 @@
 
 #include "api/contract/rung.hpp"
 #include "api/include/tierdnn/rungs.h"
-#include "api/runtime/call.hpp"
+#include "api/operations/common/any_problem.hpp"
 
 namespace tierdnn {
 
-class RegisteredRung {
+/// An ordinary rung, whose two functions hand the problem to the program's callbacks. It owns its strings.
+class RegisteredRung : public Rung {
  public:
-  RegisteredRung(const tierdnnRung_t& about, tierdnnRungCallback_t declines, tierdnnRungCallback_t run, void* user);
+  /// Only a registered rung stands in for whichever algorithm a call names.
+  static constexpr int any_algorithm = -1;
+
+  RegisteredRung(const Operation& served, const tierdnnRung_t& about, tierdnnRungCallback_t declines,
+                 tierdnnRungCallback_t work, void* user);
   RegisteredRung(const RegisteredRung&) = delete;
   RegisteredRung& operator=(const RegisteredRung&) = delete;
 
-  tierdnnRung_t about() const { return {operation_.c_str(), name_.c_str(), tier_, idea_.c_str()}; }
-  /// Stands for it in a Choice. Only the names in it are of use, since the callbacks need the whole call.
-  const Rung& record() const { return record_; }
-
-  const char* reason_to_decline(const Call& call, simt::Stream stream) const;
-  void run(const Call& call, simt::Stream stream) const;
+  int tier() const { return tier_; }
 
  private:
-  const char* call_back(tierdnnRungCallback_t callback, const Call& call, simt::Stream stream) const;
-
-  std::string operation_, name_, idea_;
+  std::string name_, idea_;
   int tier_;
-  Rung record_;
-  tierdnnRungCallback_t declines_, run_;
-  void* user_;
 };
+
+inline bool is_registered(const Rung& rung) { return rung.info.algorithm == RegisteredRung::any_algorithm; }
 
 }  // namespace tierdnn

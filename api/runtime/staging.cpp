@@ -68,8 +68,9 @@ std::vector<Overlap> overlaps_among(std::vector<Operand> operands) {
   return overlaps;
 }
 
-Staging::Staging(Handle& handle, const std::vector<Operand>& operands, Workspace workspace)
+Staging::Staging(Handle& handle, AnyProblem& problem, Workspace workspace)
     : handle_(handle), workspace_(workspace.data) {
+  const std::vector<Operand>& operands = problem.operands();
   if (handle.gpu() == nullptr) {
     require_host_memory(handle, operands, workspace);
     return;

@@ -4,7 +4,6 @@
 
 #include <vector>
 
-#include "api/runtime/call.hpp"
 #include "api/runtime/handle.hpp"
 
 namespace tierdnn {
@@ -28,7 +27,7 @@ std::vector<Overlap> overlaps_among(std::vector<Operand> operands);
 class Staging {
  public:
   /// Points each misplaced operand at a copy where the tier computes. Operands that overlap share one copy.
-  Staging(Handle& handle, const std::vector<Operand>& operands, Workspace workspace);
+  Staging(Handle& handle, AnyProblem& problem, Workspace workspace);
 
   void* workspace() const { return workspace_; }
 

@@ -10,7 +10,6 @@
 #endif
 
 #include "api/runtime/errors.hpp"
-#include "api/runtime/problem_line.hpp"
 #include "api/runtime/summary.hpp"
 
 namespace tierdnn {
@@ -34,15 +33,14 @@ const char* place_of(Handle& handle) {
   return handle.tier() == 0 ? "cpu" : "emulated";
 }
 
-std::string trace_line(Handle& handle, const Call& call, const Choice& choice, const std::string& problem,
-                       std::optional<double> seconds) {
-  std::string line =
-      fmt::format("{} | tier {} {} | {} | {}", problem, handle.tier(), place_of(handle), choice.rung->info.name,
-                  seconds ? fmt::format("{:.1f} us", 1e6 * *seconds) : "captured");
-  if (handle.tier() == 2 && call.algorithm && call.algorithm != choice.rung->info.algorithm) {
-    line += fmt::format(" | in place of algorithm {}", *call.algorithm);
+std::string trace_line(Handle& handle, const Plan& plan, const std::string& problem, std::optional<double> seconds) {
+  std::string line = fmt::format("{} | tier {} {} | {} | {}", problem, handle.tier(), place_of(handle),
+                                 plan.rung->info.name, seconds ? fmt::format("{:.1f} us", 1e6 * *seconds) : "captured");
+  const std::optional<int> algorithm = plan.request.algorithm;
+  if (handle.tier() == 2 && algorithm && algorithm != plan.rung->info.algorithm && !is_registered(*plan.rung)) {
+    line += fmt::format(" | in place of algorithm {}", *algorithm);
   }
-  for (const auto& [rung, reason] : choice.declined) {
+  for (const auto& [rung, reason] : plan.declined) {
     line += fmt::format(" | {} declined: {}", rung->info.name, reason);
   }
   return line;
@@ -50,24 +48,24 @@ std::string trace_line(Handle& handle, const Call& call, const Choice& choice, c
 
 }  // namespace
 
-void run_and_trace(Handle& handle, const Call& call, const Choice& choice, const std::function<void()>& run) {
-  [[maybe_unused]] const ProfilerRange operation(call.operation.data()), rung(choice.rung->info.name);
+void run_and_trace(Handle& handle, const Plan& plan, const AnyProblem& problem, const std::function<void()>& run) {
+  [[maybe_unused]] const ProfilerRange operation(problem.operation().name.data()), rung(plan.rung->info.name);
   Summary* summary = Summary::get();
-  if (summary == nullptr && handle.trace() == nullptr) return run();
+  if (summary == nullptr && handle.trace == nullptr) return run();
 
-  const std::string problem = ProblemLine::of(call);
-  const std::string summarised = fmt::format(FMT_COMPILE("{}\t{}\t{}\t{}\t{}"), call.operation, handle.tier(),
-                                             place_of(handle), choice.rung->info.name, problem);
+  const std::string line = problem.line().text();
+  const std::string summarised = fmt::format(FMT_COMPILE("{}\t{}\t{}\t{}\t{}"), problem.operation().name, handle.tier(),
+                                             place_of(handle), plan.rung->info.name, line);
   const bool sampled = summary && summary->count(summarised);
 
   std::optional<double> seconds;
-  if ((sampled || handle.trace()) && !handle.device().capturing(handle.stream)) {
+  if ((sampled || handle.trace) && !handle.device().capturing(handle.stream)) {
     seconds = handle.device().seconds_for(handle.stream, run);
   } else {
     run();
   }
   if (sampled) summary->write(summarised, seconds);
-  if (handle.trace()) write_line(handle.trace(), "the trace", trace_line(handle, call, choice, problem, seconds));
+  if (handle.trace) write_line(handle.trace.get(), "the trace", trace_line(handle, plan, line, seconds));
 }
 
 void write_line(std::FILE* file, const char* name, const std::string& line) {

@@ -3,7 +3,6 @@
 /// still pass us pointers from it, which the CPU would crash on.
 #pragma once
 
-#include "api/runtime/call.hpp"
 #include "api/runtime/handle.hpp"
 
 namespace tierdnn {

@@ -12,19 +12,18 @@ struct Candidate {
   int algorithm;
   const Rung* rung;  ///< Null if no rung of this family can run.
   std::size_t workspace_bytes = 0;
+  double cost = 0;
   float milliseconds = -1;
 };
 
-/// What `call.algorithm` would use, whether or not its own family applies. Rounded up to 256 bytes.
-std::size_t workspace_for(Handle& handle, const Call& call);
-
 /// One candidate for each algorithm below `count`: first those that can run, cheapest first.
-std::vector<Candidate> rank_by_preference(Handle& handle, Call call, int count, std::size_t workspace_limit);
+std::vector<Candidate> rank_by_preference(Handle& handle, const AnyProblem& problem, int count,
+                                          std::size_t workspace_limit);
 
-/// The same by time, on the call's own memory.
-std::vector<Candidate> rank_by_time(Handle& handle, const Call& call, int count);
+/// The same by time, on the problem's own memory.
+std::vector<Candidate> rank_by_time(Handle& handle, AnyProblem problem, int count, Workspace workspace);
 
-/// The same for a call without data, on memory that lasts only for this.
-std::vector<Candidate> rank_by_time_on_new_memory(Handle& handle, Call call, int count);
+/// The same for a problem without data, on memory that lasts only for this.
+std::vector<Candidate> rank_by_time_on_new_memory(Handle& handle, const AnyProblem& problem, int count);
 
 }  // namespace tierdnn

@@ -1,33 +1,38 @@
 /// @file
-/// The entry points that compute: the three passes, the fused pass, the bias gradient and im2col.
+/// The entry points that compute: the three passes, the bias gradient and im2col.
 #include "api/entry/convolution/passes.hpp"
-
-#include "api/entry/activation.hpp"
 
 using namespace tierdnn;
 
+AnyProblem tierdnn::problem_of(Pass pass, const ConvolutionArguments& given, Blend blend) {
+  if (pass == Pass::backward_data) {
+    const Tensor dx = bind("dx", given.xDesc, given.x), w = bind("w", given.wDesc, given.w),
+                 dy = bind("dy", given.yDesc, given.y);
+    return ConvolutionBackwardData{convolution_of(given.convDesc, dx, w), w, dy, dx, blend};
+  }
+  if (pass == Pass::backward_filter) {
+    const Tensor x = bind("x", given.xDesc, given.x), dw = bind("dw", given.wDesc, given.w),
+                 dy = bind("dy", given.yDesc, given.y);
+    return ConvolutionBackwardFilter{convolution_of(given.convDesc, x, dw), x, dy, dw, blend};
+  }
+  const Tensor x = bind_any("x", given.xDesc, given.x);
+  if (is_integer(x.type)) {
+    const Tensor w = bind_any("w", given.wDesc, given.w), y = bind_any("y", given.yDesc, given.y);
+    return IntegerConvolution{convolution_of(given.convDesc, x, w), x, w, y, blend};
+  }
+  const Tensor w = bind("w", given.wDesc, given.w), y = bind("y", given.yDesc, given.y);
+  return ConvolutionForward{convolution_of(given.convDesc, x, w), x, w, y, blend};
+}
+
 namespace {
 
-template <class Problem>
-void run_pass(cudnnHandle_t handle, const ConvolutionArguments& given, const void* alpha, const void* beta, int algo,
-              Workspace workspace) {
-  with_problem<Problem>(given, [&](auto& p) {
-    p.blend = blend_of(alpha, beta, Pass<Problem>::image(p).type);
-    dispatch(handle, call_for(p, algo, workspace));
-  });
+void run_pass(Pass pass, cudnnHandle_t handle, const ConvolutionArguments& given, const void* alpha, const void* beta,
+              int algo, Workspace workspace) {
+  const cudnnDataType_t type = settings_of(given.yDesc, pass == Pass::forward ? "y" : "dy").type;
+  const AnyProblem problem = problem_of(pass, given, blend_of(alpha, beta, type));
+  require_enumerator(algo, algorithm_count(pass) - 1, "algo");
+  dispatch(handle, problem, workspace, algo);
 }
-
-void describe(ProblemLine& line, const FusedConvolution& p) {
-  describe_convolution(line.start("conv_fused"), p.conv, p.x);
-  describe_activation(line.add(Blend{p.epilogue.alpha}).add("residual", p.epilogue.steps[0].scale),
-                      p.epilogue.steps[2].f);
-}
-
-void describe(ProblemLine& line, const ConvolutionBackwardBias& p) {
-  line.start("conv_backward_bias").add("x", p.dy.shape).add(p.blend);
-}
-
-void describe(ProblemLine& line, const Im2Col& p) { describe_convolution(line.start("im2col"), p.conv, p.x); }
 
 }  // namespace
 
@@ -37,36 +42,8 @@ cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha, c
                                       void* workspace, size_t workspaceBytes, const void* beta,
                                       cudnnTensorDescriptor_t yDesc, void* y) {
   return entry([&] {
-    run_pass<ConvolutionForward>(handle, {convDesc, xDesc, wDesc, yDesc, x, w, y}, alpha, beta, algo,
-                                 {workspace, workspaceBytes});
-  });
-}
-
-cudnnStatus_t cudnnConvolutionBiasActivationForward(
-    cudnnHandle_t handle, const void* alpha1, cudnnTensorDescriptor_t xDesc, const void* x,
-    cudnnFilterDescriptor_t wDesc, const void* w, cudnnConvolutionDescriptor_t convDesc, cudnnConvolutionFwdAlgo_t algo,
-    void* workspace, size_t workspaceBytes, const void* alpha2, cudnnTensorDescriptor_t zDesc, const void* z,
-    cudnnTensorDescriptor_t biasDesc, const void* bias, cudnnActivationDescriptor_t activationDesc,
-    cudnnTensorDescriptor_t yDesc, void* y) {
-  return entry([&] {
-    FusedConvolution p = validate<FusedConvolution>({convDesc, xDesc, wDesc, yDesc, x, w, y});
-    p.epilogue.append({Pointwise::Kind::add, bind("z", zDesc, z)});
-    p.epilogue.append({Pointwise::Kind::add, bind("bias", biasDesc, bias)});
-    p.epilogue.append({.kind = Pointwise::Kind::activation, .f = activation_of(activationDesc)});
-    Pointwise& residual = p.epilogue.steps[0];
-    Tensor& offsets = p.epilogue.steps[1].operand;
-    require_alike(p.y, {residual.operand});
-    require_per_channel(offsets, p.y);
-    require_same_type(p.y, offsets);
-    require_enumerator(algo, CUDNN_CONVOLUTION_FWD_ALGO_COUNT - 1, "algo");
-    p.epilogue.alpha = scalar_of(alpha1, p.y.type, "alpha1");
-    residual.scale = scalar_of(alpha2, p.y.type, "alpha2");
-
-    const Operand reads_z = residual.scale == 0 ? reads(residual.operand).if_given() : reads(residual.operand);
-    Call call(p, {reads(p.x), reads(p.w), reads_z, reads(offsets), writes(p.y)}, describe);
-    call.algorithm = algo;
-    call.workspace = {workspace, workspaceBytes};
-    dispatch(handle, call);
+    run_pass(Pass::forward, handle, {convDesc, xDesc, wDesc, yDesc, x, w, y}, alpha, beta, algo,
+             {workspace, workspaceBytes});
   });
 }
 
@@ -76,8 +53,8 @@ cudnnStatus_t cudnnConvolutionBackwardData(cudnnHandle_t handle, const void* alp
                                            void* workspace, size_t workspaceBytes, const void* beta,
                                            cudnnTensorDescriptor_t dxDesc, void* dx) {
   return entry([&] {
-    run_pass<ConvolutionBackwardData>(handle, {convDesc, dxDesc, wDesc, dyDesc, dx, w, dy}, alpha, beta, algo,
-                                      {workspace, workspaceBytes});
+    run_pass(Pass::backward_data, handle, {convDesc, dxDesc, wDesc, dyDesc, dx, w, dy}, alpha, beta, algo,
+             {workspace, workspaceBytes});
   });
 }
 
@@ -88,8 +65,8 @@ cudnnStatus_t cudnnConvolutionBackwardFilter(cudnnHandle_t handle, const void* a
                                              size_t workspaceBytes, const void* beta, cudnnFilterDescriptor_t dwDesc,
                                              void* dw) {
   return entry([&] {
-    run_pass<ConvolutionBackwardFilter>(handle, {convDesc, xDesc, dwDesc, dyDesc, x, dw, dy}, alpha, beta, algo,
-                                        {workspace, workspaceBytes});
+    run_pass(Pass::backward_filter, handle, {convDesc, xDesc, dwDesc, dyDesc, x, dw, dy}, alpha, beta, algo,
+             {workspace, workspaceBytes});
   });
 }
 
@@ -97,11 +74,9 @@ cudnnStatus_t cudnnConvolutionBackwardBias(cudnnHandle_t handle, const void* alp
                                            const void* dy, const void* beta, cudnnTensorDescriptor_t dbDesc, void* db) {
   return entry([&] {
     ConvolutionBackwardBias p{.dy = bind("dy", dyDesc, dy), .db = bind("db", dbDesc, db)};
-    require_per_channel(p.db, p.dy);
-    require_same_type(p.dy, p.db);
     p.planes = planes_of(p.dy.shape);
     p.blend = blend_of(alpha, beta, p.db.type);
-    dispatch(handle, {p, {reads(p.dy), writes(p.db)}, describe});
+    dispatch(handle, p);
   });
 }
 
@@ -113,6 +88,6 @@ cudnnStatus_t cudnnIm2Col(cudnnHandle_t handle, cudnnTensorDescriptor_t xDesc, c
     const Shape shape{conv.C, conv.R.d, conv.R.h, conv.R.w, conv.N, conv.P.d, conv.P.h, conv.P.w};
     require_countable(shape, "the matrix");
     p.columns = packed("columns", p.x.type, shape, columns);
-    dispatch(handle, {p, {reads(p.x), writes(p.columns).plain()}, describe});
+    dispatch(handle, p);
   });
 }

@@ -9,22 +9,20 @@ namespace {
 
 enum class Ranking { by_preference, by_time, by_time_on_new_memory };
 
-template <class Problem, class Result>
-void list(Ranking ranking, cudnnHandle_t handle, const ConvolutionArguments& given, int capacity, int* count,
+template <class Result>
+void list(Pass pass, Ranking ranking, cudnnHandle_t handle, const ConvolutionArguments& given, int capacity, int* count,
           Result* results, Workspace workspace = {}) {
   REQUIRE_NON_NULL(handle, results);
   require(capacity >= 1, "the requested count is {}, but must be at least 1", capacity);
-  constexpr int algorithms = Pass<Problem>::algorithms;
+  const int algorithms = algorithm_count(pass);
 
+  const AnyProblem problem = problem_of(pass, given);
   std::vector<Candidate> ranked;
-  with_problem<Problem>(given, [&](auto& p) {
-    const Call call = call_for(p, 0, workspace);
-    switch (ranking) {
-      case Ranking::by_preference: ranked = rank_by_preference(*handle, call, algorithms, unlimited); break;
-      case Ranking::by_time: ranked = rank_by_time(*handle, call, algorithms); break;
-      case Ranking::by_time_on_new_memory: ranked = rank_by_time_on_new_memory(*handle, call, algorithms); break;
-    }
-  });
+  switch (ranking) {
+    case Ranking::by_preference: ranked = rank_by_preference(*handle, problem, algorithms, unlimited); break;
+    case Ranking::by_time: ranked = rank_by_time(*handle, problem, algorithms, workspace); break;
+    case Ranking::by_time_on_new_memory: ranked = rank_by_time_on_new_memory(*handle, problem, algorithms); break;
+  }
 
   ranked.resize(std::min(capacity, algorithms));
   if (count != nullptr) *count = static_cast<int>(ranked.size());
@@ -39,22 +37,22 @@ void list(Ranking ranking, cudnnHandle_t handle, const ConvolutionArguments& giv
   });
 }
 
-template <class Problem>
-void size_workspace(cudnnHandle_t handle, const ConvolutionArguments& given, int algo, size_t* bytes) {
+void size_workspace(Pass pass, cudnnHandle_t handle, const ConvolutionArguments& given, int algo, size_t* bytes) {
   REQUIRE_NON_NULL(handle, bytes);
-  with_problem<Problem>(given, [&](auto& p) { *bytes = workspace_for(*handle, call_for(p, algo)); });
+  const AnyProblem problem = problem_of(pass, given);
+  require_enumerator(algo, algorithm_count(pass) - 1, "algo");
+  *bytes = workspace_for(*handle, problem, algo);
 }
 
-template <class Problem>
-void count_algorithms(cudnnHandle_t handle, int* count) {
+void count_algorithms(Pass pass, cudnnHandle_t handle, int* count) {
   REQUIRE_NON_NULL(handle, count);
-  *count = Pass<Problem>::algorithms;
+  *count = algorithm_count(pass);
 }
 
 }  // namespace
 
 cudnnStatus_t cudnnGetConvolutionForwardAlgorithmMaxCount(cudnnHandle_t handle, int* count) {
-  return entry([&] { count_algorithms<ConvolutionForward>(handle, count); });
+  return entry([&] { count_algorithms(Pass::forward, handle, count); });
 }
 
 cudnnStatus_t cudnnGetConvolutionForwardAlgorithm_v7(cudnnHandle_t handle, cudnnTensorDescriptor_t xDesc,
@@ -63,7 +61,7 @@ cudnnStatus_t cudnnGetConvolutionForwardAlgorithm_v7(cudnnHandle_t handle, cudnn
                                                      cudnnTensorDescriptor_t yDesc, int capacity, int* count,
                                                      cudnnConvolutionFwdAlgoPerf_t* results) {
   return entry([&] {
-    list<ConvolutionForward>(Ranking::by_preference, handle, {convDesc, xDesc, wDesc, yDesc}, capacity, count, results);
+    list(Pass::forward, Ranking::by_preference, handle, {convDesc, xDesc, wDesc, yDesc}, capacity, count, results);
   });
 }
 
@@ -72,8 +70,8 @@ cudnnStatus_t cudnnFindConvolutionForwardAlgorithm(cudnnHandle_t handle, cudnnTe
                                                    cudnnTensorDescriptor_t yDesc, int capacity, int* count,
                                                    cudnnConvolutionFwdAlgoPerf_t* results) {
   return entry([&] {
-    list<ConvolutionForward>(Ranking::by_time_on_new_memory, handle, {convDesc, xDesc, wDesc, yDesc}, capacity, count,
-                             results);
+    list(Pass::forward, Ranking::by_time_on_new_memory, handle, {convDesc, xDesc, wDesc, yDesc}, capacity, count,
+         results);
   });
 }
 
@@ -84,8 +82,8 @@ cudnnStatus_t cudnnFindConvolutionForwardAlgorithmEx(cudnnHandle_t handle, cudnn
                                                      cudnnConvolutionFwdAlgoPerf_t* results, void* workspace,
                                                      size_t workspaceBytes) {
   return entry([&] {
-    list<ConvolutionForward>(Ranking::by_time, handle, {convDesc, xDesc, wDesc, yDesc, x, w, y}, capacity, count,
-                             results, {workspace, workspaceBytes});
+    list(Pass::forward, Ranking::by_time, handle, {convDesc, xDesc, wDesc, yDesc, x, w, y}, capacity, count, results,
+         {workspace, workspaceBytes});
   });
 }
 
@@ -94,11 +92,11 @@ cudnnStatus_t cudnnGetConvolutionForwardWorkspaceSize(cudnnHandle_t handle, cudn
                                                       cudnnConvolutionDescriptor_t convDesc,
                                                       cudnnTensorDescriptor_t yDesc, cudnnConvolutionFwdAlgo_t algo,
                                                       size_t* bytes) {
-  return entry([&] { size_workspace<ConvolutionForward>(handle, {convDesc, xDesc, wDesc, yDesc}, algo, bytes); });
+  return entry([&] { size_workspace(Pass::forward, handle, {convDesc, xDesc, wDesc, yDesc}, algo, bytes); });
 }
 
 cudnnStatus_t cudnnGetConvolutionBackwardDataAlgorithmMaxCount(cudnnHandle_t handle, int* count) {
-  return entry([&] { count_algorithms<ConvolutionBackwardData>(handle, count); });
+  return entry([&] { count_algorithms(Pass::backward_data, handle, count); });
 }
 
 cudnnStatus_t cudnnGetConvolutionBackwardDataAlgorithm_v7(cudnnHandle_t handle, cudnnFilterDescriptor_t wDesc,
@@ -107,8 +105,8 @@ cudnnStatus_t cudnnGetConvolutionBackwardDataAlgorithm_v7(cudnnHandle_t handle, 
                                                           cudnnTensorDescriptor_t dxDesc, int capacity, int* count,
                                                           cudnnConvolutionBwdDataAlgoPerf_t* results) {
   return entry([&] {
-    list<ConvolutionBackwardData>(Ranking::by_preference, handle, {convDesc, dxDesc, wDesc, dyDesc}, capacity, count,
-                                  results);
+    list(Pass::backward_data, Ranking::by_preference, handle, {convDesc, dxDesc, wDesc, dyDesc}, capacity, count,
+         results);
   });
 }
 
@@ -118,8 +116,8 @@ cudnnStatus_t cudnnFindConvolutionBackwardDataAlgorithm(cudnnHandle_t handle, cu
                                                         cudnnTensorDescriptor_t dxDesc, int capacity, int* count,
                                                         cudnnConvolutionBwdDataAlgoPerf_t* results) {
   return entry([&] {
-    list<ConvolutionBackwardData>(Ranking::by_time_on_new_memory, handle, {convDesc, dxDesc, wDesc, dyDesc}, capacity,
-                                  count, results);
+    list(Pass::backward_data, Ranking::by_time_on_new_memory, handle, {convDesc, dxDesc, wDesc, dyDesc}, capacity,
+         count, results);
   });
 }
 
@@ -130,8 +128,8 @@ cudnnStatus_t cudnnFindConvolutionBackwardDataAlgorithmEx(cudnnHandle_t handle, 
                                                           int* count, cudnnConvolutionBwdDataAlgoPerf_t* results,
                                                           void* workspace, size_t workspaceBytes) {
   return entry([&] {
-    list<ConvolutionBackwardData>(Ranking::by_time, handle, {convDesc, dxDesc, wDesc, dyDesc, dx, w, dy}, capacity,
-                                  count, results, {workspace, workspaceBytes});
+    list(Pass::backward_data, Ranking::by_time, handle, {convDesc, dxDesc, wDesc, dyDesc, dx, w, dy}, capacity, count,
+         results, {workspace, workspaceBytes});
   });
 }
 
@@ -140,12 +138,11 @@ cudnnStatus_t cudnnGetConvolutionBackwardDataWorkspaceSize(cudnnHandle_t handle,
                                                            cudnnConvolutionDescriptor_t convDesc,
                                                            cudnnTensorDescriptor_t dxDesc,
                                                            cudnnConvolutionBwdDataAlgo_t algo, size_t* bytes) {
-  return entry(
-      [&] { size_workspace<ConvolutionBackwardData>(handle, {convDesc, dxDesc, wDesc, dyDesc}, algo, bytes); });
+  return entry([&] { size_workspace(Pass::backward_data, handle, {convDesc, dxDesc, wDesc, dyDesc}, algo, bytes); });
 }
 
 cudnnStatus_t cudnnGetConvolutionBackwardFilterAlgorithmMaxCount(cudnnHandle_t handle, int* count) {
-  return entry([&] { count_algorithms<ConvolutionBackwardFilter>(handle, count); });
+  return entry([&] { count_algorithms(Pass::backward_filter, handle, count); });
 }
 
 cudnnStatus_t cudnnGetConvolutionBackwardFilterAlgorithm_v7(cudnnHandle_t handle, cudnnTensorDescriptor_t xDesc,
@@ -154,8 +151,8 @@ cudnnStatus_t cudnnGetConvolutionBackwardFilterAlgorithm_v7(cudnnHandle_t handle
                                                             cudnnFilterDescriptor_t dwDesc, int capacity, int* count,
                                                             cudnnConvolutionBwdFilterAlgoPerf_t* results) {
   return entry([&] {
-    list<ConvolutionBackwardFilter>(Ranking::by_preference, handle, {convDesc, xDesc, dwDesc, dyDesc}, capacity, count,
-                                    results);
+    list(Pass::backward_filter, Ranking::by_preference, handle, {convDesc, xDesc, dwDesc, dyDesc}, capacity, count,
+         results);
   });
 }
 
@@ -165,8 +162,8 @@ cudnnStatus_t cudnnFindConvolutionBackwardFilterAlgorithm(cudnnHandle_t handle, 
                                                           cudnnFilterDescriptor_t dwDesc, int capacity, int* count,
                                                           cudnnConvolutionBwdFilterAlgoPerf_t* results) {
   return entry([&] {
-    list<ConvolutionBackwardFilter>(Ranking::by_time_on_new_memory, handle, {convDesc, xDesc, dwDesc, dyDesc}, capacity,
-                                    count, results);
+    list(Pass::backward_filter, Ranking::by_time_on_new_memory, handle, {convDesc, xDesc, dwDesc, dyDesc}, capacity,
+         count, results);
   });
 }
 
@@ -177,8 +174,8 @@ cudnnStatus_t cudnnFindConvolutionBackwardFilterAlgorithmEx(cudnnHandle_t handle
                                                             int* count, cudnnConvolutionBwdFilterAlgoPerf_t* results,
                                                             void* workspace, size_t workspaceBytes) {
   return entry([&] {
-    list<ConvolutionBackwardFilter>(Ranking::by_time, handle, {convDesc, xDesc, dwDesc, dyDesc, x, dw, dy}, capacity,
-                                    count, results, {workspace, workspaceBytes});
+    list(Pass::backward_filter, Ranking::by_time, handle, {convDesc, xDesc, dwDesc, dyDesc, x, dw, dy}, capacity, count,
+         results, {workspace, workspaceBytes});
   });
 }
 
@@ -187,6 +184,5 @@ cudnnStatus_t cudnnGetConvolutionBackwardFilterWorkspaceSize(cudnnHandle_t handl
                                                              cudnnConvolutionDescriptor_t convDesc,
                                                              cudnnFilterDescriptor_t dwDesc,
                                                              cudnnConvolutionBwdFilterAlgo_t algo, size_t* bytes) {
-  return entry(
-      [&] { size_workspace<ConvolutionBackwardFilter>(handle, {convDesc, xDesc, dwDesc, dyDesc}, algo, bytes); });
+  return entry([&] { size_workspace(Pass::backward_filter, handle, {convDesc, xDesc, dwDesc, dyDesc}, algo, bytes); });
 }

@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "api/contract/problems/recurrent.hpp"
-#include "api/entry/operation.hpp"
+#include "api/entry/tensor.hpp"
+#include "api/runtime/dispatch.hpp"
 
 namespace tierdnn {
 

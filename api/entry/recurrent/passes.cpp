@@ -2,11 +2,9 @@
 
 #include <memory>
 
-#include <fmt/ranges.h>
-
 #include "api/entry/dropout.hpp"
-#include "api/entry/math_type.hpp"
 #include "api/entry/recurrent/weights.hpp"
+#include "api/operations/recurrent.hpp"
 
 namespace tierdnn {
 namespace {
@@ -15,12 +13,7 @@ namespace {
 constexpr int piece_bytes = 256;
 
 RecurrentProblem shape_of(cudnnRNNDescriptor_t rnnDesc, const SequenceData& x, bool training) {
-  RecurrentProblem p{network_of(rnnDesc, x.type, x.width), x.sequences(), training};
-  p.net.math = math_for(x.type, p.net.math);
-  const double elements = (x.steps + 1.0) * p.batch.N * p.net.pseudo_layers() * (p.net.I + 16.0 * p.net.H);
-  require_support(elements < 0x1p35, "the network and the batch are too large: they record up to {:.0f} values",
-                  elements);
-  return p;
+  return recurrent_of(network_of(rnnDesc, x.type, x.width), x.sequences(), training);
 }
 
 SpaceSizes with_room_to_align(SpaceSizes sizes) {
@@ -32,7 +25,7 @@ void require_space(Workspace given, std::size_t needed, const char* name) {
   require(given.data != nullptr, "the {} is null", name);
 }
 
-RecurrentProblem validate(const RecurrentArguments& given, bool training, const char* weights_name) {
+RecurrentProblem common_part(const RecurrentArguments& given, bool training, const char* weights_name) {
   const SequenceData &x = given.x, &y = given.y;
   RecurrentProblem p = shape_of(given.rnnDesc, x, training);
   require(y.type == x.type, "yDesc is {}, but xDesc is {}", type_name(y.type), type_name(x.type));
@@ -52,90 +45,23 @@ RecurrentProblem validate(const RecurrentArguments& given, bool training, const 
   p.reserve = packed("reserveSpace", CUDNN_DATA_UINT8, pieces, reserve.data);
   if (cudnnDropoutDescriptor_t dropout = given.rnnDesc->settings->dropout; dropout && p.net.layers > 1) {
     p.dropout = dropout_of(dropout);
-    require(p.dropout.rate == 0 || p.dropout.states.data != nullptr, "dropoutDesc has a rate of {}, but no states",
-            p.dropout.rate);
   }
   return p;
 }
 
-Tensor bind_state(const char* name, const RecurrentProblem& p, cudnnTensorDescriptor_t desc, const void* data,
-                  int size) {
+Tensor bind_state(const char* name, cudnnTensorDescriptor_t desc, const void* data) {
   if (data == nullptr) return {.name = name};
   Tensor state = bind(name, desc, data);
   if (state.shape.rank > 3 && state.shape.elements(3) == 1) {  // PyTorch pads its descriptors to five axes.
     state.shape = {state.shape[0], state.shape[1], state.shape[2]};
   }
-  const Shape expected{p.net.pseudo_layers(), p.batch.N, size};
-  require(state.shape == expected, "{}Desc is {}, but must be {}: pseudo-layers, sequences and the state's size", name,
-          state.shape, expected);
-  require(state.type == p.net.type, "{}Desc is {}, but xDesc is {}", name, type_name(state.type),
-          type_name(p.net.type));
   return state;
 }
 
-Tensor bind_h(const char* name, const RecurrentProblem& p, StateArguments given) {
-  return bind_state(name, p, given.hDesc, given.h, p.net.P);
-}
+Tensor bind_h(const char* name, StateArguments given) { return bind_state(name, given.hDesc, given.h); }
 
 Tensor bind_c(const char* name, const RecurrentProblem& p, StateArguments given) {
-  return bind_state(name, p, given.cDesc, p.net.cell == CUDNN_LSTM ? given.c : nullptr, p.net.H);
-}
-
-/// A problem line says `in_place` once, for h and c together.
-Operand writes_c(Tensor& output, const Tensor& input) {
-  const Operand operand = writes(output).if_given();
-  return output.data == input.data ? operand.plain() : operand;
-}
-
-void describe_network(ProblemLine& line, const RecurrentProblem& p) {
-  const auto& [steps, N, layout, lengths, first_rows] = p.batch;
-  const Recurrent& net = p.net;
-  line.start("rnn").add("cell", std::array{"relu", "tanh", "lstm", "gru"}[net.cell]);
-  line.add("steps", fmt::to_string(steps));
-  lengths ? line.add("lengths", fmt::to_string(fmt::join(lengths, lengths + N, ","))) : line.add("batch", Shape{N});
-  line.add("order", layout).add("inputs", Shape{net.I}).add("hidden", Shape{net.H});
-  if (net.projects()) line.add("projection", net.P);
-  if (net.layers > 1) line.add("layers", net.layers);
-  if (net.directions > 1) line.add("directions", net.directions);
-  if (net.bias != CUDNN_RNN_DOUBLE_BIAS) line.add("bias", net.bias);
-  if (net.clip != Clip{}) {
-    line.add("clip", net.clip.high).add("clip_low", net.clip.low).flag("propagate", net.clip.propagate_nan);
-  }
-  if (p.dropout.rate > 0) line.add("dropout", p.dropout.rate);
-  line.flag("skip", net.skip_input).add("math", std::array{"default", "tensor", "tensor", "fma"}[net.math]);
-}
-
-void describe_ends(ProblemLine& line, const Recurrent& net, std::initializer_list<Tensor> h,
-                   std::initializer_list<Tensor> c, double fill) {
-  const auto name_the_absent = [&](std::initializer_list<Tensor> states) {
-    for (const Tensor& state : states) {
-      if (state.data == nullptr) line.add(state.name, "0");
-    }
-  };
-  name_the_absent(h);
-  if (net.cell == CUDNN_LSTM) name_the_absent(c);
-  if (fill != 0) line.add("fill", fill);
-}
-
-void describe(ProblemLine& line, const RecurrentForward& p) {
-  describe_network(line, p);
-  if (!p.training) line.add("train", "0");
-  describe_ends(line, p.net, {p.hx, p.hy}, {p.cx, p.cy}, p.fill);
-}
-
-void describe(ProblemLine& line, const RecurrentBackwardData& p) {
-  describe_network(line, p);
-  describe_ends(line.add("pass", "backward_data"), p.net, {p.dhy, p.dhx}, {p.dcy, p.dcx}, p.fill);
-}
-
-void describe(ProblemLine& line, const RecurrentBackwardWeights& p) {
-  describe_network(line, p);
-  line.add("pass", "backward_weights").add(p.blend);
-}
-
-void run(const RecurrentArguments& given, Call call) {
-  call.workspace = given.workspace;
-  dispatch(given.handle, call);
+  return bind_state(name, given.cDesc, p.net.cell == CUDNN_LSTM ? given.c : nullptr);
 }
 
 bool is_training(cudnnForwardMode_t fwdMode) {
@@ -151,42 +77,35 @@ SpaceSizes sizes_to_ask_for(cudnnRNNDescriptor_t rnnDesc, const SequenceData& x,
 
 void run_forward(const RecurrentArguments& given, bool training, const void* x, StateArguments first, void* y,
                  StateArguments last) {
-  const RecurrentProblem common = validate(given, training, "w");
-  RecurrentForward p{common,
-                     given.x.bind("x", x),
-                     bind_h("hx", common, first),
-                     bind_c("cx", common, first),
-                     given.y.bind("y", y),
-                     bind_h("hy", common, last),
-                     bind_c("cy", common, last),
-                     given.y.fill};
-  std::vector operands{reads(p.x),  reads(p.hx).if_given(),  reads(p.cx).if_given(), reads(p.w),
-                       writes(p.y), writes(p.hy).if_given(), writes_c(p.cy, p.cx)};
-  if (training) operands.push_back(writes(p.reserve).plain());
-  if (p.dropout.rate > 0) operands.push_back(writes(p.dropout.states).plain());
-  run(given, {p, operands, describe});
+  const RecurrentProblem common = common_part(given, training, "w");
+  const RecurrentForward p{common,
+                           given.x.bind("x", x),
+                           bind_h("hx", first),
+                           bind_c("cx", common, first),
+                           given.y.bind("y", y),
+                           bind_h("hy", last),
+                           bind_c("cy", common, last),
+                           given.y.fill};
+  dispatch(given.handle, p, given.workspace);
 }
 
 void run_backward_data(const RecurrentArguments& given, const void* dy, StateArguments last, void* dx,
                        StateArguments first) {
-  const RecurrentProblem common = validate(given, true, "w");
-  RecurrentBackwardData p{common,
-                          given.y.bind("dy", dy),
-                          bind_h("dhy", common, last),
-                          bind_c("dcy", common, last),
-                          given.x.bind("dx", dx),
-                          bind_h("dhx", common, first),
-                          bind_c("dcx", common, first),
-                          given.x.fill};
-  run(given, {p,
-              {reads(p.dy), reads(p.dhy).if_given(), reads(p.dcy).if_given(), reads(p.w), writes(p.dx),
-               writes(p.dhx).if_given(), writes_c(p.dcx, p.dcy), writes(p.reserve).plain()},
-              describe});
+  const RecurrentProblem common = common_part(given, true, "w");
+  const RecurrentBackwardData p{common,
+                                given.y.bind("dy", dy),
+                                bind_h("dhy", last),
+                                bind_c("dcy", common, last),
+                                given.x.bind("dx", dx),
+                                bind_h("dhx", first),
+                                bind_c("dcx", common, first),
+                                given.x.fill};
+  dispatch(given.handle, p, given.workspace);
 }
 
 void run_backward_weights(const RecurrentArguments& given, bool add) {
-  RecurrentBackwardWeights p{validate(given, true, "dw"), {1, add ? 1.0 : 0.0}};
-  run(given, {p, {writes(p.w), reads(p.reserve).plain()}, describe});
+  const RecurrentBackwardWeights p{common_part(given, true, "dw"), {1, add ? 1.0 : 0.0}};
+  dispatch(given.handle, p, given.workspace);
 }
 
 }  // namespace tierdnn

@@ -2,7 +2,7 @@
 /// How far rounding alone can take a rung's result from tier 0's.
 #pragma once
 
-#include "api/runtime/call.hpp"
+#include "api/operations/common/any_problem.hpp"
 
 namespace tierdnn {
 
@@ -15,7 +15,7 @@ struct Rounding {
   const Tensor* opaque = nullptr;
 };
 
-Rounding rounding_of(const Call& call, int tier);
+Rounding rounding_of(const AnyProblem& problem, int tier);
 
 /// The largest relative step from one value of a floating-point type to the next.
 double relative_step(cudnnDataType_t type);

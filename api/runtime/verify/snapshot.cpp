@@ -15,8 +15,8 @@ Tensor placed_at(Tensor tensor, const std::byte* data) {
 
 }  // namespace
 
-Snapshot::Snapshot(Handle& handle, const Call& call) : call_(call) {
-  for (const Overlap& overlap : overlaps_among(call.operands)) {
+Snapshot::Snapshot(Handle& handle, const AnyProblem& problem) : problem_(problem) {
+  for (const Overlap& overlap : overlaps_among(problem.operands())) {
     constexpr std::size_t alignment = alignof(std::max_align_t);
     const std::size_t first =
         (bytes_.size() / alignment + 1) * alignment + reinterpret_cast<std::uintptr_t>(overlap.begin) % alignment;
@@ -50,20 +50,17 @@ void Snapshot::write(const Tensor& operand, const std::vector<double>& values) {
 
 Snapshot Snapshot::after_tier_0() const {
   Snapshot after = *this;
-  const Rung& reference = *std::ranges::find(reference_rungs(), call_.operation, &Rung::operation);
-  Context context{.device = simt::emulator_properties};
-  std::vector<std::byte> workspace(reference.workspace_bytes(call_.problem, context));
-  context.workspace = workspace.data();
-
-  // The problem points at the copies for as long as tier 0 runs. Should that throw, the whole call has failed.
-  std::vector<void*> homes;
-  for (const Operand& operand : call_.operands) {
-    void*& data = operand.tensor->data;
-    homes.push_back(data);
-    if (data != nullptr) data = &after.bytes_[offset_of(*operand.tensor)];
+  Bindings bindings = problem_.bindings();
+  for (std::size_t i = 0; i < bindings.pointers.size(); ++i) {
+    if (bindings.pointers[i]) bindings.pointers[i] = &after.bytes_[offset_of(*problem_.operands()[i].tensor)];
   }
-  reference.run(call_.problem, context);
-  for (std::size_t i = 0; i < homes.size(); ++i) call_.operands[i].tensor->data = homes[i];
+  const AnyProblem on_copies = problem_.bound_to(bindings);
+
+  const Rung& reference = *std::ranges::find(reference_rungs(), problem_.operation().name, &Rung::operation);
+  Context context{.device = simt::emulator_properties};
+  std::vector<std::byte> workspace(reference.workspace_bytes(on_copies.fields(), context));
+  context.workspace = workspace.data();
+  reference.run(on_copies.fields(), context);
   return after;
 }
 

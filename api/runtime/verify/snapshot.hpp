@@ -11,7 +11,7 @@ namespace tierdnn {
 class Snapshot {
  public:
   /// Copies the operands as they are after the stream's earlier work. Those that overlap still do.
-  Snapshot(Handle& handle, const Call& call);
+  Snapshot(Handle& handle, const AnyProblem& problem);
 
   /// One operand's elements, in row-major order.
   std::vector<double> read(const Tensor& operand) const;
@@ -24,7 +24,7 @@ class Snapshot {
   /// Where an operand's copy begins.
   std::size_t offset_of(const Tensor& operand) const;
 
-  const Call& call_;
+  const AnyProblem& problem_;
   std::vector<std::byte> bytes_;
   std::vector<std::pair<const Tensor*, std::size_t>> offsets_;
 };

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <unordered_set>
 
+#include "api/operations/common/problem_line.hpp"
+
 namespace tierdnn {
 
 class Verifier {
@@ -16,8 +18,8 @@ class Verifier {
 
   bool is_on() const { return mode_ != Mode::off; }
   /// Whether to check this problem line, on the rung that `where` names.
-  bool is_due(std::string_view problem, std::string_view where) const;
-  void note_checked(std::string_view problem, std::string_view where);
+  bool is_due(const ProblemLine& problem, std::string_view where) const;
+  void note_checked(const ProblemLine& problem, std::string_view where);
 
   bool has_reported_infinity = false, has_reported_nan = false;
 
@@ -29,6 +31,6 @@ class Verifier {
 };
 
 /// Whether alpha, a value to fill with and the problem line's other numbers are all finite.
-bool has_finite_scalars(std::string_view problem);
+bool has_finite_scalars(const ProblemLine& problem);
 
 }  // namespace tierdnn

@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 
 #include "api/runtime/errors.hpp"
-#include "api/runtime/problem_line.hpp"
 #include "api/runtime/summary.hpp"
 #include "api/runtime/trace.hpp"
 #include "api/runtime/verify/rounding.hpp"
@@ -44,9 +43,9 @@ std::string element_name(const Tensor& tensor, std::int64_t i) {
 /// One call, from the operands as they were before it and after it.
 class Verification {
  public:
-  Verification(const Call& call, int tier, Snapshot before, Snapshot after)
-      : rounding_(rounding_of(call, tier)), before_(std::move(before)), after_(std::move(after)) {
-    for (const Operand& operand : call.operands) {
+  Verification(const AnyProblem& problem, int tier, Snapshot before, Snapshot after)
+      : rounding_(rounding_of(problem, tier)), before_(std::move(before)), after_(std::move(after)) {
+    for (const Operand& operand : problem.operands()) {
       if (operand.tensor->data != nullptr && operand.tensor != rounding_.opaque) operands_.push_back(operand);
     }
   }
@@ -150,22 +149,22 @@ class Verification {
 
 }  // namespace
 
-void run_and_verify(Handle& handle, const Call& call, const Rung& rung, const std::function<void()>& run) {
+void run_and_verify(Handle& handle, const AnyProblem& problem, const Rung& rung, const std::function<void()>& run) {
   Verifier& verifier = handle.verifier;
-  const std::string problem = ProblemLine::of(call);
+  const ProblemLine line = problem.line();
   const std::string where = fmt::format("tier {} | {}", handle.tier(), rung.info.name);
-  if (!verifier.is_due(problem, where)) return run();
+  if (!verifier.is_due(line, where)) return run();
 
   handle.forbid_capture("a call that TIERDNN_VERIFY checks");
-  Snapshot before(handle, call);
+  Snapshot before(handle, problem);
   run();
-  const Verification verification(call, handle.tier(), std::move(before), Snapshot(handle, call));
-  verifier.note_checked(problem, where);
+  const Verification verification(problem, handle.tier(), std::move(before), Snapshot(handle, problem));
+  verifier.note_checked(line, where);
 
   const auto report = [&](const char* kind, const std::string& finding) {
-    const std::string line = fmt::format("{} | {} | {}", problem, where, finding);
-    Summary::note(kind, line);
-    write_line(stderr, "standard error", "TierDNN verify: " + line);
+    const std::string message = fmt::format("{} | {} | {}", line.text(), where, finding);
+    Summary::note(kind, message);
+    write_line(stderr, "standard error", "TierDNN verify: " + message);
   };
   const auto report_first = [&](Kind kind, const char* record, const char* name, bool& has_reported) {
     const std::string found = has_reported ? "" : verification.first_new(kind);
@@ -176,7 +175,7 @@ void run_and_verify(Handle& handle, const Call& call, const Rung& rung, const st
   if (const std::string found = handle.tier() > 0 ? verification.difference() : ""; !found.empty()) {
     report("differs", found);
   }
-  if (!has_finite_scalars(problem)) return;
+  if (!has_finite_scalars(line)) return;
   report_first(is_infinite, "infinity", "infinity", verifier.has_reported_infinity);
   report_first(is_nan, "nan", "NaN", verifier.has_reported_nan);
 }

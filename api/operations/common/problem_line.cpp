@@ -1,4 +1,4 @@
-#include "api/runtime/problem_line.hpp"
+#include "api/operations/common/problem_line.hpp"
 
 #include <algorithm>
 #include <cstdint>
@@ -6,8 +6,7 @@
 #include <fmt/compile.h>
 #include <fmt/ranges.h>
 
-#include "api/runtime/errors.hpp"
-#include "api/runtime/layout.hpp"
+#include "api/operations/common/layout.hpp"
 
 namespace tierdnn {
 namespace {
@@ -32,29 +31,27 @@ std::string_view layout_of(const Tensor& tensor, std::string_view preferred) {
 
 }  // namespace
 
-template <class Value>
-ProblemLine& ProblemLine::write(std::string_view key, const Value& value) {
-  fmt::format_to(fmt::appender(text_), FMT_COMPILE(" {}={}"), key, value);
-  return *this;
-}
-
 ProblemLine& ProblemLine::start(std::string_view operation) {
-  text_.append(operation);
+  operation_ = operation;
+  options_.reserve(16);
   return *this;
 }
 
-ProblemLine& ProblemLine::add(std::string_view key, std::string_view word) { return write(key, word); }
+ProblemLine& ProblemLine::add(std::string_view key, std::string_view word) {
+  options_.push_back({std::string(key), std::string(word)});
+  return *this;
+}
 
 ProblemLine& ProblemLine::add(std::string_view key, double number) {
   // Most scalars came to us as floats, and 0.1 reads better than 0.10000000149011612.
   const auto narrow = static_cast<float>(number);
-  return narrow == number ? write(key, narrow) : write(key, number);
+  return add(key, narrow == number ? fmt::format(FMT_COMPILE("{}"), narrow) : fmt::format(FMT_COMPILE("{}"), number));
 }
 
 ProblemLine& ProblemLine::add(std::string_view key, const Shape& shape) {
-  write(key, shape[0]);
-  for (int axis = 1; axis < shape.rank; ++axis) fmt::format_to(fmt::appender(text_), FMT_COMPILE(",{}"), shape[axis]);
-  return *this;
+  std::string sizes = std::to_string(shape[0]);
+  for (int axis = 1; axis < shape.rank; ++axis) sizes.append(",").append(std::to_string(shape[axis]));
+  return add(key, sizes);
 }
 
 ProblemLine& ProblemLine::add(std::string_view key, Point point, int rank) { return add(key, last_axes(point, rank)); }
@@ -66,7 +63,6 @@ ProblemLine& ProblemLine::add(Blend blend, const std::string& prefix) {
   return blend.beta != 0 ? add(prefix + "beta", blend.beta) : *this;
 }
 
-/// The first operand sets the line's type and layout, and each one that differs says how.
 void ProblemLine::add_tensors(const std::vector<Operand>& operands) {
   const Tensor& first = *operands.front().tensor;
   const std::string_view common_layout = layout_of(first, "nchw") == "nhwc" ? "nhwc" : "nchw";
@@ -90,11 +86,10 @@ void ProblemLine::add_tensors(const std::vector<Operand>& operands) {
   }
 }
 
-std::string ProblemLine::of(const Call& call) {
-  ProblemLine line;
-  call.describe(line);
-  line.add_tensors(call.operands);
-  return fmt::to_string(line.text_);
+std::string ProblemLine::text() const {
+  std::string text(operation_);
+  for (const auto& [key, value] : options_) text.append(" ").append(key).append("=").append(value);
+  return text;
 }
 
 }  // namespace tierdnn

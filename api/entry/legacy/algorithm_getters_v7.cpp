@@ -8,23 +8,21 @@ using namespace tierdnn;
 namespace {
 
 /// The three passes' preferences have the same values.
-template <class Problem, class Algorithm>
-void prefer(cudnnHandle_t handle, const ConvolutionArguments& given, int preference, std::size_t limit,
+template <class Algorithm>
+void prefer(Pass pass, cudnnHandle_t handle, const ConvolutionArguments& given, int preference, std::size_t limit,
             Algorithm* algo) {
   REQUIRE_NON_NULL(handle, algo);
   require_enumerator(preference, CUDNN_CONVOLUTION_FWD_SPECIFY_WORKSPACE_LIMIT, "preference");
   if (preference == CUDNN_CONVOLUTION_FWD_NO_WORKSPACE) limit = 0;
   if (preference == CUDNN_CONVOLUTION_FWD_PREFER_FASTEST) limit = unlimited;
 
-  with_problem<Problem>(given, [&](auto& p) {
-    // The caller goes on to ask for the algorithm's workspace, so that answer is what has to fit.
-    const std::vector<Candidate> ranked =
-        rank_by_preference(*handle, call_for(p, 0), Pass<Problem>::algorithms, unlimited);
-    const auto best = std::ranges::find_if(ranked, [&](const Candidate& candidate) {
-      return candidate.rung != nullptr && candidate.workspace_bytes <= limit;
-    });
-    *algo = static_cast<Algorithm>(best == ranked.end() ? 0 : best->algorithm);
+  // The caller goes on to ask for the algorithm's workspace, so that answer is what has to fit.
+  const std::vector<Candidate> ranked =
+      rank_by_preference(*handle, problem_of(pass, given), algorithm_count(pass), unlimited);
+  const auto best = std::ranges::find_if(ranked, [&](const Candidate& candidate) {
+    return candidate.rung != nullptr && candidate.workspace_bytes <= limit;
   });
+  *algo = static_cast<Algorithm>(best == ranked.end() ? 0 : best->algorithm);
 }
 
 }  // namespace
@@ -34,8 +32,7 @@ cudnnStatus_t cudnnGetConvolutionForwardAlgorithm(cudnnHandle_t handle, cudnnTen
                                                   cudnnTensorDescriptor_t yDesc,
                                                   cudnnConvolutionFwdPreference_t preference, size_t limitBytes,
                                                   cudnnConvolutionFwdAlgo_t* algo) {
-  return entry(
-      [&] { prefer<ConvolutionForward>(handle, {convDesc, xDesc, wDesc, yDesc}, preference, limitBytes, algo); });
+  return entry([&] { prefer(Pass::forward, handle, {convDesc, xDesc, wDesc, yDesc}, preference, limitBytes, algo); });
 }
 
 cudnnStatus_t cudnnGetConvolutionBackwardDataAlgorithm(cudnnHandle_t handle, cudnnFilterDescriptor_t wDesc,
@@ -44,9 +41,8 @@ cudnnStatus_t cudnnGetConvolutionBackwardDataAlgorithm(cudnnHandle_t handle, cud
                                                        cudnnTensorDescriptor_t dxDesc,
                                                        cudnnConvolutionBwdDataPreference_t preference,
                                                        size_t limitBytes, cudnnConvolutionBwdDataAlgo_t* algo) {
-  return entry([&] {
-    prefer<ConvolutionBackwardData>(handle, {convDesc, dxDesc, wDesc, dyDesc}, preference, limitBytes, algo);
-  });
+  return entry(
+      [&] { prefer(Pass::backward_data, handle, {convDesc, dxDesc, wDesc, dyDesc}, preference, limitBytes, algo); });
 }
 
 cudnnStatus_t cudnnGetConvolutionBackwardFilterAlgorithm(cudnnHandle_t handle, cudnnTensorDescriptor_t xDesc,
@@ -55,7 +51,6 @@ cudnnStatus_t cudnnGetConvolutionBackwardFilterAlgorithm(cudnnHandle_t handle, c
                                                          cudnnFilterDescriptor_t dwDesc,
                                                          cudnnConvolutionBwdFilterPreference_t preference,
                                                          size_t limitBytes, cudnnConvolutionBwdFilterAlgo_t* algo) {
-  return entry([&] {
-    prefer<ConvolutionBackwardFilter>(handle, {convDesc, xDesc, dwDesc, dyDesc}, preference, limitBytes, algo);
-  });
+  return entry(
+      [&] { prefer(Pass::backward_filter, handle, {convDesc, xDesc, dwDesc, dyDesc}, preference, limitBytes, algo); });
 }

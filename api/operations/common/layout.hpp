@@ -11,6 +11,12 @@ namespace tierdnn {
 /// A packed NCHW tensor. For the buffers that have no descriptor.
 Tensor packed(const char* name, cudnnDataType_t type, const Shape& shape, const void* data);
 
+/// The same elements, with axes of size 1 after the last until there are `rank`.
+Tensor with_trailing_axes(Tensor tensor, int rank);
+
+/// The same, with the new axes before the first.
+Tensor with_leading_axes(Tensor tensor, int rank);
+
 /// Folds the axes from `first_axis` on, at most three, into a point. Those that are absent get `filler`.
 Point to_point(const Shape& shape, int first_axis, int filler);
 

@@ -1,4 +1,4 @@
-#include "api/runtime/layout.hpp"
+#include "api/operations/common/layout.hpp"
 
 #include <algorithm>
 
@@ -6,6 +6,19 @@ namespace tierdnn {
 
 Tensor packed(const char* name, cudnnDataType_t type, const Shape& shape, const void* data) {
   return {type, shape, packed_strides(shape, CUDNN_TENSOR_NCHW), const_cast<void*>(data), name};
+}
+
+Tensor with_trailing_axes(Tensor tensor, int rank) {
+  for (; tensor.shape.rank < rank; ++tensor.shape.rank) {
+    tensor.shape.dims[tensor.shape.rank] = 1;
+    tensor.strides[tensor.shape.rank] = 1;
+  }
+  return tensor;
+}
+
+Tensor with_leading_axes(Tensor tensor, int rank) {
+  const int own_axes = tensor.shape.rank;
+  return own_axes < rank ? with_trailing_axes(tensor, rank).with_axes_last((1U << own_axes) - 1) : tensor;
 }
 
 Point to_point(const Shape& shape, int first_axis, int filler) {

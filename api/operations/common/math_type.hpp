@@ -2,6 +2,7 @@
 /// Whether tensor cores may round floats to TF32.
 #pragma once
 
+#include <array>
 #include <cstdlib>
 #include <string_view>
 
@@ -18,5 +19,8 @@ inline cudnnMathType_t math_for(cudnnDataType_t type, cudnnMathType_t asked) {
   }();
   return no_tf32 && type == CUDNN_DATA_FLOAT ? CUDNN_FMA_MATH : asked;
 }
+
+/// As in a problem line.
+inline const char* math_name(cudnnMathType_t math) { return std::array{"default", "tensor", "tensor", "fma"}[math]; }
 
 }  // namespace tierdnn

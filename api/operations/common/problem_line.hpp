@@ -1,20 +1,23 @@
 /// @file
-/// Writes a call as the line that `tierdnn compare` takes.
+/// A problem as the line that `tierdnn compare` takes.
 #pragma once
 
 #include <string>
 #include <string_view>
-
-#include <fmt/format.h>
+#include <vector>
 
 #include "api/contract/blend.hpp"
 #include "api/contract/point.hpp"
-#include "api/runtime/call.hpp"
+#include "api/operations/common/arguments.hpp"
 
 namespace tierdnn {
 
 class ProblemLine {
  public:
+  struct Option {
+    std::string key, value;
+  };
+
   ProblemLine& start(std::string_view operation);
   ProblemLine& add(std::string_view key, std::string_view word);
   ProblemLine& add(std::string_view key, double number);
@@ -25,17 +28,16 @@ class ProblemLine {
   ProblemLine& flag(std::string_view key, bool set);
   /// Only what differs from alpha 1 and beta 0.
   ProblemLine& add(Blend blend, const std::string& prefix = "");
-
-  std::string_view text() const { return {text_.data(), text_.size()}; }
-
-  static std::string of(const Call& call);
-
- private:
-  template <class Value>
-  ProblemLine& write(std::string_view key, const Value& value);
+  /// The first operand sets the line's type and layout, and each one that differs says how.
   void add_tensors(const std::vector<Operand>& operands);
 
-  fmt::memory_buffer text_;  // Every call writes a line, so that must not cost an allocation for each word.
+  std::string_view operation() const { return operation_; }
+  const std::vector<Option>& options() const { return options_; }
+  std::string text() const;
+
+ private:
+  std::string_view operation_;
+  std::vector<Option> options_;
 };
 
 }  // namespace tierdnn

@@ -1,0 +1,49 @@
+#include "api/runtime/plan.hpp"
+
+#include <map>
+
+#include "api/runtime/ladder.hpp"
+
+namespace tierdnn {
+
+// [choose]
+Plan make_plan(Handle& handle, const AnyProblem& problem, const Request& request) {
+  const Context context = handle.context();
+  const std::vector<const Rung*> ladder = ladder_of(handle, problem.operation().name);
+  // A forced rung goes first, then the program's own, then the family that its algorithm names, then the rest.
+  enum Turn { forced, registered, family, rest };
+  const auto turn_of = [&](const Rung* rung) {
+    if (rung->info.name == handle.forced_rung) return forced;
+    if (is_registered(*rung)) return registered;
+    return rung != ladder.back() && rung->info.algorithm == request.algorithm ? family : rest;
+  };
+
+  Plan plan{problem.unbound(), request};
+  for (const Turn turn : {forced, registered, family, rest}) {
+    std::multimap<double, const Rung*> by_cost;
+    for (const Rung* rung : ladder) {
+      if (turn_of(rung) != turn || (request.is_query && is_registered(*rung))) continue;
+      if (turn == rest && rung->info.on_request) {
+        plan.declined.push_back({rung, "it runs only when its name or its algorithm is given"});
+        continue;
+      }
+      if (rung->info.ask_every_call) plan.reusable = false;
+      if (const char* reason = rung->applies(problem.fields(), context).reason_to_decline) {
+        plan.declined.push_back({rung, reason});
+      } else {
+        by_cost.emplace(rung->cost(problem.fields(), context), rung);
+      }
+    }
+    for (const auto& [cost, rung] : by_cost) {
+      plan.rung = rung;
+      plan.cost = cost;
+      plan.workspace_bytes = rung->workspace_bytes(problem.fields(), context);
+      if (plan.workspace_bytes <= request.workspace_limit) return plan;
+      plan.declined.push_back({rung, "the workspace is too small"});
+    }
+  }
+  return plan;
+}
+// [choose]
+
+}  // namespace tierdnn
