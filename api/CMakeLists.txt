@@ -10,6 +10,7 @@ target_precompile_headers(tierdnn PRIVATE <algorithm> <functional> <vector> <fmt
 tierdnn_compile_together(tierdnn entry entry/*.cpp)
 tierdnn_compile_together(tierdnn operations operations/*.cpp)
 tierdnn_compile_together(tierdnn runtime runtime/*.cpp)
+tierdnn_compile_together(tierdnn tier0 ${PROJECT_SOURCE_DIR}/tier0_cpu_reference/*.cpp)
 tierdnn_export_only(tierdnn ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 tierdnn_sanitize(tierdnn)
 

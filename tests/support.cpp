@@ -26,6 +26,10 @@ void check_values(const Values& got, const Values& expected, double tolerance) {
   if (i < got.size()) FAIL_CHECK(fmt::format("element {} is {}, expected {}", i, got[i], expected[i]));
 }
 
+bool is_small_float(cudnnDataType_t type) {
+  return type == CUDNN_DATA_FLOAT || type == CUDNN_DATA_HALF || type == CUDNN_DATA_BFLOAT16;
+}
+
 void check_failure(const std::function<void()>& call, const std::string& words, cudnnStatus_t expected) {
   try {
     call();
@@ -61,22 +65,41 @@ std::vector<std::string> expand(const std::string& pattern) {
 
 void check_example(const std::string& pattern, const Results& given, const Results& expected, double tolerance) {
   static const Handle handle;
+  const auto is_finite = [](const auto& tensor) {
+    return std::ranges::all_of(tensor.second, [](double v) { return std::isfinite(v); });
+  };
   for (const std::string& problem : expand(pattern)) {
-    const std::string operation = Trial(problem, handle).work().operation;
+    const Trial usual(problem, handle);
     std::set<int> tiers_that_ran;
     for (const tierdnnRung_t& rung : handle.rungs()) {
-      if (rung.operation != operation || !is_exact(rung)) continue;
+      if (rung.operation != usual.work().operation) continue;
+      if (rung.name == std::string("fft") && !std::ranges::all_of(given, is_finite)) continue;  // It spreads them.
       INFO(problem, " on ", std::string(rung.name));
       check(tierdnnSetTier(handle, rung.tier));
       check(tierdnnSetRung(handle, rung.name));
       Trial trial(problem, handle);
       for (const auto& [name, values] : given) trial.buffer(name).write(values);
       const Results results = trial.run();
-      if (handle.last_rung() == rung.name) tiers_that_ran.insert(rung.tier);
-      for (const auto& [name, values] : expected) check_values(results.at(name), values, tolerance);
+      if (!has_run(handle, rung)) continue;
+      tiers_that_ran.insert(rung.tier);
+      for (const auto& [name, values] : expected) {
+        if (is_exact(rung)) check_values(results.at(name), values, tolerance);
+        if (!is_exact(rung)) CHECK(difference(results.at(name), values).error <= trial.tolerance());
+      }
     }
+    INFO(problem);
     CHECK((tiers_that_ran.contains(0) && tiers_that_ran.contains(1)));
+    const bool is_tier_2s = is_small_float(usual.type) && is_small_float(type_in(usual.line, "out", usual.type));
+    CHECK_MESSAGE((tiers_that_ran.contains(2) || !is_tier_2s), "no rung of tier 2 ran");
   }
+}
+
+bool has_run(const Handle& handle, const tierdnnRung_t& rung) {
+  const char* reason = nullptr;
+  check(tierdnnGetDeclineReason(handle, rung.name, &reason));
+  const bool ran = handle.last_rung() == rung.name;
+  CHECK_MESSAGE((ran || reason != nullptr), "it neither ran nor declined: ", std::string(rung.name));
+  return ran;
 }
 
 void check_gradients(const std::string& forward, const std::string& backward, const std::vector<std::string>& inputs,

@@ -48,8 +48,12 @@ struct TensorDescriptor : decltype(OWNED(Tensor)) {
 std::vector<std::string> expand(const std::string& pattern);
 
 /// Runs the problems on every rung that accepts them, with the `given` tensors in place of the seeded ones.
-/// The outputs named in `expected` must match within `tolerance`, relative to each element.
+/// The outputs named in `expected` must match within `tolerance`, relative to each element, or on a rung that is not
+/// exact within the type's. Some rung of each tier must run, though tier 2 may leave out doubles and integers.
 void check_example(const std::string& pattern, const Results& given, const Results& expected, double tolerance = 0);
+
+/// Whether the last call ran on this rung, which was forced. If not, it must have given a reason.
+bool has_run(const Handle& handle, const tierdnnRung_t& rung);
 
 /// Holds tier 0's backward pass against central differences of its forward pass, in double.
 /// The gradient for a tensor "x" is the backward line's "dx", and the forward line's result is "y".

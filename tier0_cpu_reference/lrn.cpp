@@ -63,6 +63,10 @@ void run(const LrnBackward& p, const Context&) {
 
 }  // namespace
 
-Rungs lrn_rungs() { return {reference<LrnForward>(run), reference<LrnBackward>(run)}; }
+Rungs divisive_norm_rungs();
+
+Rungs local_norm_rungs() {
+  return join({{reference<LrnForward>(run), reference<LrnBackward>(run)}, divisive_norm_rungs()});
+}
 
 }  // namespace tierdnn::tier0

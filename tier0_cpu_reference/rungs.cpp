@@ -7,9 +7,6 @@ namespace tierdnn::tier0 {
 
 TIERDNN_FOR_EACH_PRIMITIVE(TIERDNN_DECLARE_RUNGS)
 
-Rungs lrn_rungs(), divisive_norm_rungs();
-Rungs local_norm_rungs() { return join({lrn_rungs(), divisive_norm_rungs()}); }
-
 Rungs rungs() { return join({TIERDNN_FOR_EACH_PRIMITIVE(TIERDNN_CALL_RUNGS)}); }
 
 }  // namespace tierdnn::tier0

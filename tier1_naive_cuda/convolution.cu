@@ -1,30 +1,11 @@
 /// @file
 /// Convolution with one thread per output element. Each has a single writer, so no atomics or barriers are needed.
-#include "api/contract/problems/convolution.hpp"
-#include "device_math/epilogue.cuh"
-#include "tier1_naive_cuda/naive.cuh"
+#include "tier1_naive_cuda/convolve.cuh"
 
 namespace tierdnn::tier1 {
 namespace {
 
-/// How far tap r reaches from the input cell that lies under its output, p * stride.
-__device__ Point reach(const Convolution& conv, Point r) {
-  return (conv.flip ? conv.R - 1 - r : r) * conv.dilation - conv.pad;
-}
-
 // [forward]
-template <class Sum, class X, class W>
-__device__ Sum convolve(const Convolution& conv, ImageView<const X> x, ImageView<const W> w, int n, int k, Point p) {
-  const int first_c = k / conv.Kg * conv.Cg;
-  Sum sum = 0;
-  for (const Point r : each_point(conv.R)) {
-    const Point h = p * conv.stride + reach(conv, r);
-    if (!inside(h, conv.H)) continue;
-    for (int c = 0; c < conv.Cg; ++c) sum += static_cast<Sum>(widen(x(n, first_c + c, h)) * widen(w(k, c, r)));
-  }
-  return sum;
-}
-
 template <class T>
 __global__ void convolution_forward_kernel(Convolution conv, ImageView<const T> x, ImageView<const T> w, ImageView<T> y,
                                            Blend blend) {
@@ -35,29 +16,6 @@ __global__ void convolution_forward_kernel(Convolution conv, ImageView<const T> 
   }
 }
 // [forward]
-
-// [integers]
-/// The sum is exact, and a double keeps it so until the one rounding in the store.
-template <class X, class Y>
-__global__ void integer_convolution_kernel(Convolution conv, ImageView<const X> x, ImageView<const std::int8_t> w,
-                                           ImageView<Y> y, Blend blend) {
-  const std::int64_t outputs = volume(conv.P) * conv.N * conv.K;
-  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < outputs; i += gridDim.x * blockDim.x) {
-    const auto [n, k, p] = unflatten(i, conv.K, conv.P);
-    blend.store(y(n, k, p), static_cast<double>(convolve<std::int32_t>(conv, x, w, n, k, p)));
-  }
-}
-// [integers]
-
-template <class T>
-__global__ void fused_convolution_kernel(Convolution conv, ImageView<const T> x, ImageView<const T> w,
-                                         math::DeviceEpilogue<LongSum> epilogue) {
-  const std::int64_t outputs = volume(conv.P) * conv.N * conv.K;
-  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < outputs; i += gridDim.x * blockDim.x) {
-    const auto [n, k, p] = unflatten(i, conv.K, conv.P);
-    epilogue.store(convolve<LongSum>(conv, x, w, n, k, p), n, k, p);
-  }
-}
 
 // [backward_data]
 /// Tier 0 scatters each dy over its window, and threads doing that would collide. So each dx gathers instead.
@@ -111,18 +69,6 @@ __global__ void convolution_backward_bias_kernel(Planes at, FlatView<const T> dy
   }
 }
 
-template <class T>
-__global__ void im2col_kernel(Convolution conv, ImageView<const T> x, T* columns) {
-  const std::int64_t width = volume(conv.P) * conv.N;
-  const std::int64_t height = volume(conv.R) * conv.C;
-  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < height * width; i += gridDim.x * blockDim.x) {
-    const Cell tap = unflatten(i / width, conv.C, conv.R);
-    const Cell output = unflatten(i % width, 1, conv.P);
-    const Point h = output.at * conv.stride + reach(conv, tap.at);
-    columns[i] = inside(h, conv.H) ? x(output.n, tap.c, h) : T{};
-  }
-}
-
 // [launch]
 void run(const ConvolutionForward& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
@@ -131,20 +77,6 @@ void run(const ConvolutionForward& p, const Context& context) {
   });
 }
 // [launch]
-
-void run(const IntegerConvolution& p, const Context& context) {
-  with_types(p, [&]<class X, class Y>() {
-    integer_convolution_kernel<X, Y>
-        <<<blocks_for(p.y.elements()), block_threads, 0, context.stream>>>(p.conv, p.x, p.w, p.y, p.blend);
-  });
-}
-
-void run(const FusedConvolution& p, const Context& context) {
-  with_type(p.x.type, [&]<class T>() {
-    fused_convolution_kernel<T><<<blocks_for(p.y.elements()), block_threads, 0, context.stream>>>(
-        p.conv, p.x, p.w, math::DeviceEpilogue<LongSum>(p.epilogue, p.y));
-  });
-}
 
 void run(const ConvolutionBackwardData& p, const Context& context) {
   with_type(p.w.type, [&]<class T>() {
@@ -167,23 +99,14 @@ void run(const ConvolutionBackwardBias& p, const Context& context) {
   });
 }
 
-void run(const Im2Col& p, const Context& context) {
-  with_type(p.x.type, [&]<class T>() {
-    im2col_kernel<T><<<blocks_for(p.columns.elements()), block_threads, 0, context.stream>>>(
-        p.conv, p.x, static_cast<T*>(p.columns.data));
-  });
-}
-
 }  // namespace
 
+Rungs convolution_fused_rungs(), convolution_integer_rungs(), im2col_rungs();
+
 Rungs convolution_rungs() {
-  return {naive<ConvolutionForward>(run),
-          naive<IntegerConvolution>(run),
-          naive<FusedConvolution>(run),
-          naive<ConvolutionBackwardData>(run),
-          naive<ConvolutionBackwardFilter>(run),
-          naive<ConvolutionBackwardBias>(run),
-          naive<Im2Col>(run)};
+  const Rungs passes{naive<ConvolutionForward>(run), naive<ConvolutionBackwardData>(run),
+                     naive<ConvolutionBackwardFilter>(run), naive<ConvolutionBackwardBias>(run)};
+  return join({passes, convolution_fused_rungs(), convolution_integer_rungs(), im2col_rungs()});
 }
 
 }  // namespace tierdnn::tier1

@@ -63,6 +63,8 @@ void run(const LrnBackward& p, const Context& context) {
 
 }  // namespace
 
-Rungs lrn_rungs() { return {naive<LrnForward>(run), naive<LrnBackward>(run)}; }
+Rungs divisive_norm_rungs();
+
+Rungs local_norm_rungs() { return join({{naive<LrnForward>(run), naive<LrnBackward>(run)}, divisive_norm_rungs()}); }
 
 }  // namespace tierdnn::tier1

@@ -8,9 +8,6 @@ namespace tierdnn::tier1 {
 
 TIERDNN_FOR_EACH_PRIMITIVE(TIERDNN_DECLARE_RUNGS)
 
-Rungs lrn_rungs(), divisive_norm_rungs();
-Rungs local_norm_rungs() { return join({lrn_rungs(), divisive_norm_rungs()}); }
-
 Rungs rungs() {
   Rungs all = join({TIERDNN_FOR_EACH_PRIMITIVE(TIERDNN_CALL_RUNGS)});
   for (Rung& rung : all) {

@@ -19,7 +19,7 @@ class Information(CommandTest):
         self.assertLessEqual({"conv_forward", "conv_backward_data", "conv_backward_filter"}, on_tier[2])
 
     def test_help(self):
-        for name in ("info", "list", "compare", "bench", "train"):
+        for name in ("info", "list", "compare", "bench", "estimate", "train"):
             self.assertIn("--json", tierdnn(name, "--help").stdout)
         self.assert_refused(tierdnn(), "compare")
 
@@ -62,6 +62,11 @@ class Compare(CommandTest):
         relu = next(row for row in rows if row["problem"].startswith("activation"))
         self.assertAlmostEqual(relu["bytes_per_second"] * relu["seconds"], 2 * 120 * 4)
 
+    def test_bench_counts_a_matmul(self):
+        row = self.json_of("bench", "matmul m=3 n=5 k=7 batch=2 b.batch=1 then=bias")["results"][0]
+        self.assertAlmostEqual(row["flops_per_second"] * row["seconds"], 2 * 2 * 3 * 5 * 7)
+        self.assertAlmostEqual(row["bytes_per_second"] * row["seconds"], 4 * (2 * 3 * 7 + 7 * 5 + 2 * 3 * 5 + 5))
+
     def test_bench_counts_what_the_call_reads_and_what_it_writes(self):
         for problem, floats in [
             ("add x=2,3,4,5 a=1,3,1,1 beta=0", 3 + 120),
@@ -101,6 +106,9 @@ class Compare(CommandTest):
             CONVOLUTION + " k=8": "k is given twice",
             CONVOLUTION + " type=fp16": "must be one of float, double, half, bf16",
             CONVOLUTION + " groups=0": "groups is 0",
+            "matmul m=2 n=2 k=2 then=bias,gelu": "then is 'gelu', but must be one of sigmoid",
+            "matmul m=2 n=2 k=2 batch=1,2,3": "takes one or two",
+            "matmul m=2 n=2 k=2 align=0": "align is 0",
             "softmax x=99999999999": "out of range",
             "softmax x=4,-1": "has a size below 1",
             "softmax x=100000,100000": "limit of 2^30 elements",

@@ -6,8 +6,9 @@ if(TIERDNN_CUDA)
   target_sources(cpp_tests PRIVATE large_test.cpp)
   target_compile_definitions(cpp_tests PRIVATE WITH_CUDA_STREAMS)
   target_link_libraries(cpp_tests PRIVATE CUDA::cudart_static)
-  tierdnn_add_test(large gpu $<TARGET_FILE:cpp_tests> --source-file=*large_test.cpp)
-  set_tests_properties(gpu.large PROPERTIES RUN_SERIAL ON) # It watches the GPU's free memory.
+  tierdnn_add_test(large gpu $<TARGET_FILE:cpp_tests> "--test-case=a tensor of more than*")
+  tierdnn_add_test(memory_returned gpu $<TARGET_FILE:cpp_tests> "--test-case=handles give their GPU memory back")
+  set_tests_properties(gpu.large gpu.memory_returned PROPERTIES RUN_SERIAL ON) # They watch the GPU's free memory.
 endif()
 
 tierdnn_add_test(leaks emulator $<TARGET_FILE:cpp_tests> "--test-case=ten thousand*,memory is freed*")

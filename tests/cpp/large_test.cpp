@@ -1,5 +1,7 @@
 /// @file
 /// Tensors of more than 2^31 elements, and the GPU's memory.
+#include <cstdio>
+#include <cstdlib>
 #include <functional>
 
 #include <cuda_runtime_api.h>
@@ -31,8 +33,8 @@ TEST_CASE("a tensor of more than 2^31 elements is right at both ends") {
   const Shape shape{images, 16, 128, 64}, one_image{1, 16, 128, 64};
   REQUIRE(count_of(shape) - count_of(one_image) > std::size_t{1} << 31);
   if (free_bytes() < std::size_t{11} << 30) {
-    MESSAGE("skipped: this needs 11 GiB of GPU memory");
-    return;
+    std::puts("skipped: this needs 11 GiB of GPU memory");
+    std::exit(77);  // CTest's mark for a skip. This case has a process to itself.
   }
 
   for (const Layout layout : {Layout::nchw, Layout::nhwc}) {

@@ -1,5 +1,7 @@
 /// @file
 /// Each primitive of the C++ interface on a worked example, so that every argument is seen to reach its place.
+#include <sstream>
+
 #include <doctest/doctest.h>
 #include <tierdnn/tierdnn.hpp>
 
@@ -54,6 +56,37 @@ TEST_CASE_FIXTURE(OnTier2, "convolution") {
   CHECK_THROWS_WITH(convolution(handle, x, w, y, {.pad = 1}), Contains("yDesc is 1x1x2x2"));
   CHECK_THROWS_WITH(convolution(handle, x, w.view().transpose(2, 3)), Contains("must be contiguous"));
   CHECK_THROWS_WITH(im2col(handle, x, w.shape(), y), Contains("must be float 4x4"));
+}
+
+TEST_CASE_FIXTURE(OnTier2, "a convolution with unequal padding, further steps and another type") {
+  const Convolution same{.stride = 2, .pad_end = 1};
+  expect(convolution(handle, x, w, same), {4, 15, 7, 9});
+  const Tensor<float> gate = make({1, 1, 2, 1}, {1, -1});
+  Tensor<float> y(handle, {1, 1, 2, 2});
+  fused_convolution(handle, convert<Half>(handle, x), convert<Half>(handle, w), y,
+                    {.then = {Pointwise::multiply(gate, 0.5)}}, same);
+  expect(y, {2, 7.5, -3.5, -4.5});
+  CHECK((std::ostringstream() << ConvolutionDescriptor(same)).str().find("pad 0x0 before and 1x1 after") !=
+        std::string::npos);
+}
+
+TEST_CASE_FIXTURE(OnTier2, "matmul") {
+  // [matmul]
+  const Tensor<float> a = make({2, 3}, {1, 2, 3, 4, 5, 6}), weights = make({2, 3}, {1, 2, 0, 0, -1, 3});
+  const Tensor<float> bias = make({2}, {-6, 0});
+  const View<const float> b = weights.view().transpose(0, 1);
+  Tensor<float> c = matmul(handle, a, b, {.bias = bias, .activation = {Function::relu}});
+  expect(c, {0, 7, 8, 13});
+  // [matmul]
+  matmul(handle, a, b, c, {.residual = c, .residual_scale = -1, .alpha = 2},
+         {.allow_tf32 = true, .workspace_limit = 0});
+  expect(c, {10, 7, 20, 13});
+  expect(matmul(handle, a.view().reshape({2, 1, 3}), b,
+                {.then = {Pointwise::add(bias, 2), Pointwise::activate({Function::relu})}}),
+         {0, 7, 2, 13});
+  CHECK(matmul_shape({5, 1, 2, 3}, {4, 3, 7}) == Shape{5, 4, 2, 7});
+  CHECK_THROWS_WITH(matmul(handle, a, weights), Contains("aDesc has 3 columns, but bDesc has 2 rows"));
+  CHECK_THROWS_WITH(matmul(handle, a, bias), Contains("a matrix has two axes"));
 }
 
 TEST_CASE_FIXTURE(OnTier2, "the scalar activations are the library's") {

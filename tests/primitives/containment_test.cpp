@@ -128,7 +128,7 @@ TEST_SUITE("containment") {
         if (rung.tier < 2 || rung.operation != operation || rung.name == std::string("fft")) continue;
         int& times = times_run[operation + rung.name];
         if (times >= (handle.uses_gpu() ? 12 : 1) || (!handle.uses_gpu() && is_spared(line, rung))) continue;
-        const std::string tensor = backward ? "dy" : "x";
+        const std::string tensor = backward ? "dy" : operation == "matmul" ? "a" : "x";
         if (has_tensor(trial, tensor))
           times += check_contained(problem, rung.name, {tensor, times % 2 == 0 ? 0.45 : 1, NaN});
       }

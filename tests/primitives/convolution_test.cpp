@@ -58,6 +58,40 @@ TEST_SUITE("primitives") {
     check_example("conv_forward x=1,2,3 k=2 r=1 groups=2", given, {{"y", {1, 2, 3, 40, 50, 60}}});
   }
 
+  TEST_CASE("convolution: the padding may differ between the two ends") {
+    const Results given{{"x", {1, 2, 3, 4}}, {"w", {1, 10, 100}}};
+    check_example("conv_forward x=1,1,4 k=1 r=3 pad_end=1 stride=2", given, {{"y", {321, 43}}});
+    check_example("conv_forward x=1,1,4 k=1 r=3 pad=2 pad_end=0", given, {{"y", {100, 210, 321, 432}}});
+    check_refused("conv_forward x=1,1,2 k=1 r=4 pad_end=1", "with pad 0 before and 1 after");
+    check_refused("conv_forward x=1,1,4 k=1 r=3 pad_end=-1", "padEnd is -1, but each must be at least 0");
+    check_refused("im2col x=1,1,4 k=1 r=3 pad_end=1", "im2col does not take", CUDNN_STATUS_NOT_SUPPORTED);
+
+    const auto conv = OWNED(Convolution);
+    Dims pad_end{3, 4};
+    check_refused(tierdnnSetConvolutionEndPadding(conv, 2, pad_end.data()), "created but not set");
+    const auto set = [&] {
+      check(cudnnSetConvolution2dDescriptor(conv, 1, 2, 1, 1, 1, 1, CUDNN_CONVOLUTION, CUDNN_DATA_FLOAT));
+    };
+    set();
+    check_refused(tierdnnSetConvolutionEndPadding(conv, 1, pad_end.data()), "rank is 1, but convDesc has 2");
+    check(tierdnnSetConvolutionEndPadding(conv, 2, pad_end.data()));
+    set();
+    check(tierdnnGetConvolutionEndPadding(conv, 2, pad_end.data()));
+    CHECK(pad_end == Dims{1, 2});
+  }
+
+  TEST_CASE("convolution: any epilogue, and a result of another type") {
+    check_example("conv_fused x=1,1,3 k=2 r=2 then=bias,relu,mul step2.dims=1,1,2",
+                  {{"x", {1, 2, 3}}, {"w", {1, 1, 2, 0}}, {"step0", {-4, 1}}, {"step2", {2, -1}}},
+                  {{"y", {0, -1, 6, -5}}});
+    check_example("conv_fused x=1,4,1 k=1 r=1 type=half then=none out=float",
+                  {{"x", {2048, 1, 1, 1}}, {"w", {1, 1, 1, 1}}}, {{"y", {2051}}});
+    check_refused("conv_fused x=1,1,3 k=2 r=2 then=add step0.dims=1,3,1",
+                  "step0Desc is 1x3x1, but each size must be 1");
+    check_refused("conv_fused x=1,1,3 k=2 r=2 y.type=half z.type=half bias.type=half",
+                  "yDesc is half, but xDesc is float");
+  }
+
   TEST_CASE("convolution: a 16-bit result is rounded to nearest, and only once") {
     // Half has only even numbers from 2048 on, and bfloat16 from 256. Truncating, or summing in 16 bits, gives less.
     check_example("conv_forward x=1,4,1 k=1 r=1 type=half", {{"x", {2048, 1, 1, 1}}, {"w", {1, 1, 1, 1}}},
@@ -78,8 +112,8 @@ TEST_SUITE("primitives") {
   }
 
   TEST_CASE("convolution: gradients match finite differences") {
-    for (const std::string& shape :
-         expand("{x=2,4,5,4 k=2 r=3,2 pad=1,2 stride=2,1 dilation=1,2 groups=2|x=1,1,3,3,3 k=2 r=2,1,2} flip={0|1}")) {
+    for (const std::string& shape : expand("{x=2,4,5,4 k=2 r=3,2 pad=1,2 stride=2,1 dilation=1,2 groups=2|x=1,1,3,3,3 "
+                                           "k=2 r=2,1,2|x=1,2,5 k=2 r=3 pad=2 pad_end=1 stride=2} flip={0|1}")) {
       check_gradients("conv_forward " + shape, "conv_backward_data " + shape, {"x"});
       check_gradients("conv_forward " + shape, "conv_backward_filter " + shape, {"w"});
     }

@@ -66,10 +66,11 @@ TEST_SUITE("long_sums") {
               {{"x", 1}, {"dy", 0.1}}, "dw", 0.2 * n * n, n);
   }
 
-  TEST_CASE("deep filters") {
+  TEST_CASE("deep filters and products") {
     const int n = std::min(side(), 1024);
     const double total = 0.1 * n * n;
     check_sum("conv_forward {x=1,@,1,1 r=1,1|x=1,1,#,# r=#,#} k=1", {{"x", 1}, {"w", 0.1}}, "y", total, n);
     check_sum("conv_backward_data x=1,1,1,1 k=@ r=1,1", {{"dy", 1}, {"w", 0.1}}, "dx", total, n);
+    check_sum("matmul m=1 n=1 k=@ math={fma|default}", {{"a", 1}, {"b", 0.1}}, "c", total, n);
   }
 }

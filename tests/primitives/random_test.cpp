@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include <fmt/ranges.h>
+#include <tierdnn/rungs.h>
 
 #include "tests/captured.hpp"
 #include "tests/support.hpp"
@@ -15,15 +16,23 @@ using namespace tierdnn::tests;
 
 namespace {
 
+struct Limits {
+  int size;
+  double flops, bytes;
+};
+
+/// The emulator is slow. On a GPU only tier 0 is, and a size may cross a 128-wide tile.
+const Limits& limits() {
+  static const Limits chosen = Handle().uses_gpu() ? Limits{160, 2e7, 2e6} : Limits{40, 4e5, 1e5};
+  return chosen;
+}
+
 class Variation {
  public:
-  Variation(const std::string& problem, int round) : line_(problem) {
+  Variation(const std::string& problem, int round) : line_(problem), options_(line_.options()) {
     const std::string text = problem + std::to_string(round);
     std::seed_seq seed(text.begin(), text.end());
     random_.seed(seed);
-    std::istringstream words(problem.substr(0, problem.find('|')));
-    words >> operation_;
-    for (std::string word; words >> word;) options_[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
 
     vary_sizes();
     if (one_in(2)) options_["layout"] = any_of({"nchw", "nhwc", "nhwc", "chwn", "gaps", "shifted"});
@@ -33,7 +42,7 @@ class Variation {
   }
 
   std::string text() const {
-    std::string text = operation_;
+    std::string text = line_.operation();
     for (const auto& [key, value] : options_) text += fmt::format(" {}={}", key, value);
     return text;
   }
@@ -45,12 +54,13 @@ class Variation {
   /// Equal sizes mostly stay equal, so that the tensors still fit together. Now and then one is hostile.
   void vary_sizes() {
     std::map<int, int> replacements{{0, 0}, {1, 1}};
-    for (const char* key : {"x", "a", "b", "from", "k", "r", "pad", "stride", "dilation", "groups", "hidden", "inputs",
-                            "batch", "steps", "layers", "to", "window"}) {
+    for (const char* key :
+         {"x",      "a",        "b",      "from",   "m",      "n",     "k",     "r",      "pad", "pad_end",
+          "stride", "dilation", "groups", "hidden", "inputs", "batch", "steps", "layers", "to",  "window"}) {
       if (!line_.has(key) || options_[key].find_first_not_of("0123456789,") != std::string::npos) continue;
       Dims sizes = line_.integers(key);
       for (int& size : sizes) {
-        const int most = std::min(size + size / 2 + 1, 40);
+        const int most = std::min(size + size / 2 + 1, limits().size);
         const int fresh = size <= most && one_in(2) ? size : 1 + static_cast<int>(random_() % most);
         size = replacements.try_emplace(size, fresh).first->second;
         if (one_in(25)) size = std::stoi(any_of({"0", "-1", "1", "2", "3", "-2147483648"}));
@@ -61,7 +71,6 @@ class Variation {
 
   Line line_;
   std::mt19937 random_;
-  std::string operation_;
   std::map<std::string, std::string> options_;
 };
 
@@ -70,7 +79,7 @@ std::optional<Work> try_on_tier_0(const std::string& problem) {
   static const Handle handle(0);
   try {
     const Trial trial(problem, handle);
-    if (trial.work().flops > 4e5 || trial.bytes() > 1e5) return std::nullopt;  // Too slow for the emulator.
+    if (trial.work().flops > limits().flops || trial.bytes() > limits().bytes) return std::nullopt;
     trial.run();
     return trial.work();
   } catch (const BadInput&) {
@@ -81,31 +90,54 @@ std::optional<Work> try_on_tier_0(const std::string& problem) {
   }
 }
 
+/// Whether TIERDNN_VERIFY has nothing to say, but for the infinities and NaNs that a hostile problem may well give.
+bool passes(const std::string& problem, const Handle& handle, std::string& report) {
+  report = errors_printed_by([&] { CHECK_NOTHROW(Trial(problem, handle).run()); });
+  std::istringstream lines(report);
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.ends_with("from finite inputs")) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 TEST_SUITE("random") {
+  TEST_CASE("the judge fails a rung that is wrong") {
+    const Variable verify("TIERDNN_VERIFY", "1");
+    const OnTier handle(1);
+    const tierdnnRung_t rung{"add", "idle", 1};
+    check(tierdnnRegisterRung(
+        handle, &rung, nullptr, [](const tierdnnCall_t*, void*) -> const char* { return nullptr; }, nullptr));
+    std::string report;
+    CHECK_FALSE(passes("add x=2 a=2 beta=1", handle, report));
+  }
+
   TEST_CASE("random problems are refused, or agree with tier 0 on every rung") {
     const char* wanted_rounds = std::getenv("RANDOM_ROUNDS");
     const Variable verify("TIERDNN_VERIFY", "1");
     const Handle handle;
-    std::set<std::string> operations;
+    std::set<std::pair<std::string, int>> operations_and_tiers;
     for (int round = 0; round < (wanted_rounds ? std::stoi(wanted_rounds) : 1); ++round) {
       for (const std::string& original : problem_table()) {
         const std::string problem = Variation(original, round).text();
         INFO("replay with: TIERDNN_VERIFY=1 tierdnn compare \"", problem, "\"");
         const std::optional<Work> work = try_on_tier_0(problem);
         if (!work) continue;
-        operations.insert(work->operation);
         for (const tierdnnRung_t& rung : handle.rungs()) {
           if (rung.tier == 0 || rung.operation != work->operation) continue;
           handle.set_tier(rung.tier);
           handle.set_rung(rung.name);
-          const std::string report = errors_printed_by([&] { CHECK_NOTHROW(Trial(problem, handle).run()); });
-          CHECK_MESSAGE(report.find("on tier 0") == std::string::npos, report);
+          std::string report;
+          const bool passed = passes(problem, handle, report);
+          CHECK_MESSAGE(passed, report);
+          if (has_run(handle, rung)) operations_and_tiers.emplace(rung.operation, rung.tier);
         }
       }
     }
-    for (const tierdnnRung_t& rung : handle.rungs())
-      CHECK_MESSAGE(operations.contains(rung.operation), std::string(rung.operation));
+    for (const tierdnnRung_t& rung : handle.rungs()) {
+      INFO("no variation ran ", std::string(rung.operation), " on tier ", rung.tier);
+      CHECK((rung.tier == 0 || operations_and_tiers.contains({rung.operation, rung.tier})));
+    }
   }
 }

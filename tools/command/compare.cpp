@@ -40,7 +40,7 @@ class Comparing {
       // Each rung is set up, checked and then timed. On a GPU only the first costs anything.
       const double set_up = job_.seconds() - problem_began, pass = seconds_on_a_cpu(trial);
       forecast = {rungs_of(handle, trial.work().operation).size(), set_up + (handle.uses_gpu() ? 0 : 2 * pass)};
-      if (is_bench_ && trial.work().plan) find_seconds = forecast.seconds_left() / 4;
+      if (is_bench_ && trial.work().has_find) find_seconds = forecast.seconds_left() / 4;
       begin("tier 0", 2 * pass + forecast.seconds_left() + find_seconds);
     });
     Table& table = report.tables.emplace_back(empty_table(problem));

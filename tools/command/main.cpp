@@ -18,6 +18,7 @@ namespace {
 constexpr const char* problem_help =
     "A problem is one quoted line, as in a trace:\n"
     "  \"conv_forward x=8,64,28,28 k=64 r=3,3 pad=1,1 type=half layout=nhwc\"\n"
+    "  \"matmul m=67 n=35 k=129 transpose=b then=bias,relu\"\n"
     "  \"pooling x=8,16,28,28 mode=max r=2,2 stride=2,2 backward=1\"\n"
     "  \"softmax x=64,1000,1,1 algo=log\"";
 
@@ -118,6 +119,11 @@ int run(int argc, char** argv) {
       ->required();
   add_command("bench", "Compare, with FLOP/s, bytes/s and NVIDIA's cuDNN where it is installed",
               [&] { return bench_command(problems, json); })
+      ->footer(problem_help)
+      ->add_option("PROBLEM", problems)
+      ->required();
+  add_command("estimate", "Show each rung's modelled time on an H100, and the choice, without running anything",
+              [&] { return estimate_command(problems); })
       ->footer(problem_help)
       ->add_option("PROBLEM", problems)
       ->required();

@@ -97,8 +97,9 @@ Dims strides_of(const Dims& dims, const std::string& layout) {
   return strides;
 }
 
-ScratchBuffer::ScratchBuffer(const Handle& handle, std::size_t bytes) : memory_(handle, bytes + 2 * fence_bytes) {
-  memory_.upload(std::vector(memory_.bytes(), fence_byte).data());
+ScratchBuffer::ScratchBuffer(const Handle& handle, std::size_t bytes, bool filled)
+    : memory_(handle, bytes + 2 * fence_bytes) {
+  if (filled) memory_.upload(std::vector(memory_.bytes(), fence_byte).data());
 }
 
 void* ScratchBuffer::data() const { return static_cast<std::byte*>(memory_.data()) + fence_bytes; }
@@ -116,9 +117,8 @@ Buffer::Buffer(const Handle& handle, std::string name, Arrangement arrangement, 
       arrangement_(std::move(arrangement)),
       written_(written),
       first_(fence_bytes + static_cast<std::size_t>(arrangement_.shift) * element_type(arrangement_.type).bytes),
-      expected_(span_bytes(arrangement_) + 2 * fence_bytes, fence_byte),
-      memory_(handle, expected_.size()) {
-  write(values);
+      memory_(handle, span_bytes(arrangement_) + 2 * fence_bytes) {
+  if (!values.empty()) write(values);
 }
 
 /// Calls `visit(i, byte offset)` for each element, counting through the axes like an odometer.
@@ -139,7 +139,7 @@ void Buffer::for_each_offset(const Visit& visit) const {
 }
 
 Values Buffer::read() const {
-  std::vector<std::byte> image(expected_.size());
+  std::vector<std::byte> image(memory_.bytes());
   memory_.download(image.data());
   Values values(count_of(arrangement_.dims));
   const auto decode = element_type(arrangement_.type).decode;
@@ -148,6 +148,7 @@ Values Buffer::read() const {
 }
 
 void Buffer::write(const Values& values) {
+  expected_.resize(memory_.bytes(), fence_byte);
   const auto encode = element_type(arrangement_.type).encode;
   for_each_offset([&](std::int64_t i, std::size_t offset) { encode(values.at(i), &expected_[offset]); });
   memory_.upload(expected_.data());
@@ -156,7 +157,7 @@ void Buffer::write(const Values& values) {
 void Buffer::remember() { memory_.download(expected_.data()); }
 
 void Buffer::check_fences() const {
-  std::vector<std::byte> image(expected_.size());
+  std::vector<std::byte> image(memory_.bytes());
   memory_.download(image.data());
   const std::size_t width = element_type(arrangement_.type).bytes;
   if (written_) {

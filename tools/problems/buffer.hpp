@@ -45,7 +45,7 @@ Dims strides_of(const Dims& dims, const std::string& layout);
 /// A workspace or a reserve: bytes that start as NaN, whose contents are the library's business.
 class ScratchBuffer {
  public:
-  ScratchBuffer(const Handle& handle, std::size_t bytes);
+  ScratchBuffer(const Handle& handle, std::size_t bytes, bool filled = true);
   void* data() const;
   /// Throws if the bytes on either side have changed.
   void check_fences() const;
@@ -56,6 +56,7 @@ class ScratchBuffer {
 
 class Buffer {
  public:
+  /// Without values, the memory stays as it was allocated.
   Buffer(const Handle& handle, std::string name, Arrangement arrangement, const Values& values, bool written);
 
   const std::string& name() const { return name_; }

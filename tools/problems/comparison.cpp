@@ -28,7 +28,7 @@ Comparison::Comparison(std::string problem, const Handle& handle, bool timed,
   select(0, nullptr);
   const Trial trial(problem_, handle_);
   operation_ = trial.work().operation;
-  has_algorithms_ = trial.work().plan != nullptr;
+  has_algorithms_ = trial.work().has_find;
   flops_ = trial.work().flops;
   bytes_ = trial.bytes();
   if (before_running) before_running(trial);

@@ -21,6 +21,12 @@ Number parse(const std::string& key, const std::string& text, const char* expect
   return value;
 }
 
+int position_among(const std::vector<std::string>& words, const std::string& key, const std::string& given) {
+  const auto found = std::ranges::find(words, given);
+  if (found == words.end()) reject("{} is '{}', but must be one of {}", key, given, fmt::join(words, ", "));
+  return static_cast<int>(found - words.begin());
+}
+
 }  // namespace
 
 Line::Line(const std::string& text) {
@@ -61,10 +67,14 @@ std::string Line::word(const std::string& key, const std::vector<std::string>& w
 }
 
 int Line::position(const std::string& key, const std::vector<std::string>& words, const char* fallback) const {
-  const std::string given = fallback != nullptr && !has(key) ? fallback : text_of(key);
-  const auto found = std::ranges::find(words, given);
-  if (found == words.end()) reject("{} is '{}', but must be one of {}", key, given, fmt::join(words, ", "));
-  return static_cast<int>(found - words.begin());
+  return position_among(words, key, fallback != nullptr && !has(key) ? fallback : text_of(key));
+}
+
+std::vector<int> Line::choices(const std::string& key, const std::vector<std::string>& words) const {
+  std::vector<int> positions;
+  std::istringstream items(text_of(key));
+  for (std::string item; std::getline(items, item, ',');) positions.push_back(position_among(words, key, item));
+  return positions;
 }
 
 Dims Line::integers(const std::string& key) const {

@@ -18,6 +18,7 @@ class Line {
  public:
   explicit Line(const std::string& text);
 
+  const std::map<std::string, std::string>& options() const { return options_; }
   const std::string& operation() const { return operation_; }
   bool has(const std::string& key) const;
 
@@ -31,6 +32,9 @@ class Line {
   Enum choice(const std::string& key, const std::vector<std::string>& words, const char* fallback = nullptr) const {
     return static_cast<Enum>(position(key, words, fallback));
   }
+
+  /// The positions in `words` of several of them, with commas between.
+  std::vector<int> choices(const std::string& key, const std::vector<std::string>& words) const;
 
   Dims integers(const std::string& key) const;
   /// Exactly `count` of them.

@@ -2,39 +2,22 @@
 
 #include <fmt/ranges.h>
 
+#include "api/contract/primitives.hpp"
 #include "tools/common/bad_input.hpp"
 
 namespace tierdnn::tools {
 
+#define DECLARE_LINES(primitive) Lines primitive##_lines();
+#define MERGE_LINES(primitive) all.merge(primitive##_lines());
+
+TIERDNN_FOR_EACH_PRIMITIVE(DECLARE_LINES)
+
 Work set_up(Trial& trial) {
-  static const std::map<std::string, Work (*)(Trial&)> operations{
-      {"activation", activation},
-      {"add", add},
-      {"batch_norm", batch_norm},
-      {"batch_to_space", batch_to_space},
-      {"binary", binary},
-      {"conv_backward_bias", conv_backward_bias},
-      {"conv_backward_data", conv_backward_data},
-      {"conv_backward_filter", conv_backward_filter},
-      {"conv_forward", conv_forward},
-      {"conv_fused", conv_fused},
-      {"divisive_norm", divisive_norm},
-      {"dropout", dropout},
-      {"fill", fill},
-      {"grid", grid},
-      {"im2col", im2col},
-      {"lrn", lrn},
-      {"pooling", pooling},
-      {"reduce", reduce},
-      {"resize", resize},
-      {"rnn", rnn},
-      {"sampler", sampler},
-      {"scale", scale},
-      {"softmax", softmax},
-      {"space_to_batch", space_to_batch},
-      {"spread", spread},
-      {"transform", transform},
-  };
+  static const Lines operations = [] {
+    Lines all;
+    TIERDNN_FOR_EACH_PRIMITIVE(MERGE_LINES)
+    return all;
+  }();
   const auto found = operations.find(trial.line.operation());
   if (found == operations.end()) {
     std::vector<std::string> names;
@@ -61,6 +44,16 @@ cudnnNanPropagation_t nan_option(const Trial& t) {
   return t.line.flag("propagate") ? CUDNN_PROPAGATE_NAN : CUDNN_NOT_PROPAGATE_NAN;
 }
 
+cudnnMathType_t math_type(const Trial& t) {
+  const char* fallback = element_type(t.type).bytes == 2 ? "tensor" : "fma";
+  const auto math = t.line.choice<int>("math", {"default", "tensor", "fma"}, fallback);
+  return std::array{CUDNN_DEFAULT_MATH, CUDNN_TENSOR_OP_MATH, CUDNN_FMA_MATH}[math];
+}
+
+double tf32_tolerance(const Trial& t) {
+  return t.type == CUDNN_DATA_FLOAT && math_type(t) != CUDNN_FMA_MATH ? 0x1p-8 : 0;
+}
+
 Work forward_or_backward(Trial& t, const LayerCalls& layer) {
   const Scalars scalars(t);
   const bool in_place = layer.works_in_place && t.in_place();
@@ -78,8 +71,7 @@ Work forward_or_backward(Trial& t, const LayerCalls& layer) {
   t.prepare([&] { layer.forward(t.scalar(1), x, t.scalar(0), y); });
   const Argument dy = t.input("dy", layer.y, {.data = "normal", .written = in_place});
   const Argument dx = output(dy, "dx", layer.x);
-  const Argument given_x = t.line.flag("y_as_x") ? y : x;
-  return {layer.name + "_backward", {[=] { layer.backward(scalars.alpha, y, dy, given_x, scalars.beta, dx); }}};
+  return {layer.name + "_backward", {[=] { layer.backward(scalars.alpha, y, dy, x, scalars.beta, dx); }}};
 }
 
 }  // namespace tierdnn::tools

@@ -9,32 +9,8 @@ namespace tierdnn::tools {
 /// Runs the operation that the trial's line names.
 Work set_up(Trial& trial);
 
-Work conv_forward(Trial& t);
-Work conv_fused(Trial& t);
-Work conv_backward_data(Trial& t);
-Work conv_backward_filter(Trial& t);
-Work conv_backward_bias(Trial& t);
-Work im2col(Trial& t);
-Work activation(Trial& t);
-Work pooling(Trial& t);
-Work rnn(Trial& t);
-Work softmax(Trial& t);
-Work add(Trial& t);
-Work binary(Trial& t);
-Work reduce(Trial& t);
-Work transform(Trial& t);
-Work fill(Trial& t);
-Work scale(Trial& t);
-Work dropout(Trial& t);
-Work batch_norm(Trial& t);
-Work lrn(Trial& t);
-Work divisive_norm(Trial& t);
-Work grid(Trial& t);
-Work sampler(Trial& t);
-Work space_to_batch(Trial& t);
-Work batch_to_space(Trial& t);
-Work resize(Trial& t);
-Work spread(Trial& t);
+/// Each primitive defines `Lines <primitive>_lines()`: the first word of each of its lines, and what sets that up.
+using Lines = std::map<std::string, Work (*)(Trial&)>;
 
 // What several operations share.
 
@@ -49,6 +25,15 @@ std::size_t spatial_rank(const Dims& x);
 /// 1 x C x 1 ...
 Dims per_channel(const Dims& dims);
 cudnnNanPropagation_t nan_option(const Trial& t);
+cudnnMathType_t math_type(const Trial& t);
+/// TF32 keeps 10 of float's 23 fraction bits in both factors. 0 if the line does not allow it.
+double tf32_tolerance(const Trial& t);
+
+/// In the order of cudnnActivationMode_t.
+inline const std::vector<std::string> activation_names{"sigmoid", "relu",     "tanh", "clipped",
+                                                       "elu",     "identity", "swish"};
+/// Its options' keys start with `prefix`.
+cudnnActivationDescriptor_t activation_descriptor(Trial& t, cudnnActivationMode_t mode, const std::string& prefix);
 cudnnActivationDescriptor_t activation_descriptor(Trial& t, const char* key, const char* fallback = nullptr);
 
 /// The calling pattern of an operation with one input and one output.

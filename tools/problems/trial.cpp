@@ -19,17 +19,18 @@ std::string layout_in(const Line& line, const std::string& key, const std::strin
   return line.word(key, {"nchw", "nhwc", "chwn", "gaps", "shifted", "vect"}, fallback.c_str());
 }
 
-Trial::Trial(const std::string& problem, const Handle& memory, const Library& library)
+Trial::Trial(const std::string& problem, const Handle& memory, const Library& library, Contents contents)
     : line(problem),
       library(library),
       handle(library.handle()),
       type(type_in(line, "type", CUDNN_DATA_FLOAT)),
       wide_type(type == CUDNN_DATA_DOUBLE ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT),
       layout(layout_in(line, "layout", "nchw")),
-      memory_(memory) {
+      memory_(memory),
+      contents_(contents) {
   work_ = set_up(*this);
   for (Buffer& buffer : buffers_) {
-    buffer.remember();
+    if (contents == Contents::seeded) buffer.remember();
     if (buffer.written())
       work_.tolerance = std::max(work_.tolerance, element_type(buffer.arrangement().type).tolerance);
   }
@@ -61,7 +62,8 @@ Arrangement Trial::arrange(const std::string& name, const Dims& dims, const Opti
   Dims vectors = dims;
   if (dims.size() > 1) vectors[1] /= element_type(own_type).lanes;
   const std::string strides = name + ".strides";
-  return {own_type, dims, line.has(strides) ? line.integers(strides, dims.size()) : strides_of(vectors, own_layout),
+  const Dims usual = options.strides.empty() ? strides_of(vectors, own_layout) : options.strides;
+  return {own_type, dims, line.has(strides) ? line.integers(strides, dims.size()) : usual,
           line.integer(name + ".shift", own_layout == "shifted" ? 1 : 0)};
 }
 
@@ -77,7 +79,7 @@ Argument Trial::input(const std::string& name, const Dims& dims, Options options
   cudnnTensorDescriptor_t desc = describe(arrangement);
   const std::string lines_data = line.word("data", kinds_of_values(), "normal");
   const std::string data = options.data ? options.data : lines_data;
-  const Values values = seeded_values(name, count_of(dims), data);
+  const Values values = contents_ == Contents::seeded ? seeded_values(name, count_of(dims), data) : Values();
   const bool is_updated = options.written && data != "unset";
   const double bytes = static_cast<double>(count_of(arrangement.dims)) * element_type(arrangement.type).bytes;
   bytes_ += bytes * options.passes.value_or(is_updated ? 2 : 1);
@@ -99,7 +101,7 @@ Argument Trial::output_over(const Argument& source, const std::string& name, con
 
 Scratch Trial::scratch(std::size_t bytes) {
   if (bytes == 0) return {nullptr, 0};
-  return {scratch_.emplace_back(memory_, bytes).data(), bytes};
+  return {scratch_.emplace_back(memory_, bytes, contents_ == Contents::seeded).data(), bytes};
 }
 
 Argument Trial::spare(const Dims& dims) {

@@ -23,6 +23,7 @@ struct Work {
   double tolerance = 0;        ///< If the operation explains a larger error than its type does.
   std::function<Ways()> plan;  ///< Makes the ways, where they depend on the tier and the rung.
   double window_cells = 0;     ///< How many cells a pooling visits, for forecasting its time.
+  bool has_find = false;       ///< Whether the line takes `algo` and `find=1`.
 };
 
 /// A tensor as the C interface takes it.
@@ -45,8 +46,11 @@ std::string layout_in(const Line& line, const std::string& key, const std::strin
 
 class Trial {
  public:
+  /// A dry run touches no tensor, so their memory can stay as it was allocated.
+  enum class Contents { seeded, none };
+
   /// Memory comes from `memory`, where its tier computes. Throws BadInput for a line that it cannot read.
-  Trial(const std::string& problem, const Handle& memory, const Library& library);
+  Trial(const std::string& problem, const Handle& memory, const Library& library, Contents contents = Contents::seeded);
   Trial(const std::string& problem, const Handle& handle) : Trial(problem, handle, Library(handle)) {}
 
   const Work& work() const { return work_; }
@@ -73,6 +77,7 @@ class Trial {
     bool written = false;
     const char* like = nullptr;    ///< An earlier tensor, whose descriptor the call uses for this one too.
     std::optional<double> passes;  ///< How often the call must move it, where that is not as bytes() assumes.
+    Dims strides;                  ///< In place of those of the line's layout.
   };
   Argument input(const std::string& name, const Dims& dims, Options options);
   Argument input(const std::string& name, const Dims& dims) { return input(name, dims, {}); }
@@ -112,6 +117,7 @@ class Trial {
 
  private:
   const Handle& memory_;
+  const Contents contents_;
   double bytes_ = 0;
   std::vector<std::shared_ptr<void>> owned_;
   std::deque<Buffer> buffers_;

@@ -2,7 +2,7 @@
 /// Convolution.
 #pragma once
 
-#include "activation.hpp"
+#include "epilogue.hpp"
 
 namespace tierdnn {
 inline namespace v0 {
@@ -17,6 +17,7 @@ struct Convolution {
   bool allow_tf32 = false;     ///< Lets tensor cores multiply floats, of which they keep 10 bits of fraction.
   bool deterministic = false;  ///< Passes over any algorithm that may not repeat its bits.
   std::size_t workspace_limit = SIZE_MAX;  ///< Passes over any algorithm that wants more bytes.
+  PerAxis pad_end = {};                    ///< If given, the zeros after the input. `pad` is then those before it.
 };
 
 /// Owns a `cudnnConvolutionDescriptor_t`.
@@ -32,6 +33,10 @@ class ConvolutionDescriptor
     const Shape dilation = options.dilation.for_axes(spatial_axes, "dilation");
     check(cudnnSetConvolutionNdDescriptor(get(), spatial_axes, pad.data(), stride.data(), dilation.data(),
                                           options.flip ? CUDNN_CONVOLUTION : CUDNN_CROSS_CORRELATION, compute_type));
+    if (!options.pad_end.empty()) {
+      const Shape pad_end = options.pad_end.for_axes(spatial_axes, "pad_end");
+      check(tierdnnSetConvolutionEndPadding(get(), spatial_axes, pad_end.data()));
+    }
     check(cudnnSetConvolutionGroupCount(get(), options.groups));
     check(cudnnSetConvolutionMathType(get(), options.allow_tf32 ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH));
   }
@@ -42,15 +47,17 @@ inline std::ostream& operator<<(std::ostream& out, const ConvolutionDescriptor& 
   cudnnConvolutionMode_t mode{};
   cudnnDataType_t type{};
   int rank = 0, groups = 0;
-  detail::AxesBuffer pad, stride, dilation;
+  detail::AxesBuffer pad, pad_end, stride, dilation;
   if (cudnnGetConvolutionNdDescriptor(desc, CUDNN_DIM_MAX, &rank, pad.data(), stride.data(), dilation.data(), &mode,
                                       &type) ||
       rank == 0) {
     return out << "unset";
   }
   check(cudnnGetConvolutionGroupCount(desc, &groups));
-  return out << (mode == CUDNN_CONVOLUTION ? "convolution" : "cross-correlation") << ", pad " << pad.first(rank)
-             << ", stride " << stride.first(rank) << ", dilation " << dilation.first(rank) << ", groups " << groups;
+  check(tierdnnGetConvolutionEndPadding(desc, CUDNN_DIM_MAX, pad_end.data()));
+  out << (mode == CUDNN_CONVOLUTION ? "convolution" : "cross-correlation") << ", pad " << pad.first(rank);
+  if (pad_end.values != pad.values) out << " before and " << pad_end.first(rank) << " after";
+  return out << ", stride " << stride.first(rank) << ", dilation " << dilation.first(rank) << ", groups " << groups;
 }
 
 /// @cond
@@ -123,26 +130,16 @@ TensorFor<X> convolution(const Handle& handle, const X& x, const Input& w, const
   return y;
 }
 
-/// What a fused convolution does to its sums: `y = activation(alpha * sum + residual_scale * residual + bias)`.
-struct Epilogue {
-  Input bias = {};             ///< 1 x K x 1 ... It must be given.
-  Input residual = {};         ///< Has y's shape, and may be y.
-  double residual_scale = 1;   ///< The factor on the residual.
-  double alpha = 1;            ///< The factor on the sum.
-  Activation activation = {};  ///< Applied last.
-};
-
-/// A convolution and its epilogue in one pass.
+/// A convolution and its epilogue in one pass. y may be of another type than x and w, unless one of them is double.
 inline void fused_convolution(const Handle& handle, const Input& x, const Input& w, const Output& y,
                               const Epilogue& epilogue, const Convolution& options = {}) {
   const detail::ConvolutionCall call(x, w, y, options);
-  const detail::Scalars s({epilogue.alpha, epilogue.residual ? epilogue.residual_scale : 0}, y);
-  const Input& z = epilogue.residual ? epilogue.residual : y;
-  const auto best = call.best_forward(handle);
-  check(cudnnConvolutionBiasActivationForward(handle, s.alpha, call.x, x.data, call.w, w.data, call.conv, best.algo,
-                                              handle.workspace(best.memory), best.memory, s.beta, TensorDescriptor(z),
-                                              z.data, TensorDescriptor(epilogue.bias), epilogue.bias.data,
-                                              ActivationDescriptor(epilogue.activation), call.y, y.writable()));
+  const detail::EpilogueCall steps(epilogue);
+  std::size_t bytes = 0;
+  check(tierdnnGetFusedConvolutionWorkspaceSize(handle, call.x, call.w, call.conv, steps, call.y, &bytes));
+  bytes = std::min(bytes, options.workspace_limit);
+  check(tierdnnFusedConvolution(handle, call.x, x.data, call.w, w.data, call.conv, steps, handle.workspace(bytes),
+                                bytes, call.y, y.writable()));
 }
 
 /// The same, returning y.

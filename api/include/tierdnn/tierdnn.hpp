@@ -9,6 +9,7 @@
 #include "arithmetic.hpp"
 #include "convolution.hpp"
 #include "dropout.hpp"
+#include "matmul.hpp"
 #include "normalization.hpp"
 #include "pooling.hpp"
 #include "recurrent.hpp"

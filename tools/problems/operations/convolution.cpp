@@ -1,8 +1,7 @@
 /// @file
 /// Problem lines for convolution.
-#include <array>
-
 #include "tools/problems/operations.hpp"
+#include "tools/problems/operations/epilogue.hpp"
 
 namespace tierdnn::tools {
 namespace {
@@ -16,16 +15,18 @@ struct Geometry {
                dilation = line.integers("dilation", rank, 1);
     const int groups = line.integer("groups", 1);
     const ElementType& element = element_type(t.type);
-    const auto math = line.choice<int>("math", {"default", "tensor", "fma"}, element.bytes == 2 ? "tensor" : "fma");
-    allows_tf32 = t.type == CUDNN_DATA_FLOAT && math != 2;
+    tolerance = tf32_tolerance(t);
 
     conv = NEW_DESCRIPTOR(t, Convolution);
     CALL(t.library, cudnnSetConvolutionNdDescriptor, conv, static_cast<int>(rank), pad.data(), stride.data(),
          dilation.data(), line.flag("flip") ? CUDNN_CONVOLUTION : CUDNN_CROSS_CORRELATION,
          element.bytes == 1 ? CUDNN_DATA_INT32 : t.wide_type);
     CALL(t.library, cudnnSetConvolutionGroupCount, conv, groups);
-    CALL(t.library, cudnnSetConvolutionMathType, conv,
-         std::array{CUDNN_DEFAULT_MATH, CUDNN_TENSOR_OP_MATH, CUDNN_FMA_MATH}[math]);
+    CALL(t.library, cudnnSetConvolutionMathType, conv, math_type(t));
+    if (line.has("pad_end")) {
+      CALL(t.library, tierdnnSetConvolutionEndPadding, conv, static_cast<int>(rank),
+           line.integers("pad_end", rank).data());
+    }
 
     w = line.integers("r", rank);
     w.insert(w.begin(), {line.integer("k"), std::max(x[1] / groups, 1)});
@@ -40,17 +41,17 @@ struct Geometry {
          static_cast<int>(y.size()), y.data());
   }
 
-  /// TF32 keeps 10 of float's 23 fraction bits in both factors.
   Work work(const char* operation, const std::function<Work::Ways()>& plan) const {
     const double flops = 2.0 * static_cast<double>(count_of(y)) * static_cast<double>(count_of(w)) / w[0];
-    return {operation, plan(), flops, allows_tf32 ? 0x1p-8 : 0, plan};
+    return {
+        .operation = operation, .ways = plan(), .flops = flops, .tolerance = tolerance, .plan = plan, .has_find = true};
   }
 
   Dims x, w, y;
   cudnnConvolutionDescriptor_t conv;
   cudnnFilterDescriptor_t filter;
   Trial::Options w_options;
-  bool allows_tf32;
+  double tolerance;
 };
 
 /// Binds `call(algorithm, workspace)` to the line's `algo=`, or else to the first that TierDNN recommends, by
@@ -86,8 +87,6 @@ Work::Ways ways_to(Trial& t, const std::string& pass, const Call& call, Descript
   return ways;
 }
 
-}  // namespace
-
 Work conv_forward(Trial& t) {
   const Scalars s(t);
   const Geometry g(t, "x", "w");
@@ -102,7 +101,27 @@ Work conv_forward(Trial& t) {
   });
 }
 
+Work conv_with_epilogue(Trial& t) {
+  const Geometry g(t, "x", "w");
+  const Argument x = t.input("x", g.x), w = t.input("w", g.w, g.w_options);
+  const LineEpilogue then(t, "y", g.y, per_channel(g.y), {});
+  Work work = g.work("conv_fused", [=, &t]() -> Work::Ways {
+    const tierdnnEpilogue_t asked = then.get();
+    std::size_t bytes = 0;
+    CALL(t.library, tierdnnGetFusedConvolutionWorkspaceSize, t.handle, x.desc, g.filter, g.conv, &asked,
+         then.result.desc, &bytes);
+    return {[=, &t, workspace = t.scratch(bytes)] {
+      const tierdnnEpilogue_t epilogue = then.get();
+      CALL(t.library, tierdnnFusedConvolution, t.handle, x.desc, x.data, g.filter, w.data, g.conv, &epilogue,
+           workspace.data, workspace.bytes, then.result.desc, then.result.data);
+    }};
+  });
+  work.has_find = false;
+  return work;
+}
+
 Work conv_fused(Trial& t) {
+  if (t.line.has("then")) return conv_with_epilogue(t);
   const void *alpha = t.scalar(t.line.number("alpha", 1)), *residual = t.scalar(t.line.number("residual", 0));
   cudnnActivationDescriptor_t f = activation_descriptor(t, "mode", "relu");
   const Geometry g(t, "x", "w");
@@ -161,6 +180,17 @@ Work im2col(Trial& t) {
   const Argument columns = t.output("columns", dims, {.data = "unset", .layout = "nchw"});
   return {"im2col",
           {[=, &t] { CALL(t.library, cudnnIm2Col, t.handle, x.desc, x.data, g.filter, g.conv, columns.data); }}};
+}
+
+}  // namespace
+
+Lines convolution_lines() {
+  return {{"conv_forward", conv_forward},
+          {"conv_fused", conv_fused},
+          {"conv_backward_data", conv_backward_data},
+          {"conv_backward_filter", conv_backward_filter},
+          {"conv_backward_bias", conv_backward_bias},
+          {"im2col", im2col}};
 }
 
 }  // namespace tierdnn::tools

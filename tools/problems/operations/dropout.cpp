@@ -5,6 +5,7 @@
 #include "tools/problems/operations.hpp"
 
 namespace tierdnn::tools {
+namespace {
 
 Work dropout(Trial& t) {
   std::size_t states_bytes = 0, reserve_bytes = 0;
@@ -33,5 +34,9 @@ Work dropout(Trial& t) {
   };
   return {"dropout_backward", {call}, 0, tolerance};
 }
+
+}  // namespace
+
+Lines dropout_lines() { return {{"dropout", dropout}}; }
 
 }  // namespace tierdnn::tools

@@ -6,15 +6,20 @@
 
 namespace tierdnn::tools {
 
-cudnnActivationDescriptor_t activation_descriptor(Trial& t, const char* key, const char* fallback) {
-  const auto mode = t.line.choice<cudnnActivationMode_t>(
-      key, {"sigmoid", "relu", "tanh", "clipped", "elu", "identity", "swish"}, fallback);
-  const double coef = t.line.number("coef", 0);
+cudnnActivationDescriptor_t activation_descriptor(Trial& t, cudnnActivationMode_t mode, const std::string& prefix) {
+  const double coef = t.line.number(prefix + "coef", 0);
+  const auto nan = t.line.flag(prefix + "propagate") ? CUDNN_PROPAGATE_NAN : CUDNN_NOT_PROPAGATE_NAN;
   cudnnActivationDescriptor_t desc = NEW_DESCRIPTOR(t, Activation);
-  CALL(t.library, cudnnSetActivationDescriptor, desc, mode, nan_option(t), coef);
+  CALL(t.library, cudnnSetActivationDescriptor, desc, mode, nan, coef);
   if (mode == CUDNN_ACTIVATION_SWISH) CALL(t.library, cudnnSetActivationDescriptorSwishBeta, desc, coef);
   return desc;
 }
+
+cudnnActivationDescriptor_t activation_descriptor(Trial& t, const char* key, const char* fallback) {
+  return activation_descriptor(t, t.line.choice<cudnnActivationMode_t>(key, activation_names, fallback), "");
+}
+
+namespace {
 
 Work activation(Trial& t) {
   cudnnActivationDescriptor_t f = activation_descriptor(t, "mode");
@@ -78,5 +83,11 @@ Work pooling(Trial& t) {
   for (std::size_t axis = 0; axis < rank; ++axis) work.window_cells *= std::min(window[axis], x_dims[axis + 2]);
   return work;
 }
+
+}  // namespace
+
+Lines activation_lines() { return {{"activation", activation}}; }
+Lines softmax_lines() { return {{"softmax", softmax}}; }
+Lines pooling_lines() { return {{"pooling", pooling}}; }
 
 }  // namespace tierdnn::tools

@@ -121,8 +121,6 @@ cudnnLRNDescriptor_t local_norm_descriptor(Trial& t) {
   return norm;
 }
 
-}  // namespace
-
 Work batch_norm(Trial& t) {
   const std::string step = t.line.word("step", {"infer", "train", "backward"});
   BatchNorm layer(t);
@@ -167,5 +165,10 @@ Work divisive_norm(Trial& t) {
                  s.alpha, x.desc, x.data, means, dy.data, temp, temp2, s.beta, dx.desc, dx.data, dmeans);
           }}};
 }
+
+}  // namespace
+
+Lines batch_norm_lines() { return {{"batch_norm", batch_norm}}; }
+Lines local_norm_lines() { return {{"lrn", lrn}, {"divisive_norm", divisive_norm}}; }
 
 }  // namespace tierdnn::tools

@@ -213,8 +213,6 @@ void prepare_on(Trial& t, const char* key, const std::function<void()>& call) {
   });
 }
 
-}  // namespace
-
 Work rnn(Trial& t) {
   const Sizes sizes(t.line);
   const auto pass = t.line.choice<Pass>("pass", {"forward", "backward_data", "backward_weights"}, "forward");
@@ -267,5 +265,9 @@ Work rnn(Trial& t) {
   }
   return work;
 }
+
+}  // namespace
+
+Lines recurrent_lines() { return {{"rnn", rnn}}; }
 
 }  // namespace tierdnn::tools

@@ -20,8 +20,6 @@ struct Tiling {
   Dims images, windows, stride;
 };
 
-}  // namespace
-
 Work space_to_batch(Trial& t) {
   const Scalars s(t);
   const Tiling tiling(t);
@@ -81,6 +79,13 @@ Work spread(Trial& t) {
             CALL(t.library, tierdnnSpreadBackward, t.handle, stride[0], stride[1], s.alpha, dy.desc, dy.data, s.beta,
                  dx.desc, dx.data);
           }}};
+}
+
+}  // namespace
+
+Lines reshape_lines() {
+  return {
+      {"space_to_batch", space_to_batch}, {"batch_to_space", batch_to_space}, {"resize", resize}, {"spread", spread}};
 }
 
 }  // namespace tierdnn::tools

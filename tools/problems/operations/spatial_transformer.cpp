@@ -13,8 +13,6 @@ cudnnSpatialTransformerDescriptor_t transformer_for(Trial& t, const Dims& y) {
 
 Dims grid_for(const Dims& y) { return {y[0], y[2], y[3], 2}; }
 
-}  // namespace
-
 Work grid(Trial& t) {
   const Dims y = t.line.integers("y", 4), theta_dims{y[0], 2, 3};
   cudnnSpatialTransformerDescriptor_t desc = transformer_for(t, y);
@@ -54,5 +52,9 @@ Work sampler(Trial& t) {
                  dx.data, gs.alpha, dy.desc, dy.data, grid, gs.beta, dgrid);
           }}};
 }
+
+}  // namespace
+
+Lines spatial_transformer_lines() { return {{"grid", grid}, {"sampler", sampler}}; }
 
 }  // namespace tierdnn::tools

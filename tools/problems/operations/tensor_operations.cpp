@@ -9,8 +9,6 @@ Dims dims_or(const Trial& t, const char* key, const Dims& fallback) {
   return t.line.has(key) ? t.line.integers(key) : fallback;
 }
 
-}  // namespace
-
 Work add(Trial& t) {
   const Scalars s(t);
   const Argument a = t.input("a", t.line.integers("a"), {.written = t.in_place()});
@@ -80,6 +78,13 @@ Work scale(Trial& t) {
   const void* alpha = t.scalar(t.line.number("alpha", 1));
   const Argument y = t.input("y", t.line.integers("x"), {.written = true});
   return {"scale", {[=, &t] { CALL(t.library, cudnnScaleTensor, t.handle, y.desc, y.data, alpha); }}};
+}
+
+}  // namespace
+
+Lines reduction_lines() { return {{"reduce", reduce}}; }
+Lines tensor_operations_lines() {
+  return {{"add", add}, {"binary", binary}, {"transform", transform}, {"fill", fill}, {"scale", scale}};
 }
 
 }  // namespace tierdnn::tools
