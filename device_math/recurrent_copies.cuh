@@ -110,7 +110,6 @@ class RecurrentPass {
     }
   }
 
-  // [input]
   /// A layer's x is the caller's, or else both directions' h from the layer below, through dropout.
   void read_x(const RecurrentForward& p, int layer) const {
     const Series<T> x = spaces.layer(layer)[0].x;
@@ -118,7 +117,6 @@ class RecurrentPass {
     for (int d = 0; d < net.directions; ++d)
       drop({p, spaces.draw, layer}, spaces.layer(layer - 1)[d].h_after(), x, d * net.P);
   }
-  // [input]
 
   void read_first_states(const RecurrentForward& p, int layer) const {
     for (const auto& dir : spaces.layer(layer))

@@ -199,7 +199,6 @@ __global__ void rnn_input_gradient_kernel(std::int64_t count, LayerDirection<T> 
   }
 }
 
-// [backward]
 template <class T>
 void backward(const RecurrentBackwardData& p, const Context& context) {
   RecurrentPass<T> pass(p, context);
@@ -229,7 +228,6 @@ void backward(const RecurrentBackwardData& p, const Context& context) {
     pass.write_dx(p, layer);
   }
 }
-// [backward]
 
 /// One thread per weight sums over every step of every sequence.
 template <class T>

@@ -25,3 +25,19 @@ tierdnn_force(dp4a int8)
 if(device STREQUAL gpu)
   tierdnn_force(im2col_gemm "") # The emulator's usual choice.
 endif()
+
+# The same for the first rungs of the memory-bound ladders, which the library never picks by itself.
+function(tierdnn_force_each operation)
+  set(only "^${operation} ")
+  if(NOT device STREQUAL gpu)
+    string(APPEND only "(?!.*x=[0-9]{5})") # A block for each of so many rows would take a minute.
+  endif()
+  foreach(rung ${ARGN})
+    tierdnn_add_test(conformance.${rung} ${device} ${environment} conformance/with_rung.sh ${rung} ${conformance}
+                     --only ${only} ${pointers})
+  endforeach()
+endfunction()
+
+tierdnn_force_each(activation float4)
+tierdnn_force_each(softmax warp_per_row online block_per_row)
+tierdnn_force_each(batch_norm block_per_channel)

@@ -22,7 +22,6 @@ constexpr RungInfo info_of(RowStrategy strategy) {
   }
 }
 
-// [shape]
 struct RowShape {
   int rows, length;     ///< The matrix's size, in elements.
   bool column_major;    ///< Whether memory runs across the rows, and not along each.
@@ -33,7 +32,6 @@ struct RowShape {
   int steps;         ///< The vectors that a thread reads from each input,
   int cached_steps;  ///< and how many of those it keeps in shared memory.
 };
-// [shape]
 
 struct RowPlan : RowShape {
   RowPlan(const RowProblem& problem, RowStrategy strategy, const simt::DeviceProperties& device);

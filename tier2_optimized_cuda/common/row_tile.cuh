@@ -84,7 +84,6 @@ class RowTile {
     return reinterpret_cast<T*>(simt::dynamic_shared<uint4>()) + input * rows_per_tile * pitch_;
   }
 
-  // [move]
   /// Pairs this thread's share of a copy with its places in a tensor. Only the tensor's very end can be a part vector.
   __device__ void move(int input, int tensor, auto* data, const auto& move_vector, const auto& move_element) const {
     for (int i = threadIdx.x * vector; i < end_; i += rows_per_tile * vector) {
@@ -98,7 +97,6 @@ class RowTile {
       }
     }
   }
-  // [move]
 
   const RowTileLayout& layout_;
   int pitch_;  // From one row to the next in shared memory.

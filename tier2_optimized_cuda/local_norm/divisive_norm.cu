@@ -100,6 +100,7 @@ __device__ PixelBox covering(const Window& window, Point at) {
 
 __device__ float add_share(float sum, float slope, float value, float mean) { return sum + slope * (value - mean); }
 
+// [gather]
 template <class View>
 __global__ void __launch_bounds__(threads_per_block)
     divisive_norm_gather_kernel(Window window, ChannelVectors vectors, View x, View means, FloatView<View> direct,
@@ -108,7 +109,6 @@ __global__ void __launch_bounds__(threads_per_block)
   const int i = blockIdx.x * threads_per_block + threadIdx.x;
   if (i >= vectors.count()) return;
   const ChannelVector v = vectors[i];
-  // [gather]
   const auto own = x.load(v, v.at).unpack();
   auto sums = direct.load(v, v.at).unpack();
 
@@ -119,8 +119,8 @@ __global__ void __launch_bounds__(threads_per_block)
     sums = each_element(add_share, sums, loaded.first.unpack(), own, loaded.second.unpack());
   });
   dx.store(v, v.at, sums);
-  // [gather]
 }
+// [gather]
 
 /// The same without scratch memory.
 template <class View>

@@ -65,6 +65,8 @@ __device__ auto window_sums(const std::array<float, Count>& terms, int back, int
 }
 // [slide]
 
+// [kernel]
+/// A thread takes `Run` channels of one pixel, in loads of `Width`. A window reaches at most `Reach` to either side.
 template <class T, int Run, int Reach, int Width, bool Backward>
 __global__ void __launch_bounds__(threads_per_block)
     lrn_sliding_kernel(Window window, Indexer<> index, int count, const T* x, const T* dy, T* result,
@@ -109,6 +111,7 @@ __global__ void __launch_bounds__(threads_per_block)
     if (c + i < window.C) blend.store(result + at[in_result] + i * window.channel_strides[in_result], vector);
   }
 }
+// [kernel]
 
 template <class T, int Run, int Reach, int Width, bool Backward>
 void launch(const LrnProblem& p, const Tensor& dy, const Tensor& result, const Context& context) {

@@ -81,6 +81,7 @@ constexpr Point patch() {
   return View::adjacent ? Point{1, 2, 2} : Point{1, 4, 1};
 }
 
+// [gather]
 /// The launch bounds stop the compiler from trading resident threads for registers.
 template <class View, class Tap, Winners Source>
 __global__ void __launch_bounds__(threads_per_block, sizeof(Tap) * View::width <= 4 ? 6 : 5)
@@ -106,7 +107,6 @@ __global__ void __launch_bounds__(threads_per_block, sizeof(Tap) * View::width <
     return loaded;
   };
 
-  // [gather]
   typename View::Values sums[size.h * size.w]{};
   for_each_pixel<rows, columns>(covering({corner, corner + size}), load, [&](Point p, const Loaded& loaded) {
     const auto gradients = loaded.dy.unpack();
@@ -124,7 +124,6 @@ __global__ void __launch_bounds__(threads_per_block, sizeof(Tap) * View::width <
       }
     }
   });
-  // [gather]
 
 #pragma unroll
   for (int k = 0; k < size.h * size.w; ++k) {
@@ -132,6 +131,7 @@ __global__ void __launch_bounds__(threads_per_block, sizeof(Tap) * View::width <
     if (h.h < pool.H.h && h.w < pool.H.w) dx.store(v, h, sums[k]);
   }
 }
+// [gather]
 
 Support applies(const PoolingBackward& p, const Context&) {
   if (volume(p.pool.R) > INT32_MAX) return decline("the window's pixels cannot be counted in 32 bits");

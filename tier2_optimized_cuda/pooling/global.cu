@@ -23,6 +23,7 @@ namespace {
 constexpr RungInfo global_info{"global", "a window that is the whole image makes a reduction"};
 constexpr Support not_global = decline("the window is not the whole image");
 
+// [kernel]
 /// A feature map whose every pixel is an ignored NaN has no winner.
 template <class View>
 __global__ void __launch_bounds__(threads_per_block)
@@ -40,6 +41,7 @@ __global__ void __launch_bounds__(threads_per_block)
   }
   dx.store(v, v.at, gradients);
 }
+// [kernel]
 
 Reduction reduction_of(const Pooling& pool) {
   return {pool.is_max ? CUDNN_REDUCE_TENSOR_MAX : CUDNN_REDUCE_TENSOR_AVG, pool.propagate_nan,

@@ -21,14 +21,14 @@ namespace {
 
 // [kernel]
 /// A vector is `Width` elements of `Rows` rows: all of one row, or one of each if memory runs across the rows.
+/// The threads of a row take its vectors in turn. `me.offsets(step)` finds this thread's next, if it `has` one.
 template <class T, int Width, int Rows>
 __global__ void __launch_bounds__(tuning::resident_threads(Rows, 1), 1)
     softmax_cached_row_kernel(const __grid_constant__ OnlineSoftmax softmax, const __grid_constant__ RowLayout<> layout,
                               const T* x, T* y, VectorBlend blend) {
   constexpr int batch = tuning::steps_in_flight(Width, Rows, 1, 1);
   const RowThread<Width, Rows> me(layout);
-  // Neighbouring threads have neighbouring places, so no banks conflict. Nobody else touches them, so no barrier is
-  // due.
+  // Neighbouring threads have neighbouring places, so no banks conflict. Each is private, so it needs no barrier.
   auto* cache = simt::dynamic_shared<Vector<T, Width>>();
   const auto cached = [&](int step) -> auto& { return cache[step * me.block.threads + me.block.thread]; };
   const RowShared<OnlineSoftmax> shared(cache + layout.cached_steps * me.block.threads, me.block);

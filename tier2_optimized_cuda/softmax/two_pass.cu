@@ -21,7 +21,8 @@ namespace {
 
 // [kernel]
 /// A vector is `Width` elements of `Rows` rows: all of one row, or one of each if memory runs across the rows.
-/// blockIdx.y counts a row's blocks, and RowThread deals its vectors out to all of their threads.
+/// The threads of a row take its vectors in turn. `me.offsets(step)` finds this thread's next, if it `has` one.
+/// blockIdx.y counts a row's blocks, and all of their threads take part in those turns.
 template <class T, int Width, int Rows>
 __global__ void __launch_bounds__(tuning::resident_threads(Rows, 1), 1)
     softmax_two_pass_reduce_kernel(const __grid_constant__ OnlineSoftmax softmax,

@@ -21,6 +21,7 @@ namespace {
 
 // [kernel]
 /// A vector is `Width` elements of `Rows` rows: all of one row, or one of each if memory runs across the rows.
+/// The threads of a row take its vectors in turn. `me.offsets(step)` finds this thread's next, if it `has` one.
 template <class T, int Width, int Rows>
 __global__ void __launch_bounds__(tuning::resident_threads(Rows, 1), 1)
     softmax_vectorised_kernel(const __grid_constant__ OnlineSoftmax softmax, const __grid_constant__ RowLayout<> layout,

@@ -37,6 +37,7 @@ class Coordinates {
   float unit_x_, unit_y_;
 };
 
+// [kernel]
 constexpr int points_per_thread = 4;
 
 template <class T>
@@ -55,6 +56,7 @@ __global__ void affine_grid_kernel(Coordinates coordinates, int points, FastDivm
     to[1] = narrow<T>(t[3] * at.x + t[4] * at.y + t[5]);
   }
 }
+// [kernel]
 
 // [gradient]
 /// A row is one coordinate of one image, and gives a row of theta's gradient.

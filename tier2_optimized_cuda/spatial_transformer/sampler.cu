@@ -37,6 +37,7 @@ struct Corners {
   PixelBox box;
 };
 
+// [forward]
 template <class View, class T = typename View::Element>
 __global__ void __launch_bounds__(threads_per_block)
     sampler_channel_vectors_kernel(Sampler sampler, ChannelVectors vectors, const T* grid, View x, View y) {
@@ -51,6 +52,7 @@ __global__ void __launch_bounds__(threads_per_block)
       [&](Point h, const auto& loaded) { add_scaled(sums, corners.weight(h), loaded.unpack()); });
   y.store(v, v.at, sums);
 }
+// [forward]
 
 // [scatter]
 /// `sums` holds the pixels in `box`.

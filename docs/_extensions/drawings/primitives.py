@@ -154,3 +154,28 @@ def space_to_batch() -> Canvas:
         "",
         ("window 1", [[3, 0], [6, 0]], lambda r, s: tint_if(s == 0, TINTS[1])),
     )
+
+
+def reduction_tree() -> Canvas:
+    """Eight threads add up their sums in three rounds. In each, the lower half takes in the upper half."""
+    sums = [3, 1, 4, 1, 5, 9, 2, 6]
+    canvas = Canvas(11, 7)
+    for y in range(0, 7, 2):
+        half = len(sums) // 2
+        canvas.grid(3, y, [sums])
+        canvas.text(2.7, y + 0.5, f"round {y // 2}" if y else "start", "right")
+        for i in range(2 * half):
+            canvas.line([(3.5 + i, y + 1), (3.5 + i % half, y + 2)])
+        sums = [sums[i] + sums[i + half] for i in range(half)]
+    return canvas
+
+
+def row_threads() -> Canvas:
+    """Which of four threads takes each element, with vectors of two. Rows run across the page in both."""
+    along = [[row * 2 + column // 2 % 2 for column in range(6)] for row in range(2)]
+    across = [[column % 2 * 2 + row // 2 for column in range(6)] for row in range(4)]
+    return in_a_row(
+        ("row-major", along, lambda row, column: TINTS[along[row][column]]),
+        "",
+        ("column-major", across, lambda row, column: TINTS[across[row][column]]),
+    )
