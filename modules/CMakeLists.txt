@@ -16,6 +16,8 @@ function(tierdnn_add_module device)
   add_library(tierdnn_${device} MODULE ${here}/module.cpp ${kernel_files} ${list_files})
   target_link_libraries(tierdnn_${device} PRIVATE simt_${device})
   tierdnn_export_only(tierdnn_${device} ${here}/module.map)
+  set(tier2 ${PROJECT_SOURCE_DIR}/tier2_optimized_cuda)
+  tierdnn_compile_together(tierdnn_${device} ladders ${tier2}/ladder.cpp ${tier2}/common/*.cpp)
   if(NOT device STREQUAL gpu) # nvcc has no precompiled headers.
     target_precompile_headers(tierdnn_${device} PRIVATE
                               <algorithm> <array> <chrono> <cmath> <functional> <memory> <string> <vector>)
