@@ -29,9 +29,9 @@ __global__ void convolution_backward_data_kernel(Convolution conv, ImageView<con
     const int c_in_group = c % conv.Cg;
     LongSum sum = 0;
     for (const Point r : each_point(conv.R)) {
-      // Solve h = p * stride + reach for p. If the stride does not divide, this tap stepped over h.
-      const Point p = (h - reach(conv, r)) / conv.stride;
-      if (p * conv.stride + reach(conv, r) != h || !inside(p, conv.P)) continue;
+      // Solve h = p * stride + tap_offset for p. If the stride does not divide, this tap stepped over h.
+      const Point p = (h - tap_offset(conv, r)) / conv.stride;
+      if (p * conv.stride + tap_offset(conv, r) != h || !inside(p, conv.P)) continue;
       for (int k = first_k; k < first_k + conv.Kg; ++k) sum += widen(dy(n, k, p)) * widen(w(k, c_in_group, r));
     }
     blend.store(dx(n, c, h), sum);
@@ -50,7 +50,7 @@ __global__ void convolution_backward_filter_kernel(Convolution conv, ImageView<c
     LongSum sum = 0;
     for (int n = 0; n < conv.N; ++n) {
       for (const Point p : each_point(conv.P)) {
-        const Point h = p * conv.stride + reach(conv, r);
+        const Point h = p * conv.stride + tap_offset(conv, r);
         if (inside(h, conv.H)) sum += widen(x(n, first_c + c, h)) * widen(dy(n, k, p));
       }
     }

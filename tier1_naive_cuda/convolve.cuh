@@ -8,7 +8,7 @@
 namespace tierdnn::tier1 {
 
 /// How far tap r reaches from the input cell that lies under its output, p * stride.
-__device__ inline Point reach(const Convolution& conv, Point r) {
+__device__ inline Point tap_offset(const Convolution& conv, Point r) {
   return (conv.flip ? conv.R - 1 - r : r) * conv.dilation - conv.pad;
 }
 
@@ -18,7 +18,7 @@ __device__ Sum convolve(const Convolution& conv, ImageView<const X> x, ImageView
   const int first_c = k / conv.Kg * conv.Cg;
   Sum sum = 0;
   for (const Point r : each_point(conv.R)) {
-    const Point h = p * conv.stride + reach(conv, r);
+    const Point h = p * conv.stride + tap_offset(conv, r);
     if (!inside(h, conv.H)) continue;
     for (int c = 0; c < conv.Cg; ++c) sum += static_cast<Sum>(widen(x(n, first_c + c, h)) * widen(w(k, c, r)));
   }

@@ -12,7 +12,7 @@ __global__ void im2col_kernel(Convolution conv, ImageView<const T> x, T* columns
   for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < height * width; i += gridDim.x * blockDim.x) {
     const Cell tap = unflatten(i / width, conv.C, conv.R);
     const Cell output = unflatten(i % width, 1, conv.P);
-    const Point h = output.at * conv.stride + reach(conv, tap.at);
+    const Point h = output.at * conv.stride + tap_offset(conv, tap.at);
     columns[i] = inside(h, conv.H) ? x(output.n, tap.c, h) : T{};
   }
 }

@@ -74,7 +74,7 @@ cudnnTensorDescriptor_t Trial::describe(const Arrangement& arrangement) {
   return desc;
 }
 
-Argument Trial::input(const std::string& name, const Dims& dims, Options options) {
+Argument Trial::input(const std::string& name, const Dims& dims, const Options& options) {
   const Arrangement arrangement = options.like ? buffer(options.like).arrangement() : arrange(name, dims, options);
   cudnnTensorDescriptor_t desc = describe(arrangement);
   const std::string lines_data = line.word("data", kinds_of_values(), "normal");

@@ -79,7 +79,7 @@ class Trial {
     std::optional<double> passes;  ///< How often the call must move it, where that is not as bytes() assumes.
     Dims strides;                  ///< In place of those of the line's layout.
   };
-  Argument input(const std::string& name, const Dims& dims, Options options);
+  Argument input(const std::string& name, const Dims& dims, const Options& options);
   Argument input(const std::string& name, const Dims& dims) { return input(name, dims, {}); }
   /// Starts as NaN if beta is 0, since it must then go unread.
   Argument output(const std::string& name, const Dims& dims, Options options);
