@@ -27,7 +27,8 @@ Plan make_plan(Handle& handle, const AnyProblem& problem, const Request& request
         plan.declined.push_back({rung, "it runs only when its name or its algorithm is given"});
         continue;
       }
-      if (rung->info.ask_every_call) plan.reusable = false;
+      // A query is only advice, which the call itself checks again.
+      if (rung->info.ask_every_call && !request.is_query) plan.reusable = false;
       if (const char* reason = rung->applies(problem.fields(), context).reason_to_decline) {
         plan.declined.push_back({rung, reason});
       } else {
