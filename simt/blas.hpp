@@ -45,6 +45,12 @@ struct Matrix {
 /// a and b have one type. The sums are double for double and float otherwise.
 /// c has the type of the sums or of a, and is never transposed.
 struct Gemm {
+  /// For a c that is transposed: its transpose is the product of the transposes, in the other order.
+  Gemm with_row_major_c() const {
+    if (!c.is_transposed) return *this;
+    return {n, m, k, batch, b.transposed(), a.transposed(), c.transposed(), accumulate, allow_tf32, alpha, beta};
+  }
+
   int m, n, k;
   int batch = 1;
   Matrix a, b, c;

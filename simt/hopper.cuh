@@ -1,9 +1,9 @@
 /// @file
-/// Hopper's instructions: barriers in shared memory (mbarriers), the tensor copy engine (TMA) and wgmma.
+/// Hopper's instructions: barriers in shared memory (mbarriers), the Tensor Memory Accelerator (TMA) and wgmma.
 /// gpu/hopper.cuh says what each does, and the emulator has a twin of each.
 ///
 /// Every tile here has rows of 128 bytes, swizzled: byte b of row r lies at b ^ (r % 8 * 16), so that a column of
-/// vectors spans all banks. The copy engine writes that pattern and wgmma reads it. Tiles are aligned to 1024 bytes.
+/// vectors spans all banks. TMA writes that pattern and wgmma reads it. Tiles are aligned to 1024 bytes.
 #pragma once
 
 #include "simt/kernel.cuh"

@@ -1,5 +1,5 @@
 /// @file
-/// Describing a tensor to Hopper's copy engine. Axes are listed innermost first.
+/// Describing a tensor to Hopper's TMA. Axes are listed innermost first.
 #pragma once
 
 #include <array>

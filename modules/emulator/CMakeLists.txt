@@ -7,7 +7,7 @@ list(FILTER brief_kernels EXCLUDE REGEX "/(convolution[^/]*|convolution/.*|pooli
 set_source_files_properties(${brief_kernels} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 target_compile_options(tierdnn_emulator PRIVATE $<$<CONFIG:Release>:-O2>)
 
-# The Hopper rung has 55 kernels, which leave their arithmetic to the emulator, and it runs only when asked for.
+# The Hopper kernels are many, leave their arithmetic to the emulator, and run only when asked for.
 set(hopper_files ${kernel_files})
-list(FILTER hopper_files INCLUDE REGEX "/convolution/hopper/[^/]+$")
+list(FILTER hopper_files INCLUDE REGEX "/sm90/[^/]+$")
 set_source_files_properties(${hopper_files} PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

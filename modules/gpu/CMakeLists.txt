@@ -2,7 +2,7 @@ set(kernel_files ${tier1_files} ${tier2_files})
 
 # wgmma exists only on sm_90a, so the files that use it are built for that, whichever GPUs the rest is for.
 set(hopper_files ${kernel_files})
-list(FILTER hopper_files INCLUDE REGEX "/convolution/hopper/[^/]+$")
+list(FILTER hopper_files INCLUDE REGEX "/sm90/[^/]+$")
 list(REMOVE_ITEM kernel_files ${hopper_files})
 add_library(tierdnn_hopper OBJECT ${hopper_files} ${PROJECT_SOURCE_DIR}/simt/gpu/tensor_map.cpp)
 set_target_properties(tierdnn_hopper PROPERTIES CUDA_ARCHITECTURES 90a-real)

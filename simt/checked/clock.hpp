@@ -11,8 +11,8 @@ namespace simt::checked {
 /// Advances at every synchronisation. 0 is before the launch.
 using Time = std::uint32_t;
 
-/// An *agent* is a thread, or from this number on an engine that works beside them: a warpgroup's tensor cores, or the
-/// copy engine on behalf of one barrier.
+/// An *agent* is a thread, or from this number on an engine that works beside them: a warpgroup's tensor cores, or TMA
+/// on behalf of one barrier.
 inline constexpr int first_engine = 1024;
 
 /// For each agent, the times before which its reads and its writes are known to be over.

@@ -10,12 +10,12 @@ namespace {
 using emulator::Bytes;
 using emulator::warpgroup_size;
 
-constexpr int first_copy_engine = first_engine + first_engine / warpgroup_size;
+constexpr int first_tma_engine = first_engine + first_engine / warpgroup_size;
 constexpr std::size_t most_barriers = 2048;  // An Access has 12 bits for its agent.
 /// Checking and multiplying one vector of an operand takes about as long as this many steps.
 constexpr int steps_per_vector = 200;
 
-bool is_copy(const Access& access) { return access.thread >= first_copy_engine; }
+bool is_copy(const Access& access) { return access.thread >= first_tma_engine; }
 bool is_wgmma(const Access& access) { return access.thread >= first_engine && !is_copy(access); }
 
 }  // namespace
@@ -33,7 +33,7 @@ HopperChecker::Barrier& HopperChecker::use_barrier(const void* barrier, Use use)
   checker_.check_access(barrier, 8, use);
   if (use == Use::write && !barriers_.contains(barrier)) {
     if (barriers_.size() == most_barriers) checker_.misuse("the checks can follow only 2048 barriers in a block");
-    const int engine = first_copy_engine + static_cast<int>(barriers_.size());
+    const int engine = first_tma_engine + static_cast<int>(barriers_.size());
     barriers_[barrier].engine = engine;
   }
   if (!barriers_.contains(barrier))
@@ -87,11 +87,10 @@ std::optional<Fault> HopperChecker::unfinished_copy() const {
   for (const auto& [address, barrier] : barriers_) {
     if (barrier.copies.empty()) continue;
     const Started& copy = barrier.copies.front();
-    return checker_.fault(
-        Mistake::missing_wait,
-        "missing wait: the block ends while the copy engine may still be writing to it\n  started by " +
-            checker_.who(copy.thread, copy.line),
-        copy.line);
+    return checker_.fault(Mistake::missing_wait,
+                          "missing wait: the block ends while TMA may still be writing to it\n  started by " +
+                              checker_.who(copy.thread, copy.line),
+                          copy.line);
   }
   return std::nullopt;
 }
@@ -172,7 +171,7 @@ std::string HopperChecker::describe(const Access& access) const {
   if (access.thread < first_engine)
     return fmt::format("{} by {}", use, checker_.who(access.thread, access.line, block));
   const std::string engine =
-      is_copy(access) ? "the copy engine" : fmt::format("wgmma of warpgroup {}", access.thread - first_engine);
+      is_copy(access) ? "TMA" : fmt::format("wgmma of warpgroup {}", access.thread - first_engine);
   return fmt::format("{} by {} of block {}, started at {}", use, engine, emulator::text_of(block),
                      checker_.source_.text_of(access.line));
 }

@@ -28,7 +28,7 @@ class Barrier {
  public:
   __device__ void init(int arrivals) {
     asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(arrivals) : "memory");
-    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");  // The copy engine must see it too.
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");  // TMA must see it too.
   }
   __device__ void arrive() {
     asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
@@ -72,7 +72,7 @@ __device__ inline void load_box(void* tile, const CUtensorMap& map, Barrier& lan
 }
 
 /// Starts copying one cell from each of a run of windows, the first of which has its corner at (n, h, w).
-/// The engine steps on across rows and images by itself.
+/// TMA steps on across rows and images by itself.
 __device__ inline void load_windows(void* tile, const CUtensorMap& map, Barrier& landed, int c, int w, int h, int n,
                                     std::uint16_t offset_w, std::uint16_t offset_h) {
   asm volatile(
@@ -131,7 +131,7 @@ __device__ void wait_for_wgmmas() {
 template <int Count>
 __device__ void pin(float (&sums)[Count]) {
 #pragma unroll
-  for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
+  for (int i = 0; i < Count; ++i) asm volatile("" : "+f"(sums[i])::"memory");
 }
 
 }  // namespace simt::hopper

@@ -101,7 +101,7 @@ __global__ void read_by_threads(const float* x, float* y) {
   }
 }
 
-/// __syncthreads orders threads, and says nothing of the copy engine.
+/// __syncthreads orders threads, and says nothing of TMA.
 template <bool Reads>
 __global__ void only_a_block_barrier(const float* x, float* y) {
   Ring& ring = shared_tiles<Ring>();
@@ -158,9 +158,9 @@ TEST_CASE("a right ring of stages raises nothing") {
   CHECK(checked::tests::run(hand_over<true>, {1, 64})[35] == 4);
 }
 
-TEST_CASE("a missing wait for the copy engine or for wgmma is reported") {
+TEST_CASE("a missing wait for TMA or for wgmma is reported") {
   check_report(pipeline<Slip::no_wait_for_the_copy>, Mistake::missing_wait, "read by wgmma of warpgroup", "wgmma<");
-  check_report(pipeline<Slip::one_warp_waits_for_the_copy>, Mistake::missing_wait, "write by the copy engine", "wgmma<",
+  check_report(pipeline<Slip::one_warp_waits_for_the_copy>, Mistake::missing_wait, "write by TMA", "wgmma<",
                "].a, map");
   check_report(pipeline<Slip::too_few_bytes_expected>, Mistake::missing_wait, "too few bytes", "wgmma<", "].b, map");
   check_report(pipeline<Slip::no_wait_for_the_sums>, Mistake::missing_wait, "may still be writing its sums", "wgmma<");
@@ -174,7 +174,7 @@ TEST_CASE("a stage that is reused too early is reported") {
   check_report(pipeline<Slip::stage_freed_by_too_few>, Mistake::race, "wgmma of warpgroup 1", "load_box", "wgmma<");
   check_report(pipeline<Slip::no_wait_for_a_free_stage>, Mistake::misused_instruction, "one arrival too many",
                "arrive_expecting");
-  check_report(read_by_threads<false>, Mistake::missing_wait, "write by the copy engine", "y[t] +=", "load_box", 64);
+  check_report(read_by_threads<false>, Mistake::missing_wait, "write by TMA", "y[t] +=", "load_box", 64);
 }
 
 TEST_CASE("a barrier orders only what came before an arrival") {

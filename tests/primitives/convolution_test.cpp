@@ -131,7 +131,7 @@ TEST_SUITE("primitives") {
       CHECK(outcome.fault == "");
     }
     CHECK(Comparison("conv_forward x=1,1,9000 k=1 r=4500", handle, false).run(rung).declined ==
-          "a single image unrolls to more than a chunk holds");
+          "one image's im2col is more than a chunk holds");
   }
 
   TEST_CASE("convolution: refusals name the argument and what was expected") {

@@ -1,5 +1,5 @@
 /// @file
-/// Hopper's copy engine. Built for an H100 and for the emulator with the same expectations.
+/// Hopper's TMA. Built for an H100 and for the emulator with the same expectations.
 #include <cstdlib>
 #include <vector>
 
@@ -131,7 +131,7 @@ TEST_CASE("windows step on across rows and images") {
   }
 }
 
-TEST_CASE("the copy engine rounds floats to TF32") {
+TEST_CASE("TMA rounds floats to TF32") {
   const Words given{0x3F800FFF, 0x3F801001, 0xBF801001, 0x3FFFFFFF, 0x7F800000};
   const Words expected{0x3F800000, 0x3F802000, 0xBF802000, 0x40000000, 0x7F800000};
   Words tiles = given;

@@ -56,8 +56,10 @@ void run(const SoftmaxForward& p, const Context& context) {
 
 }  // namespace
 
+// [record]
 Rungs softmax_warp_per_row_rungs() {
   return {make_rung<SoftmaxForward>({"warp_per_row", "a warp per row, which reduces by shuffles"}, applies, run)};
 }
+// [record]
 
 }  // namespace tierdnn::tier2

@@ -1,0 +1,130 @@
+/// @file
+/// TMA. Either kind of load picks a cell of the tensor for each row of the tile, and copies 128
+/// bytes of that cell's channels.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <vector>
+
+#include "simt/emulator/hopper/block.hpp"
+
+namespace simt::hopper {
+namespace {
+
+/// The driver's rules for a map.
+void require(bool holds, const char* rule) {
+  if (!holds) throw std::runtime_error(std::string("a GPU would refuse this tensor map: ") + rule);
+}
+
+void check_tensor(const GlobalTensor& tensor) {
+  require(reinterpret_cast<std::uintptr_t>(tensor.data) % 16 == 0, "the tensor must be aligned to 16 bytes");
+  for (const std::uint64_t size : tensor.sizes) require(size >= 1 && size <= 1ULL << 32, "a size must be 1 to 2^32");
+  for (const std::uint64_t stride : tensor.strides)
+    require(stride % 16 == 0 && stride < 1ULL << 40, "a stride must be a multiple of 16 bytes, below 2^40");
+}
+
+/// What the tensor has of a row: the rest is zeros.
+struct Row {
+  Bytes source;
+  int start = 0;  ///< In the row, in bytes. It is 0 unless the channel is negative.
+};
+
+Row row_at(const GlobalTensor& tensor, std::int64_t c, std::int64_t w, std::int64_t h, std::int64_t n) {
+  const auto [C, W, H, N] = std::bit_cast<std::array<std::int64_t, 4>>(tensor.sizes);
+  const std::int64_t first = std::max<std::int64_t>(c, 0), end = std::min(c + tensor.row_length(), C);
+  if (first >= end || w < 0 || w >= W || h < 0 || h >= H || n < 0 || n >= N) return {};
+  const std::byte* cell = static_cast<const std::byte*>(tensor.data) + w * tensor.strides[0] + h * tensor.strides[1] +
+                          n * tensor.strides[2];
+  const int bytes = tensor.element_bytes();
+  return {{cell + first * bytes, cell + end * bytes}, static_cast<int>(first - c) * bytes};
+}
+
+/// To nearest, with ties to even.
+std::uint32_t rounded_to_tf32(std::uint32_t bits) {
+  if (std::isnan(std::bit_cast<float>(bits))) return 0x7FFFE000;
+  return (bits + 0xFFF + (bits >> 13 & 1)) & 0xFFFFE000;
+}
+
+void copy_row(unsigned address, const Row& row, Element element) {
+  std::array<std::uint32_t, row_bytes / 4> words{};
+  std::ranges::copy(row.source, reinterpret_cast<std::byte*>(words.data()) + row.start);
+  if (element == Element::float32) std::ranges::transform(words, words.begin(), rounded_to_tf32);
+  for (int byte = 0; byte < row_bytes; byte += 16) std::memcpy(swizzled(address + byte), &words[byte / 4], 16);
+}
+
+void start_copy(void* tile, const GlobalTensor& tensor, Barrier& landed, int c, const std::vector<Row>& rows) {
+  const unsigned address = shared_address(tile);
+  if (address % row_bytes != 0) misuse("TMA needs a tile that is aligned to 128 bytes");
+  if (c % (16 / tensor.element_bytes()) != 0) misuse("TMA's first channel must lie at a multiple of 16 bytes");
+
+  const std::size_t bytes = rows.size() * row_bytes;
+  if (checks()) {
+    std::vector<Bytes> sources(rows.size());
+    std::ranges::transform(rows, sources.begin(), &Row::source);
+    checks()->start_copy(&landed, {static_cast<std::byte*>(tile), bytes}, sources);
+  }
+  const auto land = [address, rows, element = tensor.element] {
+    for (unsigned i = 0; i < rows.size(); ++i) copy_row(address + i * row_bytes, rows[i], element);
+  };
+  this_block().copies[&landed].push_back({static_cast<int>(bytes), land});
+  emulator::wake_all(&landed);  // A thread that waits is what lands the copy.
+}
+
+/// Steps to the next window along one axis. Returns false if that means going back to the first.
+bool advance(int& start, WindowRange range, std::uint64_t size) {
+  start += static_cast<int>(range.stride);
+  if (start < static_cast<std::int64_t>(size) + range.upper_corner) return true;
+  start = range.lower_corner;
+  return false;
+}
+
+}  // namespace
+
+unsigned shared_address(const void* memory) {
+  const auto offset = reinterpret_cast<std::uintptr_t>(memory) - reinterpret_cast<std::uintptr_t>(swizzled(0));
+  if (offset < emulator_properties.shared_bytes_per_block) return offset;
+  const emulator::Intrinsic inside(SIMT_CALLER());
+  misuse("a tile does not lie in dynamic shared memory");
+}
+
+CUtensorMap map_boxes(const GlobalTensor& tensor, unsigned along_w, unsigned along_n) {
+  check_tensor(tensor);
+  for (const unsigned side : {along_w, along_n}) require(side >= 1 && side <= 256, "a box's sides must be 1 to 256");
+  return {.tensor = tensor, .along_w = along_w, .along_n = along_n};
+}
+
+CUtensorMap map_windows(const GlobalTensor& tensor, WindowRange w, WindowRange h, unsigned windows) {
+  check_tensor(tensor);
+  require(windows >= 1 && windows <= 1024, "a load takes 1 to 1024 windows");
+  for (const auto [lower, upper, stride] : {w, h}) {
+    require(std::min(lower, upper) >= -128 && std::max(lower, upper) <= 127, "a corner must be -128 to 127");
+    require(stride >= 1 && stride <= 8, "the windows' stride must be 1 to 8");
+  }
+  return {.tensor = tensor, .windows = windows, .w = w, .h = h};
+}
+
+void load_box(void* tile, const CUtensorMap& map, Barrier& landed, int c, int w, int h, int n) {
+  const emulator::Intrinsic inside(SIMT_CALLER());
+  if (map.along_w == 0) misuse("load_box needs a map from map_boxes");
+  std::vector<Row> rows;
+  for (std::int64_t i = 0; i < map.along_n; ++i) {
+    for (std::int64_t j = 0; j < map.along_w; ++j) rows.push_back(row_at(map.tensor, c, w + j, h, n + i));
+  }
+  start_copy(tile, map.tensor, landed, c, rows);
+}
+
+void load_windows(void* tile, const CUtensorMap& map, Barrier& landed, int c, int w, int h, int n,
+                  std::uint16_t offset_w, std::uint16_t offset_h) {
+  const emulator::Intrinsic inside(SIMT_CALLER());
+  if (map.windows == 0) misuse("load_windows needs a map from map_windows");
+  if (std::max(offset_w, offset_h) > 255) misuse("an offset within a window must be below 256");
+  std::vector<Row> rows;
+  while (rows.size() < map.windows) {
+    rows.push_back(row_at(map.tensor, c, w + offset_w, h + offset_h, n));
+    if (!advance(w, map.w, map.tensor.sizes[1]) && !advance(h, map.h, map.tensor.sizes[2])) ++n;
+  }
+  start_copy(tile, map.tensor, landed, c, rows);
+}
+
+}  // namespace simt::hopper

@@ -1,0 +1,78 @@
+/// @file
+/// The loader that makes a `cp.async` GEMM kernel compute fprop or dgrad: it does im2col as it copies.
+#pragma once
+
+#include "simt/async_copy.cuh"
+#include "tier2_optimized_cuda/convolution/implicit_gemm/lowering.cuh"
+#include "tier2_optimized_cuda/gemm/tile/stage.cuh"
+
+namespace tierdnn::tier2 {
+
+/// A row of A is a window, and a column of B a filter. Eight threads copy the 128 bytes of one, a vector each.
+template <class T>
+struct FpropLoader {
+  using Params = FpropGemm;
+  using Stage = gemm::Stage<T, 128, 64, gemm::Major::k, gemm::Major::k>;
+  using Accumulator = float;
+  using Result = T;
+  static constexpr int rows_at_once = gemm::threads / 8, windows_per_thread = Stage::tile_m / rows_at_once;
+
+  __device__ explicit FpropLoader(const Params& p) : p(p), output(p.output) {
+    const int n_tiles = simt::divide_up(output.N, Stage::tile_n), tile = blockIdx.x / p.windows.phases();
+    m0 = tile / n_tiles * Stage::tile_m;
+    n0 = tile % n_tiles * Stage::tile_n;
+    phase_across = blockIdx.x % p.windows.across.phases;
+    phase_down = blockIdx.x / p.windows.across.phases % p.windows.down.phases;
+    taps_across = p.windows.across.taps[phase_across];
+    taps = p.windows.down.taps[phase_down] * taps_across;
+    k_tiles = simt::divide_up(taps * p.groups.sources, Stage::tile_k);
+
+    const auto [source_c, filter_n, filter_c] = p.origin_of(n0);
+    filters = &p.filters.at<T>(filter_n, filter_c, 0, 0);
+    // A thread serves the same windows in every step, so it does their divisions once.
+    for (int i = 0; i < windows_per_thread; ++i) {
+      const int window = m0 + i * rows_at_once + threadIdx.x / 8;
+      const auto [n, down, across] = p.windows[min(window, p.windows.count - 1)];
+      const int h = p.windows.down.start(down), w = p.windows.across.start(across);
+      corners[i] = {p.source.offset(n, source_c, h, w), h, w};
+    }
+  }
+
+  // [load]
+  __device__ void load(Stage& stage, int k_tile) const {
+    // This thread's vector of K is some channels of one tap, which lies at (h, w) from each window's corner.
+    const int row = threadIdx.x / 8, k = threadIdx.x % 8 * full_width<T>;
+    const auto [tap, c] = p.by_sources.divide(k_tile * Stage::tile_k + k);
+    const int r = tap / taps_across, s = tap % taps_across;
+    const int h = p.windows.down.offset(phase_down, r), w = p.windows.across.offset(phase_across, s);
+
+    const T* pixel = &p.source.at<T>(0, c, h, w);
+#pragma unroll
+    for (int i = 0; i < windows_per_thread; ++i) {  // The padding arrives as zeros.
+      simt::copy_async_16(stage.a.at(row + i * rows_at_once, k), pixel + corners[i].offset,
+                          tap < taps && p.source.contains(corners[i].h + h, corners[i].w + w));
+    }
+    const T* weights =
+        filters + p.filters.offset(0, c, p.windows.down.tap(phase_down, r), p.windows.across.tap(phase_across, s));
+#pragma unroll
+    for (int i = 0; i < Stage::tile_n; i += rows_at_once) {
+      simt::copy_async_16(stage.b.at(row + i, k), weights + (row + i) * p.filters.stride_n,
+                          tap < taps && n0 + row + i < output.N);
+    }
+  }
+  // [load]
+
+  __device__ std::int64_t row_offset(int m) const { return p.row_offset(m0 + m, phase_down, phase_across); }
+
+  const Params& p;
+  const gemm::Output& output;
+  const T* filters;
+  int m0, n0, k_tiles;
+  int phase_down, phase_across, taps_across, taps;
+  struct {
+    std::int64_t offset;
+    int h, w;
+  } corners[windows_per_thread];
+};
+
+}  // namespace tierdnn::tier2

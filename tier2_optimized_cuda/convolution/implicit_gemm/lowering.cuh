@@ -1,0 +1,122 @@
+/// @file
+/// Every pass as a GEMM over NHWC operands, from which 16-byte vectors can be loaded.
+///
+/// | GEMM      | Passes       | M       | N               | K              | A                    | B           |
+/// |-----------|--------------|---------|-----------------|----------------|----------------------|-------------|
+/// | FpropGemm | fprop, dgrad | windows | result channels | (tap, channel) | im2col of the source | w           |
+/// | WgradGemm | wgrad        | filters | (tap, channel)  | windows        | dy                   | im2col of x |
+///
+/// Both are kernel parameters. A loader finds its block's tile in one.
+#pragma once
+
+#include "tier2_optimized_cuda/convolution/common/partial_sums.cuh"
+#include "tier2_optimized_cuda/convolution/common/solver.cuh"
+#include "tier2_optimized_cuda/convolution/common/windows.cuh"
+#include "tier2_optimized_cuda/gemm/tile/output.cuh"
+#include "tier2_optimized_cuda/tuning/gemm.hpp"
+
+namespace tierdnn::tier2 {
+
+// [groups]
+/// Groups are GEMMs of their own, side by side. If each is a whole number of tiles wide, a tile lies within one
+/// group, and only its first channel differs from that of a plain convolution.
+struct Groups {
+  /// A group's channels on both sides must be a multiple of this, which is the side of the narrowest tile.
+  static constexpr int multiple = 64;
+
+  /// Where a tile starts: in the source's channels, and among its group's results.
+  struct Start {
+    int source, result;
+  };
+
+  Groups(int count, int all_sources, int all_results) : sources(all_sources / count), by_results(all_results / count) {}
+
+  __device__ Start start_of(int first_result) const {
+    const auto [group, result] = by_results.divide(first_result);
+    return {group * sources, result};
+  }
+
+  int sources;  ///< The channels that one result depends on.
+  FastDivmod by_results;
+};
+// [groups]
+
+/// dgrad is an fprop over dy for each phase.
+struct FpropGemm {
+  /// Schedules any copies to NHWC. With `may_transpose`, dgrad takes the filter as it is stored, which is N-major.
+  FpropGemm(const Problem2d& problem, Schedule& schedule, bool may_transpose = false);
+
+  /// Where a tile's operands start. A filter's K runs through all groups, and its C through one.
+  struct Origin {
+    int source_c, filter_n, filter_c;
+  };
+  __device__ Origin origin_of(int n0) const {
+    const Groups::Start start = groups.start_of(n0);
+    return is_dgrad ? Origin{start.source, start.result, start.source} : Origin{start.source, n0, 0};
+  }
+
+  __device__ std::int64_t row_offset(int window, int phase_down, int phase_across) const {
+    const auto [n, p, q] = windows[window];
+    if (phases_apart) return window < windows.count ? offset_apart({n, p, q}, phase_down, phase_across) : -1;
+    const int h = windows.down.result_pixel(p, phase_down), w = windows.across.result_pixel(q, phase_across);
+    return window < windows.count && result.contains(h, w) ? result.offset(n, 0, h, w) : -1;
+  }
+
+  /// Kept apart, sums are ordered by phase, channel and window. A phase without taps has none.
+  __device__ std::int64_t offset_apart(Windows::Position at, int phase_down, int phase_across) const {
+    if (windows.down.taps[phase_down] == 0 || windows.across.taps[phase_across] == 0) return -1;
+    const int window = (at.n * windows.down.positions + at.p) * windows.across.positions + at.q;
+    return std::int64_t{phase_down * windows.across.phases + phase_across} * result.C * windows.count + window;
+  }
+
+  /// Over all phases, each tap is used once.
+  double taps_per_phase() const { return 1.0 * filters.H * filters.W / windows.phases(); }
+
+  Windows windows;
+  Image source, filters, result;
+  Groups groups;
+  FastDivmod by_sources;
+  bool is_dgrad, transposed_filters, phases_apart;
+  gemm::Output output;
+};
+
+/// Must follow the GEMM. If that has kept its phases apart, this moves them into the result.
+void interleave_phases(const FpropGemm& p, const Problem2d& problem, Schedule& schedule);
+
+struct WgradGemm {
+  /// `x` and `dy` are the problem's, as the loader wants them. It takes `k_tiles` steps through the whole of K.
+  WgradGemm(const Problem2d& problem, const Image& x, const Image& dy, int k_tiles)
+      : windows(problem),
+        x(x),
+        dy(dy),
+        groups(problem.conv.groups, problem.conv.C, problem.conv.K),
+        filters(problem.conv.K),
+        k_tiles(k_tiles) {}
+
+  /// Cuts K into splits, none of them empty, and returns their number. `wave` of them fill the GPU.
+  int split(const Problem2d& problem, int wave) {
+    const int tile_k = 128 / size_of(problem.type);
+    k_tiles_per_split = simt::divide_up(k_tiles, splits_for(problem, std::int64_t{k_tiles} * tile_k, wave));
+    return simt::divide_up(k_tiles, k_tiles_per_split);
+  }
+  __device__ int k_tiles_of(int split) const { return min(k_tiles_per_split, k_tiles - split * k_tiles_per_split); }
+
+  Windows windows;
+  Image x, dy;
+  Groups groups;
+  int filters, k_tiles, k_tiles_per_split = 0;
+  PartialSums partials;
+};
+
+/// A filter with one tap skips the pixels between its strides, and a copy of x may skip them too.
+Problem2d without_skipped_pixels(Problem2d problem);
+
+Support can_lower(const Problem2d& problem);
+
+/// Each schedules a whole pass around `launch`, which is that of a double-buffered kernel with the pass's loader.
+void schedule_fprop(const Problem2d& problem, Schedule& schedule, void (*launch)(const FpropGemm&, dim3, simt::Stream),
+                    tuning::Arithmetic arithmetic);
+void schedule_wgrad(const Problem2d& problem, Schedule& schedule, void (*launch)(const WgradGemm&, dim3, simt::Stream),
+                    tuning::Arithmetic arithmetic);
+
+}  // namespace tierdnn::tier2

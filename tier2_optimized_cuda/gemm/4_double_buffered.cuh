@@ -1,0 +1,66 @@
+/// @file
+/// GEMM, rung 4: double buffering.
+///
+/// @par Bottleneck
+/// Rung 3 asks for its tiles and then waits for them, some hundreds of cycles in which the block multiplies nothing.
+/// @par Idea
+/// Keep two stages in shared memory, and let them take turns. The copies for the next step are started before this
+/// step's multiply-adds, and travel while those run. That also saves one of the two barriers.
+/// @par Applies when
+/// The operands are made of aligned 16-byte vectors. A block's `Loader` knows where they and its tile of C are:
+/// - `k_tiles` is the number of steps along K, and `load(stage, k_tile)` starts the `cp.async` copies for one of them;
+/// - `Stage` holds one step's tiles, `a` and `b`, in shared memory;
+/// - `row_offset(m)`, `n0` and `output` say where the tile goes.
+/// @par Numerics and ceiling
+/// Deterministic. Most instructions are now multiply-adds, so no great gain is left without tensor cores.
+#pragma once
+
+#include "simt/async_copy.cuh"
+#include "tier2_optimized_cuda/gemm/tile/thread_tile.cuh"
+
+namespace tierdnn::tier2::gemm::double_buffered {
+
+// [kernel]
+/// A thread computes 8 x 8 entries of C.
+template <class Loader>
+__global__ void __launch_bounds__(threads, 3)
+    double_buffered_kernel(const __grid_constant__ typename Loader::Params params) {
+  using Stage = typename Loader::Stage;
+  Stage* const stages = simt::dynamic_shared<Stage>();
+  const Loader loader(params);
+  const ThreadTile<Stage> mine;  // Which 8 rows and 8 columns are this thread's.
+
+  typename Loader::Accumulator acc[8][8] = {};
+  if (loader.k_tiles > 0) loader.load(stages[0], 0);
+  for (int k_tile = 0; k_tile < loader.k_tiles; ++k_tile) {
+    simt::commit_copies();
+    simt::wait_for_copies<0>();  // This thread's copies have landed,
+    __syncthreads();             // and so have everyone's. Nobody still reads the other stage, so it can be refilled.
+    if (k_tile + 1 < loader.k_tiles) loader.load(stages[(k_tile + 1) % 2], k_tile + 1);
+    Stage& stage = stages[k_tile % 2];
+
+#pragma unroll 2
+    for (int k0 = 0; k0 < Stage::tile_k; k0 += 4) {
+      typename Stage::Element a[8][4], b[8][4];  // Its rows of A and columns of B at four k: 16 vectors in all.
+      mine.read_a(a, stage, k0);
+      mine.read_b(b, stage, k0);
+#pragma unroll
+      for (int k = 0; k < 4; ++k) {
+#pragma unroll
+        for (int i = 0; i < 8; ++i) {
+          for (int j = 0; j < 8; ++j) acc[i][j] += a[i][k] * b[j][k];
+        }
+      }
+    }
+  }
+
+  mine.store(acc, loader);
+}
+// [kernel]
+
+template <class Loader>
+void launch(const typename Loader::Params& params, dim3 grid, simt::Stream stream) {
+  simt::launch(double_buffered_kernel<Loader>, grid, threads, 2 * sizeof(typename Loader::Stage), stream, params);
+}
+
+}  // namespace tierdnn::tier2::gemm::double_buffered

@@ -1,0 +1,75 @@
+/// @file
+/// GEMM, rung 6: Hopper's TMA loads the tiles, and `wgmma` multiplies them where they lie.
+///
+/// @par Bottleneck
+/// Rung 5's threads work out an address for every 16 bytes, and carry every operand from shared memory through
+/// registers. The tensor cores wait for both.
+/// @par Idea
+/// Leave whole tiles to the hardware. One thread asks the Tensor Memory Accelerator (TMA) for a tile, and an *mbarrier*
+/// in shared memory counts its bytes as they land. Four warps, a *warpgroup*, then issue one `wgmma` for 64 rows and
+/// all the tile's columns, and it reads shared memory by itself. To show just that, there is one stage again.
+/// @par Applies when
+/// Half, bfloat16 or TF32, on compute capability 9.0. The `Loader` holds TMA's descriptions of the operands:
+/// - there are `tiles` tiles of C, of one `shape`, and `locate(index)` finds one, with its `k_tiles` steps along K;
+/// - a `Walk` goes along K, and its `load_next(stage, barrier)` asks TMA for the next step's tiles of A and B;
+/// - `store(tile, m, acc)` stores this lane's accumulators, which lie in row m and the 8th below.
+/// @par Numerics and ceiling
+/// Deterministic, with float accumulators. A block either loads or multiplies, so only other blocks hide its waits.
+#pragma once
+
+#include "tier2_optimized_cuda/gemm/tile/swizzled_stage.cuh"
+
+namespace tierdnn::tier2::gemm::wgmma_tma {
+
+// [kernel]
+template <class Loader>
+struct Shared {
+  SwizzledStage<Loader> stage;
+  Barrier full;  ///< Opens when a step's bytes have landed, and then starts its next round.
+};
+
+/// A block computes one tile of C, and each of its warpgroups 64 rows of that.
+template <class Loader>
+__global__ void __launch_bounds__(128 * Loader::shape.warpgroups())
+    wgmma_tma_kernel(const __grid_constant__ Loader loader) {
+  auto& [stage, full] = simt::hopper::shared_tiles<Shared<Loader>>();
+  const int warp = uniform_warp_index(), lane = threadIdx.x % 32;
+  if (threadIdx.x == 0) full.init(1);  // One thread arrives in each round.
+  __syncthreads();
+
+  const auto tile = loader.locate(blockIdx.x);
+  typename Loader::Walk walk(loader, tile);
+  // 64 x n accumulators, over 128 threads. The compiler cannot see when wgmma writes them, so `pin` holds their uses
+  // back.
+  float acc[Loader::shape.n / 2] = {};
+  pin(acc);
+  for (int k_tile = 0; k_tile < tile.k_tiles; ++k_tile) {
+    if (threadIdx.x == 0) {
+      full.arrive_expecting(sizeof stage);
+      walk.load_next(stage, full);
+    }
+    full.wait(k_tile % 2);  // A barrier tells one round from the next only by its parity.
+
+    // A step is 128 bytes of K, and one wgmma takes 32. Its operands are descriptors, which point into the stage.
+    begin_wgmmas();
+#pragma unroll
+    for (int slice = 0; slice < 4; ++slice) {
+      wgmma<typename Loader::Element, Loader::transposed_a, Loader::transposed_b>(
+          acc, stage.descriptor_a(warp / 4 * 64, slice), stage.descriptor_b(slice));
+    }
+    commit_wgmmas();
+    wait_for_wgmmas<0>();  // They run by themselves, so this warpgroup waits for its own.
+    __syncthreads();       // No warpgroup still reads the stage that TMA overwrites next.
+  }
+  pin(acc);
+  loader.store(tile, 16 * warp + lane / 4, acc);
+}
+// [kernel]
+
+template <class Loader>
+void launch(const Loader& loader, simt::Stream stream) {
+  simt::launch(wgmma_tma_kernel<Loader>, loader.tiles, 128 * Loader::shape.warpgroups(), sizeof(Shared<Loader>), stream,
+               loader);
+}
+
+}  // namespace tierdnn::tier2::gemm::wgmma_tma

@@ -1,0 +1,76 @@
+/// @file
+/// The convolution kernels' cost models. Constants are cycles of one SM, unless they multiply a time.
+/// `busy` is how long a block occupies its SM's units, and `alone` how long it lasts with its waits for memory.
+#include "tier2_optimized_cuda/tuning/convolution.hpp"
+
+namespace tierdnn::tier2::tuning {
+namespace {
+
+/// For a kernel that is limited by memory, or by issuing so many instructions of one thread each.
+double memory_or_issue(const Device& device, double bytes, double instructions) {
+  return std::max(memory(device, bytes), microseconds(instructions / 128 / device.multiprocessors));
+}
+
+}  // namespace
+
+double direct_fprop(const Device& device, double blocks, const DirectFpropBlock& block) {
+  const auto& [warps, filters, steps, loads, rounds] = block;
+  const double step = fitted(14) + fitted(3.5) * filters, stores = fitted(60) * filters + fitted(100);
+  const double busy = warps * (steps * step + stores) + fitted(0.8) * loads;
+  const double waits = fitted(8) * loads / warps + fitted(2000) * (rounds + 1);
+  const double alone = steps * (fitted(50) + fitted(24) * filters) + waits;
+  return fitted(1.3) * waves(device, blocks, busy, alone, 3);
+}
+
+double direct_wgrad(const Device& device, double blocks, const DirectWgradBlock& block) {
+  const auto& [warps, resident, tiles, windows, loads] = block;
+  const double busy = tiles * (fitted(7.5) * warps * windows + fitted(0.8) * loads);
+  const double alone = tiles * (fitted(40) * windows + fitted(8) * loads / warps) + fitted(2000) * (tiles + 1);
+  return launch_microseconds + fitted(1.5) * waves(device, blocks, busy, alone, resident);
+}
+
+double direct_mma(const Device& device, double tiles, const DirectMmaTile& tile, double bytes) {
+  const auto& [warps_m, threads, resident, tile_n, k_steps, loads] = tile;
+  const double busy = warps_m * k_steps * (fitted(12) + tile_n / fitted(3)) + fitted(1.2) * loads;
+  const double alone = busy + fitted(1500) + fitted(500) * loads / threads;
+  const double time = fitted(1.5) * waves(device, tiles, busy, alone, resident);
+  return launch_microseconds + std::max(time, memory(device, bytes));
+}
+
+double col2im_mma(const Device& device, double blocks, const Col2ImBlock& block, double bytes) {
+  const auto& [warps, resident, k_steps, loads, results, terms] = block;
+  const double col2im = fitted(0.1) * terms + fitted(0.6) * results;
+  const double busy = loads + warps * (fitted(12) * k_steps + fitted(60)) + col2im;
+  const double alone = busy + fitted(2500) + fitted(1000) * std::ceil(loads / warps / 64);
+  const double time = waves(device, blocks, fitted(1.7) * busy, fitted(1.2) * alone, resident);
+  return launch_microseconds + std::max(time, memory(device, bytes));
+}
+
+double depthwise(const Device& device, double outputs, int taps, double bytes) {
+  return 2 * launch_microseconds + memory_or_issue(device, bytes, outputs * (fitted(3.5) * taps + fitted(50)));
+}
+
+double depthwise_tiles(const Device& device, double outputs, int taps, double bytes) {
+  return launch_microseconds + memory_or_issue(device, bytes, outputs * (fitted(2) * taps + fitted(8)));
+}
+
+double im2col_copies(const Device& device, double bytes) {
+  return 3 * launch_microseconds + fitted(1.5) * memory(device, bytes);
+}
+
+double fft_transform(const Device& device, double complex_numbers) {
+  const double passes_over_memory = fitted(6);
+  return 4 * launch_microseconds + memory(device, passes_over_memory * 8 * complex_numbers);
+}
+
+double fft_product(const Device& device, double threads, int channels) {
+  return launch_microseconds + waves(device, threads / 256, fitted(400) * channels, fitted(700) * channels, 3);
+}
+
+double space_to_depth(const Device& device, double bytes) {
+  return launch_microseconds + fitted(1.3) * memory(device, bytes);
+}
+
+double overlapping_pixels(double gemm_microseconds) { return fitted(0.6) * gemm_microseconds; }
+
+}  // namespace tierdnn::tier2::tuning

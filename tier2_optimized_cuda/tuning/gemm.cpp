@@ -1,0 +1,62 @@
+/// @file
+/// The GEMM kernels' cost models. Constants are cycles of one SM, unless they multiply a time.
+#include "tier2_optimized_cuda/tuning/gemm.hpp"
+
+namespace tierdnn::tier2::tuning {
+
+double cublas(const Device& device, const LibraryGemm& gemm) {
+  const auto& [m, n, k, batch, element_bytes, allow_tf32, rows_are_aligned, shared_operand_bytes] = gemm;
+  // Multiply-adds in a cycle of one SM, on whole tiles.
+  const double on_tensor_cores = (rows_are_aligned ? fitted(2600) : fitted(700)) / element_bytes;
+  const double rate = element_bytes > 2 && !allow_tf32 ? fitted(95) : on_tensor_cores;
+  constexpr double tile = 64;
+  const double tiles = batch * std::ceil(m / tile) * std::ceil(n / tile);
+  const double tile_cycles = tile * tile * (k + fitted(16)) / rate;
+  // It splits K for a single product with few tiles, but not for a batch.
+  const double arithmetic =
+      batch == 1 ? microseconds(tiles * tile_cycles / device.multiprocessors) : waves(device, tiles, tile_cycles);
+  const double bytes = batch * ((m + n) * k * element_bytes + m * n * 4);
+  return 2 * launch_microseconds +
+         std::max(arithmetic, memory(device, shared_operand_bytes > 0 ? shared_operand_bytes : bytes));
+}
+
+double cublas_matmul(const Device& device, const LibraryGemm& gemm) {
+  return std::max(fitted(0.65) * cublas(device, gemm), copy(device, gemm.bytes));
+}
+
+double shared_tiles(const Device& device, double blocks, int k_tiles) {
+  return launch_microseconds + waves(device, blocks, k_tiles * fitted(2400));
+}
+
+double double_buffered(const Device& device, Arithmetic arithmetic, double blocks, double k_tiles, double most_k_tiles,
+                       double bytes) {
+  const double step = arithmetic == Arithmetic::fma    ? fitted(3500)
+                      : arithmetic == Arithmetic::dp4a ? fitted(4400)
+                                                       : fitted(1250);
+  const double busy = waves(device, blocks, (k_tiles + fitted(0.7)) * step);
+  // A block that is alone on its SM has nothing to hide its waits behind.
+  const double alone = microseconds((most_k_tiles + fitted(2)) * (step + fitted(800)));
+  return launch_microseconds + std::max({busy, alone, memory(device, bytes)});
+}
+
+// [hopper]
+/// A step lasts as long as its multiplications or its loads, in which a row outside the tensor is the slowest kind.
+/// Then the accumulators are stored, and only another block can use the tensor cores meanwhile.
+double warp_specialized(const Device& device, gemm::TileShape shape, const GemmSize& size) {
+  const double area = shape.m * shape.n, tiles = 1.0 * size.tiles(shape) * size.copies;
+  const int outside = std::max(shape.m - size.M, 0) + std::max(shape.n - size.N, 0);
+  const double step = std::max(area / 32, fitted(2.3) * (shape.m + shape.n) + fitted(2.9) * outside);
+  const double store = fitted(1500) + area * size.store_bytes / fitted(32);
+  const double tile = size.k_tiles * step + store / shape.blocks_per_sm;
+  // Blocks that can share an SM do so, unless they are few.
+  const int crowd = tiles > 0.6 * device.multiprocessors ? shape.blocks_per_sm : 1;
+  return launch_microseconds + waves(device, tiles / crowd, crowd * tile);
+}
+// [hopper]
+
+double split_k_reduction(const Device& device, const GemmSize& size) {
+  const double slowdown = size.is_scattered ? fitted(5) : fitted(1.8);
+  return launch_microseconds + slowdown * memory(device, 4.0 * size.copies * size.M * size.N);
+}
+
+}  // namespace tierdnn::tier2::tuning
