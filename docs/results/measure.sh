@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 mapfile -t problems < <(find docs -name '*.md' -exec awk '/^```$/ { chart = 0 } chart; /^```\{(ladder|roofline)\}/ { chart = 1 }' {} + | sort -u)
-report=$(build/bin/tierdnn bench --json "${problems[@]}")
+report=$(build/bin/tierdnn bench --reference 1 --json "${problems[@]}")
 echo "$report" >docs/results/h100.json
 
 # The README's chart. This needs the packages of docs/requirements.txt.

@@ -62,6 +62,12 @@ class Compare(CommandTest):
         relu = next(row for row in rows if row["problem"].startswith("activation"))
         self.assertAlmostEqual(relu["bytes_per_second"] * relu["seconds"], 2 * 120 * 4)
 
+    def test_bench_can_leave_out_tier_0(self):
+        rows = self.json_of("bench", "--reference", "1", CONVOLUTION)["results"]
+        self.assertEqual([row["tier"] for row in rows[:2]], [1, 2])
+        self.assertEqual((rows[0]["error"], rows[0]["speedup"]), (0, 1))
+        self.assertIn("the rule's", " ".join(row["remark"] or "" for row in rows))
+
     def test_bench_counts_a_matmul(self):
         row = self.json_of("bench", "matmul m=3 n=5 k=7 batch=2 b.batch=1 then=bias")["results"][0]
         self.assertAlmostEqual(row["flops_per_second"] * row["seconds"], 2 * 2 * 3 * 5 * 7)

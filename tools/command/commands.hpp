@@ -13,7 +13,7 @@ namespace tierdnn::tools {
 Report info_command();
 Report list_command();
 Report compare_command(const std::string& problem, bool json);
-Report bench_command(const std::vector<std::string>& problems, bool json);
+Report bench_command(const std::vector<std::string>& problems, int reference_tier, bool json);
 Report estimate_command(const std::vector<std::string>& problems);
 
 struct ProfileOptions {

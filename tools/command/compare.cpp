@@ -24,7 +24,8 @@ void remark_on(Table& table, const Comparison::Choices& choices) {
 /// Fills a report with a table for each problem, and keeps the user told meanwhile.
 class Comparing {
  public:
-  Comparing(std::size_t problems, bool is_bench, bool json) : problems_(problems), is_bench_(is_bench), job_(json) {
+  Comparing(std::size_t problems, bool is_bench, int reference_tier, bool json)
+      : problems_(problems), is_bench_(is_bench), reference_tier_(reference_tier), job_(json) {
     report.properties = {{"version", "", tierdnnGetVersion()}, {"device", "Tiers 1 and 2", handle.device_name()}};
     if (!handle.uses_gpu()) report.notes.emplace_back(emulation_caveat);
   }
@@ -36,17 +37,20 @@ class Comparing {
     begin("filling the tensors", 0);
     Forecast forecast(0, 0);
     double find_seconds = 0;
-    const Comparison comparison(problem, handle, true, [&](const Trial& trial) {
+    const auto announce = [&](const Trial& trial) {
       // Each rung is set up, checked and then timed. On a GPU only the first costs anything.
       const double set_up = job_.seconds() - problem_began, pass = seconds_on_a_cpu(trial);
       forecast = {rungs_of(handle, trial.work().operation).size(), set_up + (handle.uses_gpu() ? 0 : 2 * pass)};
       if (is_bench_ && trial.work().has_find) find_seconds = forecast.seconds_left() / 4;
-      begin("tier 0", 2 * pass + forecast.seconds_left() + find_seconds);
-    });
+      const double reference_seconds = reference_tier_ == 1 && handle.uses_gpu() ? 0 : 2 * pass;
+      begin(fmt::format("tier {}", reference_tier_), reference_seconds + forecast.seconds_left() + find_seconds);
+    };
+    const Comparison comparison(problem, handle, true, announce, reference_tier_);
     Table& table = report.tables.emplace_back(empty_table(problem));
-    add_row(table, 0.0, "reference", place_of(handle, 0), comparison.reference(), comparison);
+    add_row(table, 1.0 * reference_tier_, reference_tier_ == 0 ? "reference" : "naive",
+            place_of(handle, reference_tier_), comparison.reference(), comparison);
 
-    std::map<std::string, double> seconds;
+    std::map<std::string, double> seconds{{"naive", comparison.reference().seconds}};
     for (const tierdnnRung_t& rung : comparison.rungs()) {
       begin(fmt::format("tier {}, {}", rung.tier, rung.name), forecast.seconds_left() + find_seconds);
       const double began = job_.seconds();
@@ -114,6 +118,7 @@ class Comparing {
 
   const std::size_t problems_;
   const bool is_bench_;
+  const int reference_tier_;
   std::size_t started_ = 0;
   LongJob job_;
 };
@@ -121,13 +126,13 @@ class Comparing {
 }  // namespace
 
 Report compare_command(const std::string& problem, bool json) {
-  Comparing comparing(1, false, json);
+  Comparing comparing(1, false, 0, json);
   comparing.add(problem, std::nullopt);
   return comparing.report;
 }
 
-Report bench_command(const std::vector<std::string>& problems, bool json) {
-  Comparing comparing(problems.size(), true, json);
+Report bench_command(const std::vector<std::string>& problems, int reference_tier, bool json) {
+  Comparing comparing(problems.size(), true, reference_tier, json);
   const Handle& handle = comparing.handle;
   Report& report = comparing.report;
   report.properties.push_back({"cuda", "", std::to_string(cudnnGetCudartVersion())});

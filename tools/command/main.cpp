@@ -117,11 +117,14 @@ int run(int argc, char** argv) {
       ->footer(problem_help)
       ->add_option("PROBLEM", problem)
       ->required();
-  add_command("bench", "Compare, with FLOP/s, bytes/s and NVIDIA's cuDNN where it is installed",
-              [&] { return bench_command(problems, json); })
-      ->footer(problem_help)
-      ->add_option("PROBLEM", problems)
-      ->required();
+  int reference_tier = 0;
+  CLI::App* bench = add_command("bench", "Compare, with FLOP/s, bytes/s and NVIDIA's cuDNN where it is installed",
+                                [&] { return bench_command(problems, reference_tier, json); });
+  bench->footer(problem_help)->add_option("PROBLEM", problems)->required();
+  bench
+      ->add_option("--reference", reference_tier,
+                   "The tier that the others are checked against; 1 leaves out tier 0, which is slow")
+      ->check(CLI::Range(0, 1));
   add_command("estimate", "Show each rung's modelled time on an H100, and the choice, without running anything",
               [&] { return estimate_command(problems); })
       ->footer(problem_help)

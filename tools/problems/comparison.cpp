@@ -23,9 +23,9 @@ std::vector<tierdnnRung_t> rungs_of(const Handle& handle, const std::string& ope
 }
 
 Comparison::Comparison(std::string problem, const Handle& handle, bool timed,
-                       const std::function<void(const Trial&)>& before_running)
-    : problem_(std::move(problem)), handle_(handle), timed_(timed) {
-  select(0, nullptr);
+                       const std::function<void(const Trial&)>& before_running, int reference_tier)
+    : problem_(std::move(problem)), handle_(handle), timed_(timed), reference_tier_(reference_tier) {
+  select(reference_tier, nullptr);
   const Trial trial(problem_, handle_);
   operation_ = trial.work().operation;
   has_algorithms_ = trial.work().has_find;
@@ -34,6 +34,12 @@ Comparison::Comparison(std::string problem, const Handle& handle, bool timed,
   if (before_running) before_running(trial);
   expected_ = trial.run();
   reference_ = judge(trial, expected_);
+}
+
+std::vector<tierdnnRung_t> Comparison::rungs() const {
+  std::vector<tierdnnRung_t> found = rungs_of(handle_, operation_);
+  std::erase_if(found, [&](const tierdnnRung_t& rung) { return rung.tier == reference_tier_; });
+  return found;
 }
 
 Outcome Comparison::run(const tierdnnRung_t& rung) const {
@@ -78,7 +84,8 @@ Outcome Comparison::judge(const Trial& trial, const Results& results) const {
     if (error <= outcome.error) continue;
     outcome.error = error;
     if (error > trial.tolerance())
-      outcome.fault = fmt::format("{}[{}] is {:.7g}, but {:.7g} on tier 0", name, i, got[i], expected[i]);
+      outcome.fault =
+          fmt::format("{}[{}] is {:.7g}, but {:.7g} on tier {}", name, i, got[i], expected[i], reference_tier_);
   }
   if (timed_) {
     outcome.seconds = std::numeric_limits<double>::infinity();

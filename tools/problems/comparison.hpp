@@ -1,5 +1,5 @@
 /// @file
-/// Runs one problem on a rung, or on NVIDIA's library, and holds the result against tier 0's.
+/// Runs one problem on a rung, or on NVIDIA's library, and holds the result against the reference's.
 #pragma once
 
 #include "tools/problems/trial.hpp"
@@ -18,11 +18,12 @@ std::vector<tierdnnRung_t> rungs_of(const Handle& handle, const std::string& ope
 
 class Comparison {
  public:
-  /// Runs tier 0. Each run is followed by timed ones if `timed`. `before_running` sees the problem once it is set up.
+  /// Runs the reference, which is tier 0, or tier 1 for a problem too large for that. Each run is followed by timed
+  /// ones if `timed`. `before_running` sees the problem once it is set up.
   Comparison(std::string problem, const Handle& handle, bool timed,
-             const std::function<void(const Trial&)>& before_running = nullptr);
+             const std::function<void(const Trial&)>& before_running = nullptr, int reference_tier = 0);
 
-  std::vector<tierdnnRung_t> rungs() const { return rungs_of(handle_, operation_); }
+  std::vector<tierdnnRung_t> rungs() const;  ///< Those above the reference.
   const Outcome& reference() const { return reference_; }
   Outcome run(const tierdnnRung_t& rung) const;
   Outcome run(const Library& other) const;
@@ -43,6 +44,7 @@ class Comparison {
   std::string problem_;
   const Handle& handle_;
   bool timed_;
+  int reference_tier_;
   std::string operation_;
   bool has_algorithms_;
   double flops_, bytes_;
