@@ -31,7 +31,7 @@ class Listing(SphinxDirective):
         code = textwrap.dedent(PRAGMA.sub(r"\2\1\2", "\n".join(quoted))).strip("\n")
 
         caption = nodes.container("", nodes.inline("", file), classes=["code-block-caption"])
-        block = nodes.literal_block(code, code, language="cuda" if ".cu" in file else "cpp", force=True)
+        block = nodes.literal_block(code, code, language="cuda" if ".cu" in file else "cpp", force=True, file=file)
         return [nodes.container("", caption, block, classes=["literal-block-wrapper"])]
 
 

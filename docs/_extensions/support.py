@@ -2,6 +2,8 @@
 
 A chapter claims operations in its front matter, as in `operations: conv_* im2col`. A tier 2 rung needs a heading with
 its name in backticks, in that chapter or in a page that names the operation under `rungs_of`.
+That section must quote the rung's own file, which states its idea and holds its kernel. A page excuses the rungs that
+only call other code by naming them under `no_kernel`.
 """
 
 import collections
@@ -11,6 +13,7 @@ import json
 
 from commands import output_of
 from docutils import nodes
+from listing import ROOT
 from sphinx.application import Sphinx
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
@@ -29,12 +32,20 @@ class Support(SphinxDirective):
         return [SupportTable()]
 
 
+def is_a_rung_with_its_kernel(file: str) -> bool:
+    source = (ROOT / file).read_text(encoding="utf-8")
+    return file.startswith("tier2_optimized_cuda/") and "@par Idea" in source and "__global__" in source
+
+
 def note_headings(app: Sphinx, doctree: nodes.document) -> None:
-    app.env.metadata[app.env.docname]["headings"] = {
-        name.astext(): section["ids"][0]
-        for section in doctree.findall(nodes.section)
-        for name in section[0].findall(nodes.literal)
-    }
+    matter = app.env.metadata[app.env.docname]
+    matter["headings"], matter["with_kernel"] = {}, set(matter.get("no_kernel", "").split())
+    for section in doctree.findall(nodes.section):
+        quoted = [block["file"] for block in section.findall(nodes.literal_block) if "file" in block]
+        for name in section[0].findall(nodes.literal):
+            matter["headings"][name.astext()] = section["ids"][0]
+            if any(map(is_a_rung_with_its_kernel, quoted)):
+                matter["with_kernel"].add(name.astext())
 
 
 def pages_claiming(app: Sphinx, key: str, operation: str) -> list[str]:
@@ -60,6 +71,8 @@ def row_for(app: Sphinx, here: str, operation: str, ideas: dict[str, str]) -> st
         if page is None:
             logger.warning("the rung %s of %s has no section", rung, operation, location=here)
             continue
+        if rung not in app.env.metadata[page]["with_kernel"]:
+            logger.warning("the section on %s of %s quotes no rung with a kernel", rung, operation, location=page)
         lines.append(f"{link(page, app.env.metadata[page]['headings'][rung], rung)}: {html.escape(idea)}")
     return f"<tr><td>{link(chapters[0], '', operation)}</td><td>{'<br>'.join(lines)}</td></tr>"
 

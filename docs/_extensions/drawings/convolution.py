@@ -47,33 +47,3 @@ def halo() -> Canvas:
     canvas.grid(7, 1, blank(10, 10), lambda p, q: tint_if(ring(p, q) < 2), "y", 0.5)
     canvas.box(8.5, 2.5, 0.5, 0.5, "frame")
     return canvas
-
-
-def tiles() -> Canvas:
-    """A block owns one tile of the product. Step by step it loads a tile of each factor, and adds their product."""
-    canvas = Canvas(10, 9.5)
-    canvas.grid(
-        5, 1, [["", step, "", "", ""] for step in range(1, 5)], lambda k, n: tint_if(n == 1, "orange"), "windows"
-    )
-    steps = [range(1, 5) if row == 1 else [""] * 4 for row in range(3)]
-    canvas.grid(0, 6, steps, lambda m, k: tint_if(m == 1), "filters")
-    canvas.grid(5, 6, blank(3, 5), lambda m, n: tint_if((m, n) == (1, 1), "green"), "outputs")
-    canvas.box(6, 7, 1, 1, "frame")
-    return canvas
-
-
-def fragments() -> Canvas:
-    """Which lane holds each number of one mma.sync in half: 16x16 times 16x8 into 16x8. Lanes 0 to 3 are tinted."""
-    canvas = Canvas(19.5, 10)
-    cell = 0.56
-
-    def draw(x: float, title: str, lanes: list[list[int]]) -> None:
-        canvas.grid(x, 1, lanes, lambda i, j: TINTS[lanes[i][j]] if lanes[i][j] < 4 else "", title, cell)
-
-    def lane(row: int, column: int) -> int:
-        return row % 8 * 4 + column % 8 // 2
-
-    draw(0, "A", [[lane(m, k) for k in range(16)] for m in range(16)])
-    draw(9.7, "B", [[lane(n, k) for n in range(8)] for k in range(16)])
-    draw(14.9, "sums", [[lane(m, n) for n in range(8)] for m in range(16)])
-    return canvas
