@@ -60,16 +60,20 @@ def through(lib: Library, work: workloads.Workload, copies: list, before: torch.
     return best
 
 
-def measure(library: str | None, cudnn: str, works: Iterable) -> bool:
+def measure(library: str | None, earlier: str | None, cudnn: str, works: Iterable) -> bool:
     torch.backends.cudnn.benchmark = True
     # cuDNN's Find often misranks its algorithms, so it gets three tries; the library under test is held to its first.
     peer, ours = Library(cudnn, find_results_timed=3), Library(library) if library else None
-    ratios, sound = collections.defaultdict(list), True
+    old = Library(earlier) if earlier else None
+    ratios, changes, sound = collections.defaultdict(list), collections.defaultdict(list), True
     bytes_per_second = 2e9 / microseconds(torch.Tensor.copy_, [[workloads.scratch(10**9) for _ in "ab"]])[0] * 1e6
     print(
         f"# {torch.cuda.get_device_name()}, cuDNN {peer.dll.cudnnGetVersion()}, PyTorch {torch.__version__}, copy at {bytes_per_second / 1e12:.2f} TB/s; times in microseconds"
     )
-    print("group,problem,library,cudnn,pytorch,limit,library_host,cudnn_host,speedup_over_best_peer")
+    print(
+        "group,problem,library,cudnn,pytorch,limit,library_host,cudnn_host,speedup_over_best_peer"
+        + ",before" * bool(old)
+    )
     for work in works:
         torch.backends.cudnn.allow_tf32 = work.mode != "fp32-nchw"
         copies = [work.tensors()]
@@ -86,6 +90,8 @@ def measure(library: str | None, cudnn: str, works: Iterable) -> bool:
         ):
             print(f"# WRONG RESULT: {work.group} {work.name}")
             mine = math.inf
+        earlier_times = [through(old, work, copies, before)[0]] if old else []
+        changes[work.group] += [mine / value for value in earlier_times]
         pytorch = microseconds(work.with_torch, copies)[0] if work.with_torch else math.inf
         limit = 1e6 * max(moved / bytes_per_second, work.flops / FLOPS[work.mode])
         best = min(theirs, pytorch)
@@ -96,6 +102,7 @@ def measure(library: str | None, cudnn: str, works: Iterable) -> bool:
             work.name,
             *(f"{value:.1f}" for value in (mine, theirs, pytorch, limit, my_host, their_host)),
             f"{best / mine:.2f}",
+            *(f"{value:.1f}" for value in earlier_times),
             sep=",",
             flush=True,
         )
@@ -104,6 +111,9 @@ def measure(library: str | None, cudnn: str, works: Iterable) -> bool:
         print(
             f"# {group}: {speedup:.2f}x the best peer (worst {min(rows)[0]:.2f}x), {share:.0%} of the limit (best peer {peer_share:.0%})"
         )
+        if old:
+            change = statistics.geometric_mean(changes[group])
+            print(f"# {group}: {change:.3f} times as long as before (worst {max(changes[group]):.2f})")
     return sound and bool(ratios)
 
 
@@ -115,11 +125,12 @@ def find_cudnn() -> str | None:
 def main(works: Callable = workloads.everything) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", nargs="?", help="leave out to time the peers alone")
+    parser.add_argument("--before", metavar="LIBRARY", help="an earlier build, to time in the same run")
     parser.add_argument("--cudnn", default=find_cudnn())
     parser.add_argument("--only", default="", metavar="REGEX", help="time the problems whose 'group,problem' matches")
     arguments = parser.parse_args()
     chosen = (work for work in works() if re.search(arguments.only, f"{work.group},{work.name}"))
-    return 0 if measure(arguments.library, arguments.cudnn, chosen) else 1
+    return 0 if measure(arguments.library, arguments.before, arguments.cudnn, chosen) else 1
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ namespace tierdnn::tier2::gemm::shared_tiles {
 // [kernel]
 inline constexpr int tile = 32;
 
-/// A thread computes one entry of C.
+/// A thread computes one entry of C. `__grid_constant__` lets it use the parameter where it lies, without a copy.
 template <class Operands>
 __global__ void __launch_bounds__(tile* tile) shared_tiles_kernel(const __grid_constant__ Operands p) {
   using Real = typename Operands::Real;

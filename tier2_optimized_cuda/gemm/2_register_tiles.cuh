@@ -8,10 +8,12 @@
 /// A thread keeps an 8 x 8 tile of C in registers, its *accumulators*. For each k it reads 8 values of A and 8 of B,
 /// and adds their outer product: 16 reads serve 64 multiply-adds.
 /// @par Applies when
-/// Float. `Operands` is as in rung 1.
+/// Float. It reads and writes through `Operands`, which may keep the matrices in any form, or compute them:
+/// - `M`, `N` and `K` are the sizes;
+/// - `a(batch, m, k)` and `b(batch, k, n)` give one entry, and `store(batch, m, n, value)` takes one.
 /// @par Numerics and ceiling
-/// Deterministic. Every word that is loaded or read still takes an instruction, an address and a bounds test of its
-/// own.
+/// Deterministic. 64 doubles would not fit, so the accumulators are floats, and K must be too short for them to drift.
+/// Every word that is moved still takes an instruction of its own.
 #pragma once
 
 #include "simt/kernel.cuh"
@@ -22,7 +24,8 @@ namespace tierdnn::tier2::gemm::register_tiles {
 inline constexpr int tile_m = 128, tile_n = 64, tile_k = 16;
 inline constexpr int threads_m = tile_m / 8, threads_n = tile_n / 8, threads = threads_m * threads_n;
 
-/// A thread computes 8 x 8 entries of C: every 16th row of the block's tile, and every 8th column.
+/// A thread computes 8 x 8 entries of C: every 16th row of the block's tile, and every 8th column, so that neighbouring
+/// threads read neighbouring banks. `__grid_constant__` lets it use the parameter where it lies, without a copy.
 template <class Operands>
 __global__ void __launch_bounds__(threads) register_tiles_kernel(const __grid_constant__ Operands p) {
   __shared__ float a_tile[tile_m][tile_k + 1], b_tile[tile_k][tile_n];  // The spare column puts rows in other banks.

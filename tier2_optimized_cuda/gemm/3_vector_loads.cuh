@@ -8,11 +8,12 @@
 /// Move vectors of four floats. `cp.async` copies one from global straight to shared memory, and one read of shared
 /// memory brings one to registers. So the inner loop takes four values of k at a time.
 /// @par Applies when
-/// The operands are made of aligned 16-byte vectors. That is more than `a(m, k)` can promise, so from here on a block
-/// has a `Loader`, which knows where the block's tile of C lies and where its operands are:
-/// - `k_tiles` is the number of steps along K, and `load(stage, k_tile)` starts the copies for one of them;
-/// - `Stage` holds one step's tiles, `a` and `b`, in shared memory;
-/// - `row_offset(m)`, `n0` and `output` say where the tile goes.
+/// Float.
+/// The operands are made of aligned 16-byte vectors, which `a(m, k)` cannot promise. So a block has a `Loader`, which
+/// knows where they and its tile of C are. matmul/dense_loader.cuh is the simplest.
+/// - `k_tiles` is the number of steps along K, and a `Stage` holds one step's tiles, `a` and `b`, in shared memory.
+/// - `load(stage, k_tile)` starts a step's `cp.async` copies, of 16 bytes each. Past an edge they bring zeros.
+/// - `output`, `row_offset(m)` and `n0` tell a store where the tile goes, and where C ends.
 /// @par Numerics and ceiling
 /// Deterministic. A block multiplies nothing while it waits for its tiles.
 #pragma once
@@ -23,6 +24,7 @@
 namespace tierdnn::tier2::gemm::vector_loads {
 
 // [kernel]
+/// A block has 128 `threads`, and is held to so few registers that three fit on an SM.
 /// A thread computes 8 x 8 entries of C.
 template <class Loader>
 __global__ void __launch_bounds__(threads, 3)
@@ -35,13 +37,15 @@ __global__ void __launch_bounds__(threads, 3)
   typename Loader::Accumulator acc[8][8] = {};
   for (int k_tile = 0; k_tile < loader.k_tiles; ++k_tile) {
     loader.load(stage, k_tile);
-    simt::commit_copies();
-    simt::wait_for_copies<0>();  // This thread's copies have landed,
-    __syncthreads();             // and so have everyone's.
+    simt::commit_copies();       // The copies started so far become a group, which can be waited for.
+    simt::wait_for_copies<0>();  // None of this thread's groups is still in flight,
+    __syncthreads();             // nor is anyone else's.
 
 #pragma unroll 2
     for (int k0 = 0; k0 < Stage::tile_k; k0 += 4) {
-      typename Stage::Element a[8][4], b[8][4];  // Its rows of A and columns of B at four k: 16 vectors in all.
+      // Its 8 rows of A and 8 columns of B, at four values of k. Each read below is eight float4s of shared memory.
+      // Those run along k or across it, as the tile lies, and are sorted into these arrays at no cost.
+      typename Stage::Element a[8][4], b[8][4];
       mine.read_a(a, stage, k0);
       mine.read_b(b, stage, k0);
 #pragma unroll

@@ -7,10 +7,12 @@
 /// Keep two stages in shared memory, and let them take turns. The copies for the next step are started before this
 /// step's multiply-adds, and travel while those run. That also saves one of the two barriers.
 /// @par Applies when
-/// The operands are made of aligned 16-byte vectors. A block's `Loader` knows where they and its tile of C are:
-/// - `k_tiles` is the number of steps along K, and `load(stage, k_tile)` starts the `cp.async` copies for one of them;
-/// - `Stage` holds one step's tiles, `a` and `b`, in shared memory;
-/// - `row_offset(m)`, `n0` and `output` say where the tile goes.
+/// Float.
+/// The operands are made of aligned 16-byte vectors, which `a(m, k)` cannot promise. So a block has a `Loader`, which
+/// knows where they and its tile of C are. matmul/dense_loader.cuh is the simplest.
+/// - `k_tiles` is the number of steps along K, and a `Stage` holds one step's tiles, `a` and `b`, in shared memory.
+/// - `load(stage, k_tile)` starts a step's `cp.async` copies, of 16 bytes each. Past an edge they bring zeros.
+/// - `output`, `row_offset(m)` and `n0` tell a store where the tile goes, and where C ends.
 /// @par Numerics and ceiling
 /// Deterministic. Most instructions are now multiply-adds, so no great gain is left without tensor cores.
 #pragma once
@@ -21,6 +23,7 @@
 namespace tierdnn::tier2::gemm::double_buffered {
 
 // [kernel]
+/// A block has 128 `threads`, and is held to so few registers that three fit on an SM.
 /// A thread computes 8 x 8 entries of C.
 template <class Loader>
 __global__ void __launch_bounds__(threads, 3)
@@ -33,15 +36,17 @@ __global__ void __launch_bounds__(threads, 3)
   typename Loader::Accumulator acc[8][8] = {};
   if (loader.k_tiles > 0) loader.load(stages[0], 0);
   for (int k_tile = 0; k_tile < loader.k_tiles; ++k_tile) {
-    simt::commit_copies();
-    simt::wait_for_copies<0>();  // This thread's copies have landed,
-    __syncthreads();             // and so have everyone's. Nobody still reads the other stage, so it can be refilled.
+    simt::commit_copies();       // The copies started so far become a group, which can be waited for.
+    simt::wait_for_copies<0>();  // None of this thread's groups is still in flight,
+    __syncthreads();             // nor is anyone else's. Nobody still reads the other stage, so it can be refilled.
     if (k_tile + 1 < loader.k_tiles) loader.load(stages[(k_tile + 1) % 2], k_tile + 1);
     Stage& stage = stages[k_tile % 2];
 
 #pragma unroll 2
     for (int k0 = 0; k0 < Stage::tile_k; k0 += 4) {
-      typename Stage::Element a[8][4], b[8][4];  // Its rows of A and columns of B at four k: 16 vectors in all.
+      // Its 8 rows of A and 8 columns of B, at four values of k. Each read below is eight float4s of shared memory.
+      // Those run along k or across it, as the tile lies, and are sorted into these arrays at no cost.
+      typename Stage::Element a[8][4], b[8][4];
       mine.read_a(a, stage, k0);
       mine.read_b(b, stage, k0);
 #pragma unroll

@@ -8,6 +8,9 @@
 /// Leave whole tiles to the hardware. One thread asks the Tensor Memory Accelerator (TMA) for a tile, and an *mbarrier*
 /// in shared memory counts its bytes as they land. Four warps, a *warpgroup*, then issue one `wgmma` for 64 rows and
 /// all the tile's columns, and it reads shared memory by itself. To show just that, there is one stage again.
+/// @par mbarriers
+/// An mbarrier works in rounds. A round ends when a set number of threads have *arrived*, and all the bytes that they
+/// announced have landed. `wait(parity)` blocks until the even round (0) or the odd one (1) has ended.
 /// @par Applies when
 /// Half, bfloat16 or TF32, on compute capability 9.0. The `Loader` holds TMA's descriptions of the operands:
 /// - there are `tiles` tiles of C, of one `shape`, and `locate(index)` finds one, with its `k_tiles` steps along K;
@@ -24,8 +27,8 @@ namespace tierdnn::tier2::gemm::wgmma_tma {
 // [kernel]
 template <class Loader>
 struct Shared {
-  SwizzledStage<Loader> stage;
-  Barrier full;  ///< Opens when a step's bytes have landed, and then starts its next round.
+  SwizzledStage<Loader> stage;  ///< One step's tiles of A and B, in the order that TMA and wgmma agree on.
+  Barrier full;                 ///< A round for each step.
 };
 
 /// A block computes one tile of C, and each of its warpgroups 64 rows of that.
@@ -33,14 +36,14 @@ template <class Loader>
 __global__ void __launch_bounds__(128 * Loader::shape.warpgroups())
     wgmma_tma_kernel(const __grid_constant__ Loader loader) {
   auto& [stage, full] = simt::hopper::shared_tiles<Shared<Loader>>();
-  const int warp = uniform_warp_index(), lane = threadIdx.x % 32;
-  if (threadIdx.x == 0) full.init(1);  // One thread arrives in each round.
+  const int warp = uniform_warp_index(), lane = threadIdx.x % 32;  // threadIdx.x / 32, and % 32.
+  if (threadIdx.x == 0) full.init(1);                              // One thread arrives in each round.
   __syncthreads();
 
   const auto tile = loader.locate(blockIdx.x);
   typename Loader::Walk walk(loader, tile);
-  // 64 x n accumulators, over 128 threads. The compiler cannot see when wgmma writes them, so `pin` holds their uses
-  // back.
+  // 64 x n accumulators, over 128 threads. wgmma writes them behind the compiler's back, so `pin` stops it from moving
+  // their zeroing after the first wgmma, or their use before the last.
   float acc[Loader::shape.n / 2] = {};
   pin(acc);
   for (int k_tile = 0; k_tile < tile.k_tiles; ++k_tile) {
@@ -48,16 +51,16 @@ __global__ void __launch_bounds__(128 * Loader::shape.warpgroups())
       full.arrive_expecting(sizeof stage);
       walk.load_next(stage, full);
     }
-    full.wait(k_tile % 2);  // A barrier tells one round from the next only by its parity.
+    full.wait(k_tile % 2);
 
     // A step is 128 bytes of K, and one wgmma takes 32. Its operands are descriptors, which point into the stage.
-    begin_wgmmas();
+    begin_wgmmas();  // They may use registers that ordinary instructions have written.
 #pragma unroll
     for (int slice = 0; slice < 4; ++slice) {
       wgmma<typename Loader::Element, Loader::transposed_a, Loader::transposed_b>(
           acc, stage.descriptor_a(warp / 4 * 64, slice), stage.descriptor_b(slice));
     }
-    commit_wgmmas();
+    commit_wgmmas();       // The four become a group, which can be waited for.
     wait_for_wgmmas<0>();  // They run by themselves, so this warpgroup waits for its own.
     __syncthreads();       // No warpgroup still reads the stage that TMA overwrites next.
   }

@@ -6,14 +6,17 @@
 /// @par Idea
 /// Give the two jobs to different warps, and put a ring of stages between them. The producer refills each stage as it
 /// comes free, and runs ahead as far as the ring allows. Blocks are *persistent*: they take tile after tile, so the
-/// ring fills for the next tile while the consumers store this one. No barrier ever stops the whole block.
+/// ring fills for the next tile while the consumers store this one. Once set up, the block never stops as a whole.
+/// @par mbarriers
+/// An mbarrier works in rounds. A round ends when a set number of threads have *arrived*, and all the bytes that they
+/// announced have landed. `wait(parity)` blocks until the even round (0) or the odd one (1) has ended.
 /// @par Applies when
 /// Half, bfloat16 or TF32, on compute capability 9.0. The `Loader` holds TMA's descriptions of the operands:
 /// - there are `tiles` tiles of C, of one `shape`, and `locate(index)` finds one, with its `k_tiles` steps along K;
 /// - a `Walk` goes along K, and its `load_next(stage, barrier)` asks TMA for the next step's tiles of A and B;
 /// - `store(tile, m, acc)` stores this lane's accumulators, which lie in row m and the 8th below.
 /// @par Numerics and ceiling
-/// Deterministic, with float accumulators. The tensor cores rest while a tile is stored, and a C with fewer tiles
+/// Deterministic, with float accumulators. A block multiplies nothing while it stores a tile, and a C with fewer tiles
 /// than the GPU has SMs leaves some idle.
 #pragma once
 
@@ -41,9 +44,9 @@ struct Ring {
     int index = 0, parity = 0;
   };
 
-  SwizzledStage<Loader> stages[size];
-  Barrier full[size];   ///< Opens when a stage's bytes have landed.
-  Barrier empty[size];  ///< Opens when every consumer warp has finished with the stage.
+  SwizzledStage<Loader> stages[size];  ///< Each has one step's tiles of A and B.
+  Barrier full[size];                  ///< Opens when a stage's bytes have landed.
+  Barrier empty[size];                 ///< Opens when every consumer warp has finished with the stage.
 };
 // [ring]
 
@@ -54,14 +57,14 @@ __global__ void __launch_bounds__(32 * (ConsumerWarps + 1), Loader::shape.blocks
     warp_specialized_kernel(const __grid_constant__ Loader loader) {
   Ring<Loader>& ring = simt::hopper::shared_tiles<Ring<Loader>>();
   typename Ring<Loader>::Cursor at;
-  const int warp = uniform_warp_index(), lane = threadIdx.x % 32;
+  const int warp = uniform_warp_index(), lane = threadIdx.x % 32;  // threadIdx.x / 32, and % 32.
   if (threadIdx.x < ring.size) {
     ring.full[threadIdx.x].init(1);
     ring.empty[threadIdx.x].init(ConsumerWarps);
   }
-  if (threadIdx.x == 32) loader.prefetch_maps();
+  if (threadIdx.x == 32) loader.prefetch_maps();  // Meanwhile another warp fetches TMA's descriptions.
   __syncthreads();
-  simt::wait_for_previous_kernel();  // All of the above may overlap the kernel before this one.
+  simt::wait_for_previous_kernel();  // This launch may start before the stream's last kernel has ended.
 
   if (warp == ConsumerWarps) {
     if (lane > 0) return;  // One thread is enough to keep TMA busy.
@@ -79,8 +82,8 @@ __global__ void __launch_bounds__(32 * (ConsumerWarps + 1), Loader::shape.blocks
 
   for (int index = blockIdx.x; index < loader.tiles; index += gridDim.x) {
     const auto tile = loader.locate(index);
-    // 64 x n accumulators, over 128 threads. The compiler cannot see when wgmma writes them, so `pin` holds their uses
-    // back.
+    // 64 x n accumulators, over 128 threads. wgmma writes them behind the compiler's back, so `pin` stops it from
+    // moving their zeroing after the first wgmma, or their use before the last.
     float acc[Loader::shape.n / 2] = {};
     pin(acc);
     int previous = 0;
@@ -89,14 +92,14 @@ __global__ void __launch_bounds__(32 * (ConsumerWarps + 1), Loader::shape.blocks
       ring.full[at.index].wait(at.parity);
 
       // A step is 128 bytes of K, and one wgmma takes 32. Its operands are descriptors, which point into the stage.
-      begin_wgmmas();
+      begin_wgmmas();  // They may use registers that ordinary instructions have written.
 #pragma unroll
       for (int slice = 0; slice < 4; ++slice) {
         wgmma<typename Loader::Element, Loader::transposed_a, Loader::transposed_b>(
             acc, stage.descriptor_a(warp / 4 * 64, slice), stage.descriptor_b(slice));
       }
-      commit_wgmmas();
-      wait_for_wgmmas<1>();  // This step's stay in flight. The step before has finished with its stage.
+      commit_wgmmas();       // The four become a group, which can be waited for.
+      wait_for_wgmmas<1>();  // This step's group stays in flight. The one before has finished with its stage.
       if (k_tile > 0 && lane == 0) ring.empty[previous].arrive();
       previous = at.index;
     }
@@ -108,8 +111,8 @@ __global__ void __launch_bounds__(32 * (ConsumerWarps + 1), Loader::shape.blocks
 }
 // [kernel]
 
-/// Blocks take every gridDim.x-th tile. If tiles repeat their costs with some `period`, the grid shares no factor
-/// with it, so that every block gets some of each.
+/// Blocks take every gridDim.x-th tile. If a loader's tiles take turns at being long and short, with some `period`,
+/// the grid shares no factor with it, so that every block gets some of each.
 template <class Loader>
 void launch(const Loader& loader, const Context& context, int period = 1) {
   int blocks = std::min(loader.tiles, context.device.multiprocessors * Loader::shape.blocks_per_sm);

@@ -6,11 +6,12 @@
 /// than SMs, and most of the GPU is idle.
 /// @par Idea
 /// Cut K into *splits*, and give each tile of each split to a block of its own. That needs no new main loop, only a
-/// loader that starts further along K and stores floats in a workspace. The kernel here then adds the splits up.
+/// loader that starts further along K and stores floats in a workspace: see DenseGemm::locate in
+/// matmul/dense_gemm.cuh. The kernel here then adds the splits up.
 /// @par Applies when
 /// The workspace holds a C of floats for each split. `Result` says what becomes of their sum:
 /// - `entry(i)` finds its i-th entry, which has an `offset` within each split, and `exists` unless it is past the end;
-/// - `store(entry, sums)` takes `Width` neighbouring entries, and applies the epilogue.
+/// - `store(entry, sums)` takes `Width` neighbouring entries, and finishes them with any bias or activation.
 /// @par Numerics and ceiling
 /// Deterministic, since the splits are added in a fixed order, which atomics would not be. Shorter sums also drift
 /// less. Each split writes and reads C once more, so this pays only while C is small.
@@ -33,13 +34,13 @@ struct Partials {
   std::int64_t split_stride;
 };
 
-/// A column of the block's threads adds up `Width` neighbouring entries. C is small, so one thread for them might be
-/// too few to keep memory busy: each row takes some of the splits.
+/// threadIdx.x picks `Width` neighbouring entries of C. Those are so few that a thread for each might not keep memory
+/// busy, so threadIdx.y shares out the splits. A Vector is floats that one instruction moves, and Floats an array.
 template <int Width, class Result>
 __global__ void __launch_bounds__(threads) split_k_kernel(Partials partials, const __grid_constant__ Result result) {
   __shared__ Vector<float, Width> shares[threads];
   const auto entry = result.entry((blockIdx.x * blockDim.x + threadIdx.x) * Width);
-  simt::wait_for_previous_kernel();  // The launch may overlap the main loop's last blocks.
+  simt::wait_for_previous_kernel();  // This launch may start before the main loop's kernel has ended.
 
   Floats<Width> sums{};
   const auto add = [&](Vector<float, Width> vector) {
@@ -53,7 +54,7 @@ __global__ void __launch_bounds__(threads) split_k_kernel(Partials partials, con
     }
   }
   shares[threadIdx.y * blockDim.x + threadIdx.x] = Vector<float, Width>::pack(sums);
-  __syncthreads();  // Every row's share is there for the first row to add.
+  __syncthreads();  // Every share is there.
   if (threadIdx.y > 0 || !entry.exists) return;
 
   for (unsigned row = 1; row < blockDim.y; ++row) add(shares[row * blockDim.x + threadIdx.x]);
@@ -61,7 +62,7 @@ __global__ void __launch_bounds__(threads) split_k_kernel(Partials partials, con
 }
 // [kernel]
 
-/// `entries` is a multiple of `Width`. A row of threads takes about eight splits, whose loads can be in flight at once.
+/// `entries` is a multiple of `Width`. A thread takes about eight splits, whose loads can be in flight at once.
 template <int Width, class Result>
 void launch(const Partials& partials, const Result& result, std::int64_t entries, simt::Stream stream) {
   const unsigned rows = std::min(std::bit_ceil(simt::divide_up<unsigned>(partials.splits, 8)), 32U);

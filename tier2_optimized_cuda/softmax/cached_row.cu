@@ -8,7 +8,7 @@
 /// Each thread stores the vectors that it loads in shared memory, and the second pass takes them from there. The
 /// host's RowPlan says how many fit, and only the rest are read again.
 /// @par Applies when
-/// A row lies along one or two merged axes, and no thread has so many scores that its sum drifts. Where a stride or a
+/// One or two strides lead through a row, and no thread has so many scores that its sum drifts. Where a stride or a
 /// pointer rules vectors out, they hold one element.
 /// @par Numerics and ceiling
 /// Deterministic. A row that fits crosses the bus once each way.
@@ -20,19 +20,22 @@ namespace tierdnn::tier2 {
 namespace {
 
 // [kernel]
-/// A vector is `Width` elements of `Rows` rows: all of one row, or one of each if memory runs across the rows.
-/// The threads of a row take its vectors in turn. `me.offsets(step)` finds this thread's next, if it `has` one.
+/// A vector is `Width` neighbours in memory. Usually they are all of one row, and `Rows` is 1. If neighbours belong to
+/// different rows, `Rows` is `Width` and a thread has that many rows.
+/// The threads of a row take its vectors in turn: of n threads, thread t has vector t at step 0, t + n at step 1, and
+/// so on, while it `has` one. `me.offsets(step)` says where that is, in x and in y. `softmax` is online.cu's rule:
+/// `reduce` takes scores into a State, `finalize` turns a row's into its Statistics, and `apply` gives an output.
 template <class T, int Width, int Rows>
-__global__ void __launch_bounds__(tuning::resident_threads(Rows, 1), 1)
+__global__ void __launch_bounds__(tuning::resident_threads(Rows, /*outputs=*/1), 1)
     softmax_cached_row_kernel(const __grid_constant__ OnlineSoftmax softmax, const __grid_constant__ RowLayout<> layout,
                               const T* x, T* y, VectorBlend blend) {
-  constexpr int batch = tuning::steps_in_flight(Width, Rows, 1, 1);
+  constexpr int batch = tuning::steps_in_flight(Width, Rows, /*inputs=*/1, /*outputs=*/1);  // 4, or 8.
   const RowThread<Width, Rows> me(layout);
   // Neighbouring threads have neighbouring places, so no banks conflict. Each is private, so it needs no barrier.
   auto* cache = simt::dynamic_shared<Vector<T, Width>>();
   const auto cached = [&](int step) -> auto& { return cache[step * me.block.threads + me.block.thread]; };
   const RowShared<OnlineSoftmax> shared(cache + layout.cached_steps * me.block.threads, me.block);
-  simt::wait_for_previous_kernel();
+  simt::wait_for_previous_kernel();  // This launch may start before the stream's last kernel has ended.
 
   // First pass: the maximum and the sum of a thread's own scores. It starts a batch of loads before it uses any.
   OnlineSoftmax::State states[Rows];
@@ -53,7 +56,7 @@ __global__ void __launch_bounds__(tuning::resident_threads(Rows, 1), 1)
     }
   }
 
-  // One thread for each row gets the total, and hands it to the others.
+  // One thread for each row gets the total, and hands it to the others. Rows count from the block's first.
   const auto total = combine_threads(softmax, me, states, shared.warp_states);
   if (total.is_mine) shared.statistics[total.row] = softmax.finalize(total.state);
   __syncthreads();

@@ -7,7 +7,8 @@
 /// It needs only the maximum so far. When that rises from m to m', every term e^(x - m) of the sum should have been
 /// e^(x - m'), and one multiplication by e^(m - m') corrects them all. Two lanes' sums combine in the same way.
 /// @par Applies when
-/// It is the accurate forward pass, on packed rows of up to 2^18 floats.
+/// It is the forward pass that subtracts the maximum, which cuDNN calls accurate, on packed rows of floats. Past 2^18
+/// of them, a lane's sum would drift.
 /// @par Numerics and ceiling
 /// Deterministic. The row is read twice, and an element costs one more exponential.
 #include "tier2_optimized_cuda/common/warp_reduce.cuh"
@@ -40,7 +41,7 @@ __global__ void softmax_online_kernel(int rows, int length, const float* x, floa
   for (int i = lane; i < length; i += 32) mine = combine(mine, {x[i], 1});
   const auto [max, sum] = warp_reduce(mine, [](Partial a, Partial b) { return combine(a, b); });
 
-  // Second pass: the outputs.
+  // Second pass: the outputs. `blend` stores alpha times the value, plus beta times the old y.
   const float scale = sum == 0 ? 0 : 1 / sum;  // Scores that are all -inf give 0, not 0 / 0.
   for (int i = lane; i < length; i += 32) blend.store(y[i], expf(x[i] - max) * scale);
 }

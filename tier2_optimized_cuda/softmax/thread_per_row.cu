@@ -8,8 +8,8 @@
 /// Separate the moving from the computing. A block copies 128 rows to shared memory in coalesced 16-byte vectors,
 /// wherever one row may end and the next begin. Each thread walks one row there, and the block copies the tile out.
 /// @par Applies when
-/// A row is at most 1 KiB along one axis, and the matrix is packed row-major or aligned column-major. alpha is 1 and
-/// beta 0, since results are rounded on their way into the tile.
+/// A row is at most 1 KiB along one axis, and the matrix is packed row-major or aligned column-major. Nothing is
+/// blended with the old y, since results are rounded on their way into the tile.
 /// @par Numerics and ceiling
 /// Deterministic. Each byte crosses the bus once.
 #include "simt/dependent_launch.cuh"
@@ -21,15 +21,18 @@ namespace tierdnn::tier2 {
 namespace {
 
 // [kernel]
-/// A thread reads its row in vectors of `Width` elements, which is 1 unless the row is a whole number of them.
+/// If a row is a whole number of 16-byte vectors, `Width` is their length, and otherwise it is 1.
+/// `tile.read<n>(softmax_x, i)` gives n scores of this thread's own row, from the i-th on, and `write` replaces them.
+/// `softmax` is online.cu's rule: `reduce` takes scores into a State, `finalize` turns that into the row's Statistics,
+/// and `apply` gives an output.
 template <class T, int Width>
 __global__ void __launch_bounds__(rows_per_tile)
     softmax_thread_per_row_kernel(const __grid_constant__ OnlineSoftmax softmax,
                                   const __grid_constant__ RowTileLayout layout, const T* x, T* y) {
-  constexpr int run = RowTile<T, Width>::run;
+  constexpr int run = RowTile<T, Width>::run;  // The scores that are read at a time.
   const RowTile<T, Width> tile(layout);
   const int row = blockIdx.x * rows_per_tile + threadIdx.x, length = layout.length;
-  simt::wait_for_previous_kernel();
+  simt::wait_for_previous_kernel();  // This launch may start before the stream's last kernel has ended.
 
   // All threads copy the tile in, each taking every 128th vector.
   tile.start_loading(softmax_x, x);
@@ -38,7 +41,7 @@ __global__ void __launch_bounds__(rows_per_tile)
   __syncthreads();  // The tile has arrived.
 
   if (row < layout.rows) {
-    // First pass: the maximum and the sum, a run of scores at a time and then the last few.
+    // First pass: the maximum and the sum, a run of scores at a time and then any that are left over.
     OnlineSoftmax::State state = softmax.identity();
     int i = 0;
 #pragma unroll 2

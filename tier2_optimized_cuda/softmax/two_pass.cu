@@ -1,5 +1,5 @@
 /// @file
-/// Softmax with several blocks for each row, in two launches: the rung `split`. Builds on vectorised.cu.
+/// Softmax with several blocks for each row, and a launch for each pass: the rung `split`. Builds on vectorised.cu.
 ///
 /// @par Bottleneck
 /// A block runs on one SM, so four rows keep four SMs busy, however long they are.
@@ -8,7 +8,7 @@
 /// was. The first half leaves each block's maximum and sum in scratch memory. In the second, every block combines all
 /// of its row's for itself, and writes its share.
 /// @par Applies when
-/// A row lies along one or two merged axes. Where a stride or a pointer rules vectors out, they hold one element.
+/// One or two strides lead through a row. Where a stride or a pointer rules vectors out, they hold one element.
 /// @par Numerics and ceiling
 /// Deterministic, which atomics would not be. The row is read twice.
 #include "simt/scratch.hpp"
@@ -20,18 +20,21 @@ namespace tierdnn::tier2 {
 namespace {
 
 // [kernel]
-/// A vector is `Width` elements of `Rows` rows: all of one row, or one of each if memory runs across the rows.
-/// The threads of a row take its vectors in turn. `me.offsets(step)` finds this thread's next, if it `has` one.
+/// A vector is `Width` neighbours in memory. Usually they are all of one row, and `Rows` is 1. If neighbours belong to
+/// different rows, `Rows` is `Width` and a thread has that many rows.
+/// The threads of a row take its vectors in turn: of n threads, thread t has vector t at step 0, t + n at step 1, and
+/// so on, while it `has` one. `me.offsets(step)` says where that is, in x and in y. `softmax` is online.cu's rule:
+/// `reduce` takes scores into a State, `finalize` turns a row's into its Statistics, and `apply` gives an output.
 /// blockIdx.y counts a row's blocks, and all of their threads take part in those turns.
 template <class T, int Width, int Rows>
-__global__ void __launch_bounds__(tuning::resident_threads(Rows, 1), 1)
+__global__ void __launch_bounds__(tuning::resident_threads(Rows, /*outputs=*/1), 1)
     softmax_two_pass_reduce_kernel(const __grid_constant__ OnlineSoftmax softmax,
                                    const __grid_constant__ RowLayout<> layout, const T* x,
                                    OnlineSoftmax::State* partials) {
-  constexpr int batch = tuning::steps_in_flight(Width, Rows, 1, 1);
+  constexpr int batch = tuning::steps_in_flight(Width, Rows, /*inputs=*/1, /*outputs=*/1);  // 4, or 8.
   const RowThread<Width, Rows> me(layout);
   const RowShared<OnlineSoftmax> shared(simt::dynamic_shared<uint4>(), me.block);
-  simt::wait_for_previous_kernel();
+  simt::wait_for_previous_kernel();  // This launch may start before the stream's last kernel has ended.
 
   // First pass: the maximum and the sum of a thread's own scores. It starts a batch of loads before it uses any.
   OnlineSoftmax::State states[Rows];
@@ -57,16 +60,17 @@ __global__ void __launch_bounds__(tuning::resident_threads(Rows, 1), 1)
 }
 
 template <class T, int Width, int Rows>
-__global__ void __launch_bounds__(tuning::resident_threads(Rows, 1), 1)
+__global__ void __launch_bounds__(tuning::resident_threads(Rows, /*outputs=*/1), 1)
     softmax_two_pass_apply_kernel(const __grid_constant__ OnlineSoftmax softmax,
                                   const __grid_constant__ RowLayout<> layout, const T* x,
                                   const OnlineSoftmax::State* partials, T* y, VectorBlend blend) {
-  constexpr int batch = tuning::steps_in_flight(Width, Rows, 1, 1);
+  constexpr int batch = tuning::steps_in_flight(Width, Rows, /*inputs=*/1, /*outputs=*/1);  // 4, or 8.
   const RowThread<Width, Rows> me(layout);
   const RowShared<OnlineSoftmax> shared(simt::dynamic_shared<uint4>(), me.block);
-  simt::wait_for_previous_kernel();
+  simt::wait_for_previous_kernel();  // This launch may start before the stream's last kernel has ended.
 
-  // One thread for each row gets the total of all its blocks, and hands it to the others.
+  // One thread for each row gets the total of all its blocks, and hands it to the others. Rows count from the block's
+  // first.
   partials += me.block.first_row * layout.blocks_per_row;
   const auto total = combine_stored(softmax, me.block, partials, layout.blocks_per_row);
   if (total.is_mine) shared.statistics[total.row] = softmax.finalize(total.state);

@@ -1,5 +1,5 @@
 /// @file
-/// Softmax with vectorised loads, in any type and layout: the rung `team`. Builds on block_per_row.cu.
+/// Softmax with vectorised loads, in 16 or 32 bits and most layouts: the rung `team`. Builds on block_per_row.cu.
 ///
 /// @par Bottleneck
 /// A thread that waits for one float at a time has too few bytes in flight to keep memory busy.
@@ -8,7 +8,7 @@
 /// vectors to itself, so the host's RowPlan gives a row as many threads as its length can feed: from part of a warp to
 /// a whole block. They take its vectors in turn, one at each *step*, and RowThread says where those lie.
 /// @par Applies when
-/// A row lies along one or two merged axes, and no thread has so many scores that its sum drifts. Where a stride or a
+/// One or two strides lead through a row, and no thread has so many scores that its sum drifts. Where a stride or a
 /// pointer rules vectors out, they hold one element.
 /// @par Numerics and ceiling
 /// Deterministic. The row is read twice, and only a short one is still in a cache the second time.
@@ -20,16 +20,19 @@ namespace tierdnn::tier2 {
 namespace {
 
 // [kernel]
-/// A vector is `Width` elements of `Rows` rows: all of one row, or one of each if memory runs across the rows.
-/// The threads of a row take its vectors in turn. `me.offsets(step)` finds this thread's next, if it `has` one.
+/// A vector is `Width` neighbours in memory. Usually they are all of one row, and `Rows` is 1. If neighbours belong to
+/// different rows, `Rows` is `Width` and a thread has that many rows.
+/// The threads of a row take its vectors in turn: of n threads, thread t has vector t at step 0, t + n at step 1, and
+/// so on, while it `has` one. `me.offsets(step)` says where that is, in x and in y. `softmax` is online.cu's rule:
+/// `reduce` takes scores into a State, `finalize` turns a row's into its Statistics, and `apply` gives an output.
 template <class T, int Width, int Rows>
-__global__ void __launch_bounds__(tuning::resident_threads(Rows, 1), 1)
+__global__ void __launch_bounds__(tuning::resident_threads(Rows, /*outputs=*/1), 1)
     softmax_vectorised_kernel(const __grid_constant__ OnlineSoftmax softmax, const __grid_constant__ RowLayout<> layout,
                               const T* x, T* y, VectorBlend blend) {
-  constexpr int batch = tuning::steps_in_flight(Width, Rows, 1, 1);
+  constexpr int batch = tuning::steps_in_flight(Width, Rows, /*inputs=*/1, /*outputs=*/1);  // 4, or 8.
   const RowThread<Width, Rows> me(layout);
   const RowShared<OnlineSoftmax> shared(simt::dynamic_shared<uint4>(), me.block);
-  simt::wait_for_previous_kernel();
+  simt::wait_for_previous_kernel();  // This launch may start before the stream's last kernel has ended.
 
   // First pass: the maximum and the sum of a thread's own scores. It starts a batch of loads before it uses any.
   OnlineSoftmax::State states[Rows];
@@ -49,7 +52,7 @@ __global__ void __launch_bounds__(tuning::resident_threads(Rows, 1), 1)
     }
   }
 
-  // One thread for each row gets the total, and hands it to the others.
+  // One thread for each row gets the total, and hands it to the others. Rows count from the block's first.
   const auto total = combine_threads(softmax, me, states, shared.warp_states);
   if (total.is_mine) shared.statistics[total.row] = softmax.finalize(total.state);
   __syncthreads();

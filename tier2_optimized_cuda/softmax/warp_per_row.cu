@@ -8,7 +8,8 @@
 /// The 32 lanes take neighbouring elements of one row. Each finds the maximum of its own, and five shuffles give every
 /// lane the row's. The sum goes the same way.
 /// @par Applies when
-/// It is the accurate forward pass, on packed rows of up to 2^18 floats.
+/// It is the forward pass that subtracts the maximum, which cuDNN calls accurate, on packed rows of floats. Past 2^18
+/// of them, a lane's sum would drift.
 /// @par Numerics and ceiling
 /// Deterministic. The row is read three times.
 #include "tier2_optimized_cuda/common/warp_reduce.cuh"
@@ -36,7 +37,7 @@ __global__ void softmax_warp_per_row_kernel(int rows, int length, const float* x
   for (int i = lane; i < length; i += 32) sum += expf(x[i] - max);
   sum = warp_reduce(sum, [](float a, float b) { return a + b; });
 
-  // Third pass: the outputs.
+  // Third pass: the outputs. `blend` stores alpha times the value, plus beta times the old y.
   const float scale = sum == 0 ? 0 : 1 / sum;  // Scores that are all -inf give 0, not 0 / 0.
   for (int i = lane; i < length; i += 32) blend.store(y[i], expf(x[i] - max) * scale);
 }

@@ -1,6 +1,6 @@
 """Pictures of convolution and its ladder."""
 
-from drawings.canvas import TINTS, Canvas, blank, tint_if
+from drawings.canvas import Canvas, blank, tint_if
 
 X, W = [[1, 2, 3], [4, 5, 6], [7, 8, 9]], [[1, 0], [2, -1]]
 TAPS = OUTPUTS = [(0, 0), (0, 1), (1, 0), (1, 1)]
