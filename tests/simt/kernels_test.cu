@@ -156,7 +156,7 @@ __global__ void sum_rows_through_a_pipeline(int* rows) {
   rows[threadIdx.x] = sum;
 }
 
-__global__ void divide(int* values, tierdnn::tier2::Divisor divisor) {
+__global__ void divide(int* values, tierdnn::tier2::FastDivmod divisor) {
   values[threadIdx.x] = divisor.divide(values[threadIdx.x]).quotient;
 }
 
@@ -232,7 +232,7 @@ TEST_CASE("16-bit conversions round to nearest, ties to even") {
 TEST_CASE("a prepared divisor is exact up to the largest int") {
   for (const int d : {1, 2, 3, 7, 49, 641, 65537, (1 << 30) + 1, INT_MAX}) {
     const Ints numbers{0, 1, d - 1, d, INT_MAX / d * d - 1, INT_MAX / d * d, INT_MAX};
-    CHECK(after(divide, 1, 7, numbers, 0, tierdnn::tier2::Divisor(d)) ==
+    CHECK(after(divide, 1, 7, numbers, 0, tierdnn::tier2::FastDivmod(d)) ==
           tabulate(7, [&](int i) { return numbers[i] / d; }));
   }
 }
