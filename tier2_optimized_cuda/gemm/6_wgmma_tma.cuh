@@ -33,7 +33,7 @@ struct Shared {
 
 /// A block computes one tile of C, and each of its warpgroups 64 rows of that.
 template <class Loader>
-__global__ void __launch_bounds__(128 * Loader::shape.warpgroups())
+__global__ void __launch_bounds__(128 * Loader::shape.warpgroups(), Loader::shape.blocks_per_sm)
     wgmma_tma_kernel(const __grid_constant__ Loader loader) {
   auto& [stage, full] = simt::hopper::shared_tiles<Shared<Loader>>();
   const int warp = uniform_warp_index(), lane = threadIdx.x % 32;  // threadIdx.x / 32, and % 32.
