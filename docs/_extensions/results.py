@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import json
 import pathlib
+import sys
 from typing import Any
 
 FILE = pathlib.Path(__file__).parents[1] / "results/h100.json"
@@ -51,3 +52,16 @@ def timings(problem: str) -> list[Timing]:
 
 def copy_rate() -> float:
     return max(timing.bytes_per_second for timing in timings(COPY))
+
+
+def update(new: dict[str, Any]) -> None:
+    """Takes in a newer report. Problems that it lacks keep their rows, if those are from the same hardware."""
+    measured = {row["problem"] for row in new["results"]}
+    comparable = all(new[key] == report()[key] for key in ("device", "cuda", "nvidia_cudnn"))
+    kept = [row for row in report()["results"] if comparable and row["problem"] not in measured]
+    rows = sorted(kept + new["results"], key=lambda row: row["problem"])
+    FILE.write_text(json.dumps(new | {"results": rows, "notes": []}, indent=2) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    update(json.load(sys.stdin))

@@ -9,14 +9,10 @@ namespace tierdnn::tier2::gemm {
 /// C need not be a matrix in memory. Its columns are evenly spaced, but a loader gives each row an offset of its own,
 /// which is negative for a row past the edge.
 struct Output {
-  /// For a kernel that computes in float.
+  /// For a kernel that computes in float, and has shown its accumulators to `epilogue.watch`.
   __device__ void store(std::int64_t row, int n, float acc) const {
     const std::int64_t at = row + n * column_stride;
-    if (epilogue.needs_a_look()) {
-      epilogue.watch(acc);
-      acc = epilogue.apply<float>(acc, at, n);
-    }
-    static_cast<float*>(data)[at] = acc;
+    static_cast<float*>(data)[at] = epilogue.is_identity() ? acc : epilogue.apply<float>(acc, at, n);
   }
 
   void* data;

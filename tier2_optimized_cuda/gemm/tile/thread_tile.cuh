@@ -22,6 +22,12 @@ class ThreadTile {
 
   template <class Accumulator, class Loader>
   __device__ void store(const Accumulator (&acc)[8][8], const Loader& loader) const {
+    if constexpr (std::is_same_v<Accumulator, float>) {
+      float total = 0;  // It is NaN if any accumulator is.
+#pragma unroll
+      for (int i = 0; i < 64; ++i) total += acc[i / 8][i % 8];
+      loader.output.epilogue.watch(total);
+    }
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
       const std::int64_t row = loader.row_offset(place<decltype(Stage::a)>(thread_m_, i));
