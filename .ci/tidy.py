@@ -20,6 +20,7 @@ Flags = tuple[str, ...]
 
 ENTRY_POINT = re.compile(r"\bint (main|LLVMFuzzerTestOneInput)\(")
 RUNG_LIST = re.compile(r"^Rungs \w+\(\)", re.MULTILINE)
+TIER_2 = re.compile(r"^namespace tierdnn::(tier2[\w:]*)", re.MULTILINE)
 INCLUDE = re.compile(r"^#include .*\n", re.MULTILINE)
 
 
@@ -48,10 +49,12 @@ def inclusion(file: pathlib.Path, number: int) -> str:
     """Tier 2's rungs share private names such as `applies` on purpose, so each gets a namespace of its own."""
     include = f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n'
     source = file.read_text(encoding="utf-8")
-    if file.suffix != ".cu" or "namespace tierdnn::tier2" not in source or not RUNG_LIST.search(source):
+    namespace = TIER_2.search(source)
+    if file.suffix != ".cu" or not namespace or not RUNG_LIST.search(source):
         return include
     headers = "".join(INCLUDE.findall(source))  # These come first, so that they stay where they are.
-    return f"{headers}#define tier2 tier2::rung_{number}\n{include}#undef tier2\n"
+    innermost = namespace[1].split("::")[-1]
+    return f"{headers}#define {innermost} {innermost}::rung_{number}\n{include}#undef {innermost}\n"
 
 
 def findings(build: pathlib.Path, flags: Flags, files: list[pathlib.Path]) -> str:

@@ -6,10 +6,8 @@
 #include "tier2_optimized_cuda/matmul/matrices.cuh"
 #include "tier2_optimized_cuda/tuning/gemm.hpp"
 
-namespace tierdnn::tier2 {
+namespace tierdnn::tier2::matmul {
 namespace {
-
-using namespace matmul;
 
 // [operands]
 template <class T>
@@ -62,11 +60,11 @@ void run_register_tiles(const Matmul& p, const Context& context) {
 
 }  // namespace
 
-Rungs matmul_any_strides_rungs() {
+Rungs any_strides_rungs() {
   return {make_rung<Matmul>({"register_tiles", "a thread adds outer products to 8 x 8 accumulators"},
                             register_tiles_applies, run_register_tiles),
           make_rung<Matmul>({"shared_tiles", "a block loads tiles of A and B into shared memory"}, shared_tiles_applies,
                             schedule_shared_tiles)};
 }
 
-}  // namespace tierdnn::tier2
+}  // namespace tierdnn::tier2::matmul

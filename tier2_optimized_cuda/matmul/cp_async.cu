@@ -6,8 +6,7 @@
 #include "tier2_optimized_cuda/gemm/tensor_cores.cuh"
 #include "tier2_optimized_cuda/matmul/dense_loader.cuh"
 
-namespace tierdnn::tier2 {
-namespace matmul {
+namespace tierdnn::tier2::matmul {
 namespace {
 
 void launch_vector_loads(const DenseGemm& p, const Context& context) {
@@ -57,10 +56,7 @@ MainLoop mma_sync_loop(const Matmul& p, const Context& context, bool split_k) {
   return estimated(launch_mma_sync, tuning::Arithmetic::mma_sync, p, context, split_k);
 }
 
-}  // namespace matmul
-
-Rungs matmul_cp_async_rungs() {
-  using namespace matmul;
+Rungs cp_async_rungs() {
   return {make_rung<Matmul>({"mma_sync", "a warp multiplies fragments on tensor cores", 0, true}, mma_sync_applies,
                             schedule_unsplit<mma_sync_loop>),
           make_rung<Matmul>({"double_buffered", "the next tiles travel while these are multiplied"}, applies_in_float,
@@ -69,4 +65,4 @@ Rungs matmul_cp_async_rungs() {
                             applies_in_float, schedule_vector_loads)};
 }
 
-}  // namespace tierdnn::tier2
+}  // namespace tierdnn::tier2::matmul

@@ -9,10 +9,8 @@
 #include "tier2_optimized_cuda/matmul/matrices.cuh"
 #include "tier2_optimized_cuda/tuning/gemm.hpp"
 
-namespace tierdnn::tier2 {
+namespace tierdnn::tier2::matmul {
 namespace {
-
-using namespace matmul;
 
 /// cuBLAS has one batch axis, so there may be a call for each place on the other.
 constexpr int most_calls = 64;
@@ -118,8 +116,6 @@ Support applies(const Matmul& given, const Context&) {
 
 }  // namespace
 
-Rungs matmul_cublas_rungs() {
-  return {make_rung<Matmul>({"cublas", "the vendor's GEMM", 0, true}, applies, schedule_cublas)};
-}
+Rungs cublas_rungs() { return {make_rung<Matmul>({"cublas", "the vendor's GEMM", 0, true}, applies, schedule_cublas)}; }
 
-}  // namespace tierdnn::tier2
+}  // namespace tierdnn::tier2::matmul

@@ -4,12 +4,13 @@
 
 namespace tierdnn::tier2 {
 
-Rungs matmul_cublas_rungs(), matmul_split_k_rungs(), matmul_sm90_rungs(), matmul_cp_async_rungs(),
-    matmul_any_strides_rungs();
+namespace matmul {
+Rungs cublas_rungs(), split_k_rungs(), sm90_rungs(), cp_async_rungs(), any_strides_rungs();
+}  // namespace matmul
 
 Rungs matmul_rungs() {
-  return join({matmul_cublas_rungs(), matmul_split_k_rungs(), matmul_sm90_rungs(), matmul_cp_async_rungs(),
-               matmul_any_strides_rungs()});
+  using namespace matmul;
+  return join({cublas_rungs(), split_k_rungs(), sm90_rungs(), cp_async_rungs(), any_strides_rungs()});
 }
 
 }  // namespace tierdnn::tier2

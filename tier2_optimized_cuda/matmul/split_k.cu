@@ -6,8 +6,7 @@
 #include "tier2_optimized_cuda/gemm/tensor_cores.cuh"
 #include "tier2_optimized_cuda/matmul/dense_gemm.cuh"
 
-namespace tierdnn::tier2 {
-namespace matmul {
+namespace tierdnn::tier2::matmul {
 namespace {
 
 constexpr double most_partial_bytes = 256 << 20;
@@ -86,11 +85,9 @@ int splits_for(const Matmul& p, gemm::TileShape shape, const Context& context) {
   return simt::divide_up(k_tiles, simt::divide_up(k_tiles, wanted));
 }
 
-}  // namespace matmul
-
-Rungs matmul_split_k_rungs() {
-  return {make_rung<Matmul>({"split_k", "blocks share out K, and a second kernel adds up their sums", 0, true},
-                            matmul::applies, matmul::schedule_split_k)};
+Rungs split_k_rungs() {
+  return {make_rung<Matmul>({"split_k", "blocks share out K, and a second kernel adds up their sums", 0, true}, applies,
+                            schedule_split_k)};
 }
 
-}  // namespace tierdnn::tier2
+}  // namespace tierdnn::tier2::matmul

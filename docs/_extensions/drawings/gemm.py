@@ -57,9 +57,12 @@ def fragments() -> Canvas:
 def swizzle() -> Canvas:
     """Eight rows of 128 bytes, in vectors of 16. Swizzled, the vectors of one column lie in all eight sets of banks."""
     canvas = Canvas(14, 7.5)
-    for x, title, mask in ((0, "as they are", 0), (7.4, "swizzled", 7)):
-        vectors = [[place ^ (row & mask) for place in range(8)] for row in range(8)]
-        canvas.grid(x, 1, vectors, lambda row, place, at=vectors: tint_if(at[row][place] == 0), title, 0.8)
+
+    def draw(x: float, title: str, vectors: list[list[int]]) -> None:
+        canvas.grid(x, 1, vectors, lambda row, place: tint_if(vectors[row][place] == 0), title, 0.8)
+
+    draw(0, "as they are", [list(range(8))] * 8)
+    draw(7.4, "swizzled", [[place ^ row for place in range(8)] for row in range(8)])
     return canvas
 
 

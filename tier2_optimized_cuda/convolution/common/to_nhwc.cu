@@ -8,7 +8,7 @@
 namespace tierdnn::tier2 {
 namespace {
 
-constexpr int threads = 256;
+constexpr int tile_threads = 256;
 constexpr int tile_pixels = 128, tile_channels = 32;
 
 /// Numbers an image's pixels so that neighbours in the numbering are neighbours in memory.
@@ -35,10 +35,10 @@ struct PixelOrder {
 // [transpose]
 /// A warp reads along pixels and writes along channels. The tile in between lets both touch whole sectors.
 template <class Bits>
-__global__ void __launch_bounds__(threads)
+__global__ void __launch_bounds__(tile_threads)
     to_nhwc_kernel(Image from, Image to, PixelOrder order, FastDivmod by_channel_tiles) {
   constexpr int vector = 16 / sizeof(Bits), vectors = tile_channels / vector;
-  constexpr int channels_at_once = threads / tile_pixels;
+  constexpr int channels_at_once = tile_threads / tile_pixels;
   __shared__ Bits tile[tile_channels][tile_pixels + 4 / sizeof(Bits)];  // A spare word spreads a column over the banks.
   const auto [pixel_tile, channel_tile] = by_channel_tiles.divide(blockIdx.x);
   const int first_pixel = pixel_tile * tile_pixels, first_c = channel_tile * tile_channels;
@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(threads)
   __syncthreads();
 
 #pragma unroll
-  for (int i = 0; i < tile_pixels; i += threads / vectors) {
+  for (int i = 0; i < tile_pixels; i += tile_threads / vectors) {
     const int p = i + threadIdx.x / vectors, c = threadIdx.x % vectors * vector;
     if (first_pixel + p >= order.count || first_c + c >= to.C) continue;
     alignas(16) Bits values[vector];
@@ -95,7 +95,7 @@ Image to_nhwc(const Image& image, Schedule& schedule, bool even_pixels) {
   const double moved = 2.0 * image.pixels() * std::max(copy.C, tile_channels / 2) * image.element_bytes;
   schedule.add(tuning::copy(schedule.context.device, moved), [&] {
     simt::launch_dependent(image.element_bytes == 4 ? to_nhwc_kernel<std::uint32_t> : to_nhwc_kernel<std::uint16_t>,
-                           simt::divide_up(image.pixels(), tile_pixels) * channel_tiles, threads, 0,
+                           simt::divide_up(image.pixels(), tile_pixels) * channel_tiles, tile_threads, 0,
                            schedule.context.stream, image, copy, PixelOrder(image), FastDivmod(channel_tiles));
   });
   return copy;

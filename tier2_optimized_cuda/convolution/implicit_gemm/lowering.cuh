@@ -114,9 +114,9 @@ Problem2d without_skipped_pixels(Problem2d problem);
 Support can_lower(const Problem2d& problem);
 
 /// Each schedules a whole pass around `launch`, which is that of a double-buffered kernel with the pass's loader.
-void schedule_fprop(const Problem2d& problem, Schedule& schedule, void (*launch)(const FpropGemm&, dim3, simt::Stream),
+void schedule_fprop(const Problem2d& given, Schedule& schedule, void (*launch)(const FpropGemm&, dim3, simt::Stream),
                     tuning::Arithmetic arithmetic);
-void schedule_wgrad(const Problem2d& problem, Schedule& schedule, void (*launch)(const WgradGemm&, dim3, simt::Stream),
+void schedule_wgrad(const Problem2d& given, Schedule& schedule, void (*launch)(const WgradGemm&, dim3, simt::Stream),
                     tuning::Arithmetic arithmetic);
 
 }  // namespace tierdnn::tier2

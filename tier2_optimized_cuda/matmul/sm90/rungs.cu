@@ -5,8 +5,7 @@
 #include "tier2_optimized_cuda/gemm/tensor_cores.cuh"
 #include "tier2_optimized_cuda/matmul/sm90/tma_loader.cuh"
 
-namespace tierdnn::tier2 {
-namespace matmul {
+namespace tierdnn::tier2::matmul {
 namespace {
 
 /// Calls `launch(loader)`.
@@ -63,14 +62,11 @@ MainLoop warp_specialized_loop(const Matmul& p, const Context& context, bool spl
       &MainLoop::cost);
 }
 
-}  // namespace matmul
-
-Rungs matmul_sm90_rungs() {
-  using namespace matmul;
+Rungs sm90_rungs() {
   return {make_rung<Matmul>({"warp_specialized", "a producer warp keeps a ring of stages full for the others", 0, true},
                             applies, schedule_warp_specialized),
           make_rung<Matmul>({"wgmma_tma", "TMA loads whole tiles, and wgmma multiplies them where they lie", 0, true},
                             applies, schedule_wgmma_tma)};
 }
 
-}  // namespace tierdnn::tier2
+}  // namespace tierdnn::tier2::matmul
