@@ -20,7 +20,9 @@ function(tierdnn_add_module device)
   tierdnn_compile_together(tierdnn_${device} ladders ${tier2}/ladder.cpp ${tier2}/common/*.cpp)
   if(NOT device STREQUAL gpu) # nvcc has no precompiled headers.
     target_precompile_headers(tierdnn_${device} PRIVATE
-                              <algorithm> <array> <chrono> <cmath> <functional> <memory> <string> <vector>)
+                              <algorithm> <array> <chrono> <cmath> <functional> <memory> <numeric> <optional>
+                              <string> <tuple> <vector> ${PROJECT_SOURCE_DIR}/api/contract/rung.hpp
+                              ${PROJECT_SOURCE_DIR}/api/contract/views.hpp ${PROJECT_SOURCE_DIR}/simt/kernel.cuh)
   endif()
 endfunction()
 

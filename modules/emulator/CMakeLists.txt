@@ -1,9 +1,9 @@
 tierdnn_kernels_for_host()
 tierdnn_add_module(emulator)
 
-# The demo waits for this build. Convolution takes most of the emulator's time, so only it is optimised fully.
+# The demo waits for this build. Only the kernels that take most of the emulator's time are optimised fully.
 set(brief_kernels ${kernel_files})
-list(FILTER brief_kernels EXCLUDE REGEX "/(convolution[^/]*|convolution/.*|pooling|activation)\\.cu$")
+list(FILTER brief_kernels EXCLUDE REGEX "/(convolution[^/]*|[a-z]*plicit_gemm/.*|pooling|activation)\\.cu$")
 set_source_files_properties(${brief_kernels} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 target_compile_options(tierdnn_emulator PRIVATE $<$<CONFIG:Release>:-O2>)
 
