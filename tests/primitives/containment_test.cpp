@@ -16,12 +16,16 @@ struct Poison {
   std::string tensor;
   double place;  ///< From 0 for the first element to 1 for the last.
   double value;
+  bool fills_its_plane = false;
 };
 
 Results run_with(const Poison& poison, const std::string& problem, const Handle& handle) {
   Trial trial(problem, handle);
   Values values = trial.buffer(poison.tensor).read();
-  values[std::lround(poison.place * (std::ssize(values) - 1))] = poison.value;
+  const Dims& dims = trial.buffer(poison.tensor).arrangement().dims;
+  const long count = poison.fills_its_plane ? std::ssize(values) / dims[0] / dims[1] : 1;
+  std::fill_n(values.begin() + std::lround(poison.place * (std::ssize(values) - 1)) / count * count, count,
+              poison.value);
   trial.buffer(poison.tensor).write(values);
   return trial.run();
 }
@@ -43,13 +47,16 @@ bool check_contained(const std::string& problem, const char* rung, const Poison&
 
   const Trial trial(problem, reference);
   const Results clean = trial.run(), expected = run_with(poison, problem, reference);
+  // Tier 0 leaves the padding out, so a poison that meets nothing else shows its reach only with its whole plane.
+  const bool padded = may_meet_padding(problem, poison);
+  const Results reached = padded ? run_with({poison.tensor, poison.place, NaN, true}, problem, reference) : expected;
   for (const auto& [name, values] : got) {
     const Values &without = clean.at(name), &with = expected.at(name);
     const Dims& dims = trial.buffer(name).arrangement().dims;
-    const std::size_t plane = may_meet_padding(problem, poison) ? values.size() / dims[0] / dims[1] : 1;
+    const std::size_t plane = padded ? values.size() / dims[0] / dims[1] : 1;
     Values others = values;
     for (std::size_t first = 0; first < values.size(); first += plane) {
-      if (std::equal(&with[first], &with[first] + plane, &without[first])) continue;
+      if (std::equal(&without[first], &without[first] + plane, &reached.at(name)[first])) continue;
       for (std::size_t i = first; i < first + plane; ++i) {
         others[i] = without[i];
         if (!std::isfinite(with[i]) && difference({values[i]}, {with[i]}).error > 0) others[i] = NaN;
@@ -107,6 +114,14 @@ TEST_SUITE("containment") {
     check_convolutions("direct_mma", "conv_backward_filter x=3,1,69,7 k=1 r=3,3 type=half");
     check_convolutions("depthwise", passes + "x=1,8,7,7 k=8 groups=8 r=3,3 stride={1,1|2,2}");
     check_convolutions("depthwise_tiles", passes + "x=1,8,{7,7|9,4} k=8 groups=8 r=3,3 type=half layout=nhwc");
+  }
+
+  TEST_CASE("a NaN in dy that meets only padding stays in its own filter") {
+    CHECK(check_contained("conv_backward_filter x=2,3,2,2 k=2 r=1,1 pad=3,3", "register_tiles", {"dy", 0.45, NaN}));
+    CHECK(
+        check_contained("conv_backward_filter x=1,67,4,5 k=67 groups=67 r=2,4 pad=2,3 stride=1,3 dilation=1,2 beta=1 "
+                        "type=bf16 layout=nhwc",
+                        "depthwise", {"dy", 1, NaN}));
   }
 
   TEST_CASE("a weight reaches only the cells of dx that its tap does not step over") {

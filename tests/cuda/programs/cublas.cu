@@ -142,7 +142,9 @@ void refusals(cublasHandle_t h) {
   REQUIRE(cublasSgemm(h, N, N, 2, 2, 2, &one, A, 2, A, 2, &zero, C, 1) == invalid);
   REQUIRE(cublasSgemm(h, N, N, 2, 2, 2, nullptr, A, 2, A, 2, &zero, C, 2) == invalid);
   REQUIRE(cublasSgemmStridedBatched(h, N, N, 1, 1, 1, &one, A, 1, 1, A, 1, 1, &zero, C, 1, 1, -1) == invalid);
+#if CUDART_VERSION < 13000  // The manual forbids this step, but cuBLAS 13 takes it.
   REQUIRE(cublasSgemv(h, N, 2, 2, &one, A, 2, A, 0, &zero, C, 1) == invalid);
+#endif
   REQUIRE(cublasSgemv(h, T, 3, 2, &one, A, 2, A, 1, &zero, C, 1) == invalid);
   REQUIRE(cublasSger(h, 2, 2, &one, A, 1, A, 0, C, 2) == invalid);
   REQUIRE(cublasSsyrk(h, CUBLAS_FILL_MODE_FULL, N, 2, 2, &one, A, 2, &zero, C, 2) == invalid);

@@ -94,7 +94,7 @@ void test_errors() {
 
   roomy<<<1, 2048>>>();
   OK(cudaDeviceSynchronize());
-  EXPECT(cudaGetLastError(), cudaErrorInvalidConfiguration);
+  EXPECT(cudaGetLastError(), CUDART_VERSION < 13000 ? cudaErrorInvalidConfiguration : cudaErrorInvalidValue);
   bounded<<<1, 256>>>();
   EXPECT(cudaGetLastError(), cudaErrorInvalidValue);
   roomy<<<1, 32, 64 << 10>>>();
