@@ -48,10 +48,10 @@ RowPlan::RowPlan(const RowProblem& problem, RowStrategy strategy, const simt::De
 
   // The block. Each of its rows needs a thread to finalize it.
   const int resident = tuning::resident_threads(rows_per_thread, work.outputs);
-  const int abreast = column_major ? tuning::threads_across_rows(vectors, strategy == RowStrategy::two_pass) : 1;
-  threads_per_row = std::max(tuning::threads_per_row(work, vectors, abreast, resident, device), rows_per_thread);
-  rows_of_threads =
-      std::clamp(tuning::small_block / threads_per_row, abreast, column_major ? simt::warp_size : tuning::small_block);
+  const int side_by_side = column_major ? tuning::threads_across_rows(vectors, strategy == RowStrategy::two_pass) : 1;
+  threads_per_row = std::max(tuning::threads_per_row(work, vectors, side_by_side, resident, device), rows_per_thread);
+  rows_of_threads = std::clamp(tuning::small_block / threads_per_row, side_by_side,
+                               column_major ? simt::warp_size : tuning::small_block);
   const int threads = threads_per_row * rows_of_threads;
 
   // The grid.

@@ -44,15 +44,15 @@ constexpr int threads_across_rows(const MatrixOfVectors& vectors, bool two_passe
 /// More threads have more to combine, and large blocks overlap less. So a row fills a small block if each thread still
 /// has a few vectors. It grows past that only to be cached whole, or while the GPU has threads to spare.
 /// Set by `softmax` and `reduce` over a range of lengths.
-inline int threads_per_row(const RowWork& work, const MatrixOfVectors& vectors, int abreast, int resident,
+inline int threads_per_row(const RowWork& work, const MatrixOfVectors& vectors, int side_by_side, int resident,
                            const simt::DeviceProperties& device) {
   const auto for_steps = [&](int steps) {
-    return power_of_two_from(std::min(simt::divide_up(vectors.length, steps), resident / abreast));
+    return power_of_two_from(std::min(simt::divide_up(vectors.length, steps), resident / side_by_side));
   };
-  const bool rewrites = work.outputs > 0, column_major = abreast > 1;
+  const bool rewrites = work.outputs > 0, column_major = side_by_side > 1;
   const int vector_steps = (rewrites ? 8 : column_major ? 32 : 4) / std::max(work.reduced_inputs, 1);
   const int scalar_steps = vectors.length < 128 ? 8 : 16;  // One or two threads would waste most of each sector.
-  int threads = std::min(for_steps(vectors.bytes < 16 ? scalar_steps : vector_steps), small_block / abreast);
+  int threads = std::min(for_steps(vectors.bytes < 16 ? scalar_steps : vector_steps), small_block / side_by_side);
   if (work.reduced_inputs == 0) return threads;
 
   const int cached_bytes = column_major ? 128 : 256;

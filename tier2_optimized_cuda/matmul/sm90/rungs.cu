@@ -57,9 +57,9 @@ Support applies(const Matmul& p, const Context& context) {
 }  // namespace
 
 MainLoop warp_specialized_loop(const Matmul& p, const Context& context, bool split_k) {
-  return std::ranges::min(
-      {loop_with_tile<128, 256, 1>(p, context, split_k), loop_with_tile<64, 128, 2>(p, context, split_k)}, {},
-      &MainLoop::cost);
+  const MainLoop large = loop_with_tile<128, 256, 1>(p, context, split_k);
+  const MainLoop small = loop_with_tile<64, 128, 2>(p, context, split_k);
+  return small.cost < large.cost ? small : large;
 }
 
 Rungs sm90_rungs() {
