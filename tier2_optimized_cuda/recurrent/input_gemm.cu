@@ -135,11 +135,9 @@ Rung rung() {
   const auto schedule = [](const Problem& p, Schedule& steps) {
     steps.add(tuning::input_gemm_microseconds(p.net, p.batch), [&] { run(p, steps.context); });
   };
-  return with_recurrent_workspace<Problem>(
-      make_rung<Problem>({.name = "input_gemm",
-                          .idea = "one cuBLAS product for all steps' inputs, and one for each step's state",
-                          .tensor_cores = true},
-                         always, schedule));
+  return with_recurrent_workspace<Problem>(make_rung<Problem>(
+      {"input_gemm", "one cuBLAS product for all steps' inputs, and one for each step's state", 0, true}, always,
+      schedule));
 }
 
 }  // namespace

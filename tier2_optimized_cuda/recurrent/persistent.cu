@@ -243,11 +243,8 @@ Rung rung() {
     steps.add(tuning::persistent_microseconds(p.net, p.batch, tiling),
               [&] { with_small_type(p.net.type, [&]<class T>() { run<T>(p, tiling, steps.context); }); });
   };
-  return with_recurrent_workspace<Problem>(
-      make_rung<Problem>({.name = "persistent",
-                          .idea = "one kernel for all steps, with the recurrent weights on the chip",
-                          .tensor_cores = true},
-                         applies, schedule));
+  return with_recurrent_workspace<Problem>(make_rung<Problem>(
+      {"persistent", "one kernel for all steps, with the recurrent weights on the chip", 0, true}, applies, schedule));
 }
 
 }  // namespace
