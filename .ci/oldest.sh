@@ -38,7 +38,8 @@ if [ "${1:-}" = --full ]; then
 fi
 
 configure build/oldest-sample 70-real
-ninja -C build/oldest-sample simt_gpu modules/gpu/CMakeFiles/tierdnn_gpu.dir/__/__/tier2_optimized_cuda/convolution/mma_sync.cu.o
+ninja -C build/oldest-sample simt_gpu \
+  modules/gpu/CMakeFiles/tierdnn_gpu.dir/__/__/tier2_optimized_cuda/convolution/implicit_gemm/mma_sync.cu.o
 # These use the build that `./run.sh test` has left.
 export BUILD=$PWD/build CC=${CC:-cc} TIERDNN=$PWD/build/bin/tierdnn TIERDNN_DEVICE=emulator
 "$tools/bin/python" tests/dropin/test_run.py
