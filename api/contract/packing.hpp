@@ -31,4 +31,12 @@ constexpr bool is_packed(const Tensor& tensor, cudnnTensorFormat_t format) {
   return true;
 }
 
+/// Whether each element lies at the same offset in both. The stride of an axis of size 1 means nothing.
+constexpr bool have_same_layout(const Tensor& first, const Tensor& second) {
+  for (int axis = 0; axis < first.shape.rank; ++axis) {
+    if (first.shape[axis] > 1 && first.strides[axis] != second.strides[axis]) return false;
+  }
+  return first.shape == second.shape;
+}
+
 }  // namespace tierdnn

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "api/contract/packing.hpp"
 #include "device_math/epilogue.cuh"
 #include "simt/dependent_launch.cuh"
 #include "tier2_optimized_cuda/common/fast_divmod.cuh"
@@ -55,13 +56,6 @@ Tensor reordered(const Tensor& tensor, const AxisOrder& order) {
   return result;
 }
 
-bool has_layout_of(const Tensor& operand, const Tensor& result) {
-  for (int axis = 0; axis < result.shape.rank; ++axis) {
-    if (result.shape[axis] > 1 && operand.strides[axis] != result.strides[axis]) return false;
-  }
-  return operand.shape == result.shape;
-}
-
 std::optional<FusedEpilogue> fuse(const Epilogue& epilogue, const Tensor& result, cudnnDataType_t type,
                                   int channel_axis) {
   FusedEpilogue fused{static_cast<float>(epilogue.alpha)};
@@ -75,7 +69,7 @@ std::optional<FusedEpilogue> fuse(const Epilogue& epilogue, const Tensor& result
     if (activates && step.f.mode == CUDNN_ACTIVATION_RELU) {
       fused.relu = true;
       fused.propagate_nan = step.f.propagate_nan;
-    } else if (adds && fused.residual_scale == 0 && has_layout_of(operand, result)) {
+    } else if (adds && fused.residual_scale == 0 && have_same_layout(operand, result)) {
       fused.residual = operand.data;
       fused.residual_scale = static_cast<float>(step.scale);
     } else if (adds && !fused.has_bias && step.scale == 1 && operand.elements() == operand.shape[channel_axis]) {

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "api/contract/packing.hpp"
 #include "api/operations/activation.hpp"
 
 namespace tierdnn {
@@ -11,13 +12,6 @@ bool has_operand(const Pointwise& step) { return step.kind != Pointwise::Kind::a
 
 bool reads_result(const Pointwise& step, const Tensor& result) {
   return step.reads_operand() && result.data != nullptr && step.operand.data == result.data;
-}
-
-bool has_same_elements(const Tensor& first, const Tensor& second) {
-  for (int axis = 0; axis < first.shape.rank; ++axis) {
-    if (first.shape[axis] > 1 && first.strides[axis] != second.strides[axis]) return false;
-  }
-  return first.shape == second.shape && first.type == second.type;
 }
 
 const char* word_for(const Pointwise& step) {
@@ -52,7 +46,7 @@ void validate_epilogue(const Epilogue& epilogue, const Tensor& factor, const Ten
     require_floats(step.operand);
     require_broadcast(step.operand, result);
     // Otherwise one thread would read what another writes.
-    require(!reads_result(step, result) || has_same_elements(step.operand, result),
+    require(!reads_result(step, result) || (have_same_layout(step.operand, result) && step.operand.type == result.type),
             "{} is {}, so it must have its type, sizes and strides", step.operand.name, result.name);
   }
 }
