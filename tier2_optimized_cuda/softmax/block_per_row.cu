@@ -53,10 +53,7 @@ __global__ void softmax_block_per_row_kernel(int length, const float* x, float* 
 }
 // [kernel]
 
-Support applies(const SoftmaxForward& p, const Context&) {
-  return p.algorithm == CUDNN_SOFTMAX_ACCURATE ? has_packed_rows(p, threads)
-                                               : decline("the algorithm is not the accurate one");
-}
+Support applies(const SoftmaxForward& p, const Context&) { return is_textbook_softmax(p, threads); }
 
 void run(const SoftmaxForward& p, const Context& context) {
   const auto rows = static_cast<int>(p.planes.N * p.planes.S), length = static_cast<int>(p.planes.C);

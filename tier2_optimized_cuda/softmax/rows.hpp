@@ -15,8 +15,10 @@ unsigned softmax_axes(const Problem& p) {
   return p.planes.C == p.y.shape[1] ? 1U << 1 : ~1U;
 }
 
-/// For the first three rungs: floats, in rows that lie one after another, and are short enough for so many threads.
-inline Support has_packed_rows(const SoftmaxForward& p, int threads) {
+/// For the first three rungs: the accurate algorithm on floats, in rows that lie one after another, and are short
+/// enough for so many threads.
+inline Support is_textbook_softmax(const SoftmaxForward& p, int threads) {
+  if (p.algorithm != CUDNN_SOFTMAX_ACCURATE) return decline("the algorithm is not the accurate one");
   const auto packed = [&](const Tensor& t) { return is_packed(t.with_axes_last(softmax_axes(p)), CUDNN_TENSOR_NCHW); };
   return first_objection({floats_and_small_offsets({p.x, p.y}),
                           packed(p.x) && packed(p.y) ? accept : decline("the rows are not packed"),
