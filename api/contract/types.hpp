@@ -7,7 +7,11 @@
 #include <limits>
 #include <type_traits>
 
-#include "api/include/cudnn.h"
+#include "api/include/cudnn/convolution_algorithms.h"
+#include "api/include/cudnn/recurrent.h"
+#include "api/include/cudnn/reduction.h"
+#include "api/include/cudnn/softmax.h"
+#include "api/include/cudnn/tensor_operations.h"
 #include "simt/float16.hpp"
 
 namespace tierdnn {

@@ -26,7 +26,7 @@ cudnnStatus_t cudnnSetActivationDescriptor(cudnnActivationDescriptor_t activatio
                                            cudnnNanPropagation_t nanOption, double coef) {
   return entry([&] {
     REQUIRE_NON_NULL(activationDesc);
-    require_enumerator(mode, CUDNN_ACTIVATION_SWISH, "mode");
+    require_enumerator(mode, TIERDNN_ACTIVATION_GELU_TANH, "mode");
     activationDesc->settings = {mode, propagates(nanOption), coef};
   });
 }

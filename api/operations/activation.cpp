@@ -3,7 +3,7 @@
 namespace tierdnn {
 
 const char* activation_name(cudnnActivationMode_t mode) {
-  return std::array{"sigmoid", "relu", "tanh", "clipped", "elu", "identity", "swish"}[mode];
+  return std::array{"sigmoid", "relu", "tanh", "clipped", "elu", "identity", "swish", "gelu", "gelu_tanh"}[mode];
 }
 
 void describe_activation(ProblemLine& line, const Activation& f, const char* key) {

@@ -56,8 +56,9 @@ Fusion fusion_with(const Activation& f, const Tensor& x) {
 
 std::size_t reserve_bytes(const Fusion& fusion) {
   const cudnnActivationMode_t mode = fusion.f.mode;
-  const bool needs_input =
-      mode == CUDNN_ACTIVATION_CLIPPED_RELU || mode == CUDNN_ACTIVATION_ELU || mode == CUDNN_ACTIVATION_SWISH;
+  const bool needs_input = mode == CUDNN_ACTIVATION_CLIPPED_RELU || mode == CUDNN_ACTIVATION_ELU ||
+                           mode == CUDNN_ACTIVATION_SWISH || mode == TIERDNN_ACTIVATION_GELU ||
+                           mode == TIERDNN_ACTIVATION_GELU_TANH;
   return needs_input ? fusion.before.span_bytes() : 0;
 }
 

@@ -30,8 +30,8 @@ cudnnMathType_t math_type(const Trial& t);
 double tf32_tolerance(const Trial& t);
 
 /// In the order of cudnnActivationMode_t.
-inline const std::vector<std::string> activation_names{"sigmoid", "relu",     "tanh", "clipped",
-                                                       "elu",     "identity", "swish"};
+inline const std::vector<std::string> activation_names{"sigmoid",  "relu",  "tanh", "clipped",  "elu",
+                                                       "identity", "swish", "gelu", "gelu_tanh"};
 /// Its options' keys start with `prefix`.
 cudnnActivationDescriptor_t activation_descriptor(Trial& t, cudnnActivationMode_t mode, const std::string& prefix);
 cudnnActivationDescriptor_t activation_descriptor(Trial& t, const char* key, const char* fallback = nullptr);

@@ -12,7 +12,7 @@
 extern "C" {
 #endif
 
-/** The function. */
+/** The function. cuDNN has the two GELUs only in its graph API. */
 typedef enum {
   CUDNN_ACTIVATION_SIGMOID = 0,      /**< `1 / (1 + exp(-x))` */
   CUDNN_ACTIVATION_RELU = 1,         /**< `max(x, 0)` */
@@ -20,7 +20,9 @@ typedef enum {
   CUDNN_ACTIVATION_CLIPPED_RELU = 3, /**< `min(max(x, 0), coef)` */
   CUDNN_ACTIVATION_ELU = 4,          /**< `x`, or `coef * (exp(x) - 1)` below 0 */
   CUDNN_ACTIVATION_IDENTITY = 5,     /**< `x` */
-  CUDNN_ACTIVATION_SWISH = 6         /**< `x * sigmoid(swishBeta * x)` */
+  CUDNN_ACTIVATION_SWISH = 6,        /**< `x * sigmoid(swishBeta * x)` */
+  TIERDNN_ACTIVATION_GELU = 7,       /**< `x * (1 + erf(x / sqrt(2))) / 2` */
+  TIERDNN_ACTIVATION_GELU_TANH = 8   /**< `x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2`, as in GPT-2 */
 } cudnnActivationMode_t;
 
 /** A function and its parameters. */

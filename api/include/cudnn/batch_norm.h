@@ -73,7 +73,7 @@ cudnnStatus_t cudnnGetBatchNormalizationBackwardExWorkspaceSize(
     cudnnTensorDescriptor_t dxDesc, cudnnTensorDescriptor_t parameterDesc, cudnnActivationDescriptor_t activationDesc,
     size_t* bytes);
 
-/** Gives the reserve's size, the same on every tier. It is 0 unless the activation is clipped ReLU, ELU or swish. */
+/** Gives the reserve's size, the same on every tier. Only clipped ReLU, ELU, swish and GELU need one. */
 cudnnStatus_t cudnnGetBatchNormalizationTrainingExReserveSpaceSize(cudnnHandle_t handle, cudnnBatchNormMode_t mode,
                                                                    cudnnBatchNormOps_t ops,
                                                                    cudnnActivationDescriptor_t activationDesc,

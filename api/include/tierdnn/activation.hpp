@@ -15,7 +15,9 @@ enum class Function {
   clipped_relu = CUDNN_ACTIVATION_CLIPPED_RELU,
   elu = CUDNN_ACTIVATION_ELU,
   identity = CUDNN_ACTIVATION_IDENTITY,
-  swish = CUDNN_ACTIVATION_SWISH
+  swish = CUDNN_ACTIVATION_SWISH,
+  gelu = TIERDNN_ACTIVATION_GELU,
+  gelu_tanh = TIERDNN_ACTIVATION_GELU_TANH
 };
 
 /// An activation's options.
@@ -45,7 +47,8 @@ inline std::ostream& operator<<(std::ostream& out, const ActivationDescriptor& d
   double coefficient = 0;
   if (cudnnGetActivationDescriptor(desc, &mode, &nan, &coefficient)) return out << "unset";
   if (mode == CUDNN_ACTIVATION_SWISH) check(cudnnGetActivationDescriptorSwishBeta(desc, &coefficient));
-  return out << detail::name_of(mode, {"sigmoid", "relu", "tanh", "clipped_relu", "elu", "identity", "swish"})
+  return out << detail::name_of(
+                    mode, {"sigmoid", "relu", "tanh", "clipped_relu", "elu", "identity", "swish", "gelu", "gelu_tanh"})
              << ", coefficient " << coefficient << detail::nan_note(nan);
 }
 

@@ -22,7 +22,7 @@ struct BatchNormExtras {
   Output saved_mean = {};         ///< The batch's mean, which spares the backward pass from computing it.
   Output saved_inverse_std = {};  ///< Its `1 / sqrt(variance + epsilon)`.
   Input residual = {};            ///< Added before the activation.
-  Reserve* reserve = nullptr;     ///< Needed if the activation is clipped ReLU, ELU or swish.
+  Reserve* reserve = nullptr;     ///< Needed if the activation is clipped ReLU, ELU, swish or GELU.
 };
 
 /// The same for the backward pass.

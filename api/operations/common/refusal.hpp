@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "api/contract/tensor.hpp"
+#include "api/include/cudnn.h"
 
 namespace tierdnn {
 
