@@ -1,6 +1,7 @@
 add_library(simt_emulator STATIC emulator/blas.cpp emulator/device.cpp emulator/direct.cpp emulator/failure.cpp
             emulator/groups.cpp emulator/matrices.cpp emulator/saved_memory.cpp emulator/scheduler.cpp emulator/wmma.cpp)
-target_sources(simt_emulator PRIVATE emulator/hopper/barrier.cpp emulator/hopper/tma.cpp emulator/hopper/wgmma.cpp)
+target_sources(simt_emulator PRIVATE emulator/hopper/barrier.cpp emulator/hopper/tma.cpp emulator/hopper/warps.cpp
+               emulator/hopper/wgmma.cpp)
 target_link_libraries(simt_emulator PUBLIC tierdnn_settings PRIVATE Boost::context Threads::Threads)
 # CUDA code reinterprets memory freely, and its pragmas mean nothing to a host compiler.
 # Hidden symbols make threadIdx a direct load.

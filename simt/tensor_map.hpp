@@ -15,6 +15,9 @@ namespace simt::hopper {
 /// The length of every tile's rows.
 inline constexpr int row_bytes = 128;
 
+/// The widths of wgmma that simt spells out. The hardware has every multiple of 8 up to 256.
+constexpr bool wgmma_has_columns(int n) { return n == 8 || n == 16 || n == 32 || (n % 64 == 0 && n <= 256); }
+
 /// Floats are rounded to TF32 as they are copied; wgmma by itself would truncate them.
 struct GlobalTensor {
   int element_bytes() const { return element == Element::float32 ? 4 : 2; }
@@ -26,7 +29,7 @@ struct GlobalTensor {
   std::array<std::uint64_t, 3> strides;  ///< Of W, H and N, in bytes; multiples of 16.
 };
 
-/// For `load_box`. A box has one row's worth of C, `along_w` cells of W and `along_n` of N.
+/// For `load_box` and `store_box`. A box has one row's worth of C, `along_w` cells of W and `along_n` of N.
 CUtensorMap map_boxes(const GlobalTensor& tensor, unsigned along_w, unsigned along_n);
 
 /// How windows move along W or H. Corners lie in [-128, 127], and the stride is at most 8.

@@ -12,7 +12,7 @@ namespace simt::checked {
 using Time = std::uint32_t;
 
 /// An *agent* is a thread, or from this number on an engine that works beside them: a warpgroup's tensor cores, or TMA
-/// on behalf of one barrier.
+/// on behalf of one barrier or of one thread's stores.
 inline constexpr int first_engine = 1024;
 
 /// For each agent, the times before which its reads and its writes are known to be over.

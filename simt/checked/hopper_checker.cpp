@@ -22,7 +22,21 @@ bool is_wgmma(const Access& access) { return access.thread >= first_engine && !i
 
 void HopperChecker::start_block() {
   barriers_.clear();
+  named_barriers_.clear();
+  stores_.clear();
   wgmmas_.clear();
+}
+
+int HopperChecker::new_tma_engine() {
+  const std::size_t taken = barriers_.size() + stores_.size();
+  if (taken == most_barriers) checker_.misuse("the checks can follow only 2048 barriers in a block");
+  return first_tma_engine + static_cast<int>(taken);
+}
+
+/// No warp makes TMA's requests, so a profile gets one for each sector.
+void HopperChecker::record_sectors(Operation operation, Bytes bytes) {
+  for (std::uintptr_t at = number(bytes.data()) / 32 * 32; at < number(bytes.data() + bytes.size()); at += 32)
+    checker_.record(operation, at, 32);
 }
 
 /// Initialising a barrier counts as a write and all else as a read, so a missing __syncthreads between them is a race.
@@ -32,8 +46,7 @@ HopperChecker::Barrier& HopperChecker::use_barrier(const void* barrier, Use use)
   checker_.check_alignment(barrier, 8);
   checker_.check_access(barrier, 8, use);
   if (use == Use::write && !barriers_.contains(barrier)) {
-    if (barriers_.size() == most_barriers) checker_.misuse("the checks can follow only 2048 barriers in a block");
-    const int engine = first_tma_engine + static_cast<int>(barriers_.size());
+    const int engine = new_tma_engine();
     barriers_[barrier].engine = engine;
   }
   if (!barriers_.contains(barrier))
@@ -69,10 +82,10 @@ void HopperChecker::start_copy(const void* barrier, Bytes tile, std::span<const 
   const Started& copy = known.copies.emplace_back(start());
   for (const Bytes source : sources) {
     check_access(source, Use::read, known.engine, copy);
-    // No warp makes these requests, so a profile gets one for each sector.
-    for (std::uintptr_t at = number(source.data()) / 32 * 32; at < number(source.data() + source.size()); at += 32)
-      checker_.record(Operation::global_load, at, 32);
+    record_sectors(Operation::global_load, source);
   }
+  if (checker_.memory_.nearest(number(tile.data())).space != Region::shared)
+    checker_.misuse("an asynchronous copy must go to shared memory");
   check_access(tile, Use::write, known.engine, copy);
 }
 
@@ -81,6 +94,36 @@ void HopperChecker::land_copy(const void* barrier) {
   const Time after = known.copies.front().time + 1;
   known.open_round.advance(known.engine, after, after);
   known.copies.pop_front();
+}
+
+void HopperChecker::start_store(Bytes tile, std::span<const Bytes> targets) {
+  if (!stores_.contains(checker_.thread_)) stores_.insert({checker_.thread_, {new_tma_engine(), {}}});
+  Stores& stores = stores_[checker_.thread_];
+  const Started& store = stores.in_flight.emplace_back(start());
+  check_access(tile, Use::read, stores.engine, store);
+  for (const Bytes target : targets) {
+    check_access(target, Use::write, stores.engine, store);
+    record_sectors(Operation::global_store, target);
+  }
+}
+
+/// The wait covers only TMA's reads. Its writes are over when the kernel is.
+void HopperChecker::finish_store() {
+  Stores& stores = stores_[checker_.thread_];
+  checker_.ordering_.clock_of(checker_.thread_).advance(stores.engine, stores.in_flight.front().time + 1, 0);
+  stores.in_flight.pop_front();
+}
+
+void HopperChecker::arrive_at_named(int id, bool waits) {
+  checker_.check_second_writes();
+  checker_.ordering_.release(checker_.thread_, named_barriers_[id].open_round);
+  if (waits) checker_.begin_waiting(Checker::Thread::asleep);
+}
+
+void HopperChecker::open_named(int id) { named_barriers_[id].last_round = named_barriers_[id].open_round; }
+
+void HopperChecker::leave_named(int id) {
+  checker_.ordering_.clock_of(emulator::running_thread()).merge(named_barriers_[id].last_round);
 }
 
 std::optional<Fault> HopperChecker::unfinished_copy() const {
@@ -124,6 +167,15 @@ void HopperChecker::finish_wgmma() {
 }
 
 void HopperChecker::finish_thread() {
+  if (const auto stores = stores_.find(checker_.thread_);
+      stores != stores_.end() && !stores->second.in_flight.empty()) {
+    const LineId line = stores->second.in_flight.front().line;
+    checker_.stop(checker_.fault(
+        Mistake::missing_wait,
+        "missing wait: a thread returns while TMA may still be reading its tile\n  started by " +
+            checker_.who(checker_.thread_, line) + "\n  No commit_stores() and wait_for_stores() have covered it.",
+        line));
+  }
   const auto in_flight = wgmmas_.find(warpgroup());
   if (in_flight == wgmmas_.end() || in_flight->second.empty()) return;
   const LineId line = in_flight->second.front().line;
@@ -140,8 +192,9 @@ void HopperChecker::check_access(Bytes bytes, Use use, int engine, const Started
   const Region& region = checker_.memory_.nearest(first);
   if (!region.holds(first, bytes.size()))
     checker_.stop(checker_.access_fault(Mistake::out_of_bounds, "out-of-bounds", region, first, bytes.size(), use));
-  if (use == Use::write && region.space != Region::shared)
-    checker_.misuse("an asynchronous copy must go to shared memory");
+  if (use == Use::write && !region.written)
+    checker_.stop(
+        checker_.access_fault(Mistake::write_to_input, "input changed by a", region, first, bytes.size(), use));
   if (!region.written || region.space == Region::program) return;
 
   const Ordering& ordering = checker_.ordering_;
@@ -179,6 +232,7 @@ std::string HopperChecker::describe(const Access& access) const {
 Fault HopperChecker::race(const void* address, const Access& earlier, const Access& later) const {
   const char* advice = "No barrier lies between them.";
   if (is_copy(earlier)) advice = "No wait on the copy's barrier lies between them, or that expected too few bytes.";
+  if (is_copy(earlier) && earlier.use == Use::read) advice = "No wait for that copy lies between them.";
   if (is_wgmma(earlier)) advice = "The tile is reused too early: wait_for_wgmmas() must come before it is handed back.";
   if (!checker_.ordering_.in_this_block(earlier)) advice = "Only another launch orders them.";
   const bool unawaited = is_copy(earlier) && checker_.ordering_.in_this_block(earlier);

@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 
+#include "simt/checked/profiler.hpp"
 #include "simt/checked/races.hpp"
 #include "simt/emulator/hopper/observer.hpp"
 
@@ -25,6 +26,11 @@ class HopperChecker final : public emulator::HopperObserver {
   void end_wait(const void* barrier) override;
   void start_copy(const void* barrier, emulator::Bytes tile, std::span<const emulator::Bytes> sources) override;
   void land_copy(const void* barrier) override;
+  void start_store(emulator::Bytes tile, std::span<const emulator::Bytes> targets) override;
+  void finish_store() override;
+  void arrive_at_named(int id, bool waits) override;
+  void open_named(int id) override;
+  void leave_named(int id) override;
   void join_warpgroup(bool to_multiply) override;
   void start_wgmma(std::span<const emulator::Bytes> operands) override;
   void finish_wgmma() override;
@@ -51,7 +57,14 @@ class HopperChecker final : public emulator::HopperObserver {
     std::deque<Started> copies;
   };
 
+  struct Stores {
+    int engine;
+    std::deque<Started> in_flight;
+  };
+
+  int new_tma_engine();
   Barrier& use_barrier(const void* barrier, Use use);
+  void record_sectors(Operation operation, emulator::Bytes bytes);
   Started start();
   void check_access(emulator::Bytes bytes, Use use, int engine, const Started& by);
   std::string describe(const Access& access) const;
@@ -59,6 +72,8 @@ class HopperChecker final : public emulator::HopperObserver {
 
   Checker& checker_;
   std::map<const void*, Barrier> barriers_;
+  std::map<int, Barrier> named_barriers_;
+  std::map<int, Stores> stores_;               // By thread.
   std::map<int, std::deque<Started>> wgmmas_;  // In flight, by warpgroup.
 };
 

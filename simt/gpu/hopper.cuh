@@ -1,5 +1,5 @@
 /// @file
-/// Hopper's instructions as PTX, for sm_90a only. Kernels include simt/hopper.cuh.
+/// Hopper's barriers and copies as PTX, for sm_90a only. Kernels include simt/hopper.cuh.
 #pragma once
 
 #include <cuda.h>
@@ -82,56 +82,73 @@ __device__ inline void load_windows(void* tile, const CUtensorMap& map, Barrier&
       : "memory");
 }
 
-// PTX wants every register spelt out. The operands are the sums, two descriptors and two flags.
-// clang-format off
-#define SIMT_SUMS_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
-#define SIMT_SUMS_16(i) SIMT_SUMS_4(i), SIMT_SUMS_4(i + 4), SIMT_SUMS_4(i + 8), SIMT_SUMS_4(i + 12)
-#define SIMT_SUMS_32(i) SIMT_SUMS_16(i), SIMT_SUMS_16(i + 16)
-#define SIMT_TEN(t) "%" #t "0,%" #t "1,%" #t "2,%" #t "3,%" #t "4,%" #t "5,%" #t "6,%" #t "7,%" #t "8,%" #t "9,"
-#define SIMT_30 SIMT_TEN() SIMT_TEN(1) SIMT_TEN(2)
-#define SIMT_60 SIMT_30 SIMT_TEN(3) SIMT_TEN(4) SIMT_TEN(5)
-#define SIMT_90 SIMT_60 SIMT_TEN(6) SIMT_TEN(7) SIMT_TEN(8)
-#define SIMT_120 SIMT_90 SIMT_TEN(9) SIMT_TEN(10) SIMT_TEN(11)
-#define SIMT_WGMMA_AS(kind, operands, ...)                                  \
-  asm volatile("wgmma.mma_async.sync.aligned." kind " " operands ";"        \
-               : __VA_ARGS__ : "l"(a), "l"(b), "n"(int{TransposedA}), "n"(int{TransposedB}))
-#define SIMT_WGMMA(n, registers, descriptors, flags, ...)                                                       \
-  if constexpr (Count == n / 2 && std::is_same_v<T, Half>)                                                      \
-    SIMT_WGMMA_AS("m64n" #n "k16.f32.f16.f16", "{" registers "}," descriptors ",1,1,1," flags, __VA_ARGS__);    \
-  if constexpr (Count == n / 2 && std::is_same_v<T, BFloat16>)                                                  \
-    SIMT_WGMMA_AS("m64n" #n "k16.f32.bf16.bf16", "{" registers "}," descriptors ",1,1,1," flags, __VA_ARGS__);  \
-  if constexpr (Count == n / 2 && std::is_same_v<T, float>)                                                     \
-    SIMT_WGMMA_AS("m64n" #n "k8.f32.tf32.tf32", "{" registers "}," descriptors ",1,1,1", __VA_ARGS__)
-
-/// Starts sums += a times the transpose of b, for 64 rows and 2 * Count columns. Four warps, a warpgroup, call it
-/// together; each holds 16 rows, laid out as by `mma`. T = float means TF32.
-template <class T, bool TransposedA, bool TransposedB, int Count>
-__device__ void wgmma(float (&sums)[Count], std::uint64_t a, std::uint64_t b) {
-  static_assert(Count % 32 == 0 && Count <= 128, "the columns must be 64, 128, 192 or 256");
-  SIMT_WGMMA(64, SIMT_30 "%30,%31", "%32,%33", "%34,%35", SIMT_SUMS_32(0));
-  SIMT_WGMMA(128, SIMT_60 "%60,%61,%62,%63", "%64,%65", "%66,%67", SIMT_SUMS_32(0), SIMT_SUMS_32(32));
-  SIMT_WGMMA(192, SIMT_90 "%90,%91,%92,%93,%94,%95", "%96,%97", "%98,%99",
-             SIMT_SUMS_32(0), SIMT_SUMS_32(32), SIMT_SUMS_32(64));
-  SIMT_WGMMA(256, SIMT_120 "%120,%121,%122,%123,%124,%125,%126,%127", "%128,%129", "%130,%131",
-             SIMT_SUMS_32(0), SIMT_SUMS_32(32), SIMT_SUMS_32(64), SIMT_SUMS_32(96));
+/// Starts a plain copy. Both addresses and the size are multiples of 16.
+__device__ inline void load_bytes(void* to, const void* from, int bytes, Barrier& landed) {
+  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+                   shared_address(to)),
+               "l"(from), "r"(bytes), "r"(shared_address(&landed))
+               : "memory");
 }
-// clang-format on
 
-/// A group of wgmmas goes between these two.
-__device__ inline void begin_wgmmas() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
-__device__ inline void commit_wgmmas() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+/// TMA and wgmma reach shared memory by a path of their own. A thread that has written what they will read calls this,
+/// before the barrier that tells them.
+__device__ inline void fence_for_engines() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
-/// Waits for all groups but the newest `InFlight`.
+/// Starts copying a tile to the map's box. Cells outside the tensor are left out.
+__device__ inline void store_box(const void* tile, const CUtensorMap& map, int c, int w, int h, int n) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5}], [%0];" ::"r"(shared_address(tile)),
+      "l"(&map), "r"(c), "r"(w), "r"(h), "r"(n)
+      : "memory");
+}
+
+/// The stores that this thread has started become a group.
+__device__ inline void commit_stores() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
+
+/// Waits until all its groups but the newest `InFlight` have read their tiles. A block must not end before that.
 template <int InFlight>
-__device__ void wait_for_wgmmas() {
-  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(InFlight) : "memory");
+__device__ void wait_for_stores() {
+  asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(InFlight) : "memory");
 }
 
-/// The compiler does not know that wgmma goes on writing. This stops it from moving a use of the sums past this point.
+/// `stmatrix`, the reverse of simt::load_matrices.
+template <bool Transposed = false>
+__device__ void store_matrices(void* row, const unsigned (&blocks)[4]) {
+#define SIMT_STMATRIX(options)                                                                                        \
+  asm volatile("stmatrix.sync.aligned.m8n8.x4" options ".shared.b16 [%0], {%1,%2,%3,%4};" ::"r"(shared_address(row)), \
+               "r"(blocks[0]), "r"(blocks[1]), "r"(blocks[2]), "r"(blocks[3])                                         \
+               : "memory")
+  if constexpr (Transposed) {
+    SIMT_STMATRIX(".trans");
+  } else {
+    SIMT_STMATRIX("");
+  }
+#undef SIMT_STMATRIX
+}
+
+/// `movmatrix`: mirrors one such block in a warp's registers, as an 8 x 8 matrix of 16-bit numbers.
+__device__ inline unsigned transpose_matrix(unsigned block) {
+  asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(block));
+  return block;
+}
+
+/// A *named barrier* is a __syncthreads for some of a block's warps. Its `id` is 1 to 15, and it opens when `threads`
+/// have come, by either call.
+__device__ inline void wait_at(int id, int threads) {
+  asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
+}
+__device__ inline void arrive_at(int id, int threads) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(threads) : "memory");
+}
+
+/// `setmaxnreg`: a whole warpgroup changes its registers for each thread to `Count`, from or to the block's pool.
 template <int Count>
-__device__ void pin(float (&sums)[Count]) {
-#pragma unroll
-  for (int i = 0; i < Count; ++i) asm volatile("" : "+f"(sums[i])::"memory");
+__device__ void give_registers_back() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Count));
+}
+template <int Count>
+__device__ void take_registers() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Count));
 }
 
 }  // namespace simt::hopper

@@ -132,6 +132,26 @@ __global__ void hand_over(const float* x, float* y) {
   }
 }
 
+enum class StoreSlip { none, only_arrives, tile_reused, no_wait };
+
+/// One warp fills a row, and a thread of another has TMA store it.
+template <StoreSlip slip>
+__global__ void store_a_row(const float* x, float* y) {
+  auto* row = reinterpret_cast<float*>(shared_tiles<Ring>().stages[0].a);
+  const int t = threadIdx.x;
+  if (t < 32) {
+    row[t] = x[t];
+    fence_for_engines();
+    return arrive_at(1, 64);
+  }
+  slip == StoreSlip::only_arrives ? arrive_at(1, 64) : wait_at(1, 64);
+  if (t > 32) return;
+  store_box(row, map_boxes({Element::float32, y, {32, 1, 1, 1}, {16, 16, 16}}, 1, 1), 0, 0, 0, 0);
+  commit_stores();
+  if (slip == StoreSlip::tile_reused) row[0] = 0;
+  if (slip != StoreSlip::no_wait) wait_for_stores<0>();
+}
+
 /// `code` must be on the line that is blamed, and `other_code` on that of the other side.
 void check_report(checked::tests::Kernel kernel, Mistake mistake, const std::string& phrase, const std::string& code,
                   const std::string& other_code = "", unsigned threads = producer + 1) {
@@ -180,6 +200,14 @@ TEST_CASE("a stage that is reused too early is reported") {
 TEST_CASE("a barrier orders only what came before an arrival") {
   check_report(hand_over<false>, Mistake::race, "of values", "y[t] = values", "values[t] = x[t]", 64);
   check_report(pipeline<Slip::no_barrier_after_init>, Mistake::race, "write by thread (0,0,0)", ".wait(", ".init(");
+}
+
+TEST_CASE("a store's tile must be ready, and must stay as it is until the wait") {
+  CHECK(checked::tests::run(store_a_row<StoreSlip::none>, {1, 64, sizeof(Ring)})[3] == 4);
+  check_report(store_a_row<StoreSlip::only_arrives>, Mistake::race, "read by TMA", "store_box", "row[t] = x[t]", 64);
+  check_report(store_a_row<StoreSlip::tile_reused>, Mistake::missing_wait, "read by TMA", "row[0] = 0", "store_box",
+               64);
+  check_report(store_a_row<StoreSlip::no_wait>, Mistake::missing_wait, "No commit_stores()", "store_box", "", 64);
 }
 
 TEST_CASE("waits that never end, and misused instructions, are reported") {

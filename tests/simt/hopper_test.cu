@@ -141,6 +141,47 @@ TEST_CASE("TMA rounds floats to TF32") {
   for (std::size_t i = 0; i < given.size(); ++i) CHECK(got[i] == expected[i]);
 }
 
+/// Each warp stores a 16 x 16 matrix three ways, side by side. Its cells start as their own numbers.
+__global__ void store_fragments(std::uint16_t*, const __grid_constant__ CUtensorMap map) {
+  Tiles& tiles = shared_tiles<Tiles>();
+  const int warp = threadIdx.x / 32, lane = threadIdx.x % 32, row = 16 * warp + lane % 16;
+  unsigned blocks[4], mirrored[4];
+  for (int i = 0; i < 4; ++i) {
+    const unsigned cell = (16 * warp + i % 2 * 8 + lane / 4) * 16 + i / 2 * 8 + lane % 4 * 2;
+    blocks[i] = cell | (cell + 1) << 16;
+    mirrored[i] = transpose_matrix(blocks[i]);
+  }
+  const auto place = [&](int matrix) { return &tiles.a[row][(32 * matrix + lane / 16 * 16) ^ row % 8 * 16]; };
+  store_matrices(place(0), blocks);
+  store_matrices<true>(place(1), blocks);
+  store_matrices(place(2), mirrored);
+  store_matrices(place(3), blocks);
+  fence_for_engines();
+  if (warp > 0) return arrive_at(1, 128);
+  wait_at(1, 128);
+  if (lane > 0) return;
+  store_box(tiles.a, map, 0, 0, 0, 0);
+  commit_stores();
+  wait_for_stores<0>();
+}
+
+TEST_CASE("fragments go through a tile to a box, which is cut at the tensor's edges") {
+  constexpr int rows = 50, columns = 48;
+  Cells got(tile_bytes / 2, 0xFFFF), expected = got;
+  for (int row = 0; row < rows; ++row) {
+    for (int column = 0; column < columns; ++column) {
+      const int j = column % 16, mirrored = (row / 8 * 8 + j % 8) * 16 + j / 8 * 8 + row % 8;
+      expected[row * 64 + column] = column < 16 ? row * 16 + j : mirrored;
+    }
+  }
+  const Allocation memory = upload(got);
+  const GlobalTensor tensor{Element::float16, memory.get(), {columns, rows, 1, 1}, {row_bytes, tile_bytes, tile_bytes}};
+  results_of(store_fragments, 1, map_boxes(tensor, tile_rows, 1));
+  device().copy(nullptr, got.data(), memory.get(), {tile_bytes});
+  device().synchronize(nullptr);
+  CHECK(got == expected);
+}
+
 TEST_CASE("a map that breaks the driver's rules is refused") {
   const Numbered x;
   GlobalTensor shifted = x.tensor, odd = x.tensor;

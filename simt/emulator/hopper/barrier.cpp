@@ -38,12 +38,21 @@ int Barrier::parity() const { return parity_; }
 
 void Barrier::copy_and_expect(void* to, const void* from, std::size_t bytes, std::size_t alignment) {
   const emulator::Intrinsic inside(SIMT_CALLER());
+  start_plain_copy(to, from, bytes, alignment);
+  bytes_missing_ += static_cast<int>(bytes);
+}
+
+void load_bytes(void* to, const void* from, int bytes, Barrier& landed) {
+  const emulator::Intrinsic inside(SIMT_CALLER());
+  landed.start_plain_copy(to, from, bytes, 16);
+}
+
+void Barrier::start_plain_copy(void* to, const void* from, std::size_t bytes, std::size_t alignment) {
   if ((reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from) | bytes) % alignment != 0)
     misuse("a copy's addresses and size must be multiples of the alignment that it promises");
   if (bytes == 0) return;
   const Bytes source{static_cast<const std::byte*>(from), bytes};
   if (checks()) checks()->start_copy(this, {static_cast<std::byte*>(to), bytes}, {&source, 1});
-  bytes_missing_ += static_cast<int>(bytes);
   this_block().copies[this].push_back({static_cast<int>(bytes), [=] { std::memcpy(to, from, bytes); }});
   emulator::wake_all(this);
 }

@@ -31,23 +31,43 @@ struct Warpgroup {
     Product product;
     int groups_left_in_flight;
   };
-  using Sums = std::array<float*, warpgroup_size>;
+  struct OfThread {
+    float* sums;
+    const unsigned* fragment;  ///< Of a, if that is in registers.
+  };
+  using Registers = std::array<OfThread, warpgroup_size>;
   struct Multiplication {
     Product product;
-    Sums sums;
+    Registers registers;
     int group;
   };
 
   int arrived = 0;
   Instruction instruction{};
-  Sums sums{};
+  Registers registers{};
   std::deque<Multiplication> in_flight;
   int open_group = 0;
+};
+
+/// One thread's stores.
+struct Stores {
+  struct Store {
+    std::function<void()> land;
+    int group;
+  };
+  std::deque<Store> in_flight;
+  int open_group = 0;
+};
+
+struct NamedBarrier {
+  int expected = 0, arrived = 0;
 };
 
 struct Block {
   std::map<const Barrier*, std::deque<TileCopy>> copies;
   std::map<int, Warpgroup> warpgroups;
+  std::map<int, Stores> stores;
+  std::array<NamedBarrier, 16> named_barriers;
 };
 
 inline Block& this_block() {

@@ -1,6 +1,6 @@
 /// @file
-/// The emulator's twins of simt/gpu/hopper.cuh. Copies and multiplications happen as late as they may, at the wait
-/// that covers them, so that a missing wait gives wrong results here too.
+/// The emulator's twins of simt/gpu/hopper.cuh and wgmma.cuh. Copies and multiplications happen as late as they may, at
+/// the wait that covers them, so that a missing wait gives wrong results here too.
 #pragma once
 
 #include <cstdint>
@@ -41,6 +41,8 @@ class alignas(8) Barrier {
   void copy_and_expect(void* to, const void* from, std::size_t bytes, std::size_t alignment);
 
  private:
+  friend void load_bytes(void* to, const void* from, int bytes, Barrier& landed);
+  void start_plain_copy(void* to, const void* from, std::size_t bytes, std::size_t alignment);
   void count_arrival(int bytes);
   bool land_next_copy();
   void end_round_if_complete();
@@ -54,6 +56,36 @@ void load_box(void* tile, const CUtensorMap& map, Barrier& landed, int c, int w,
 void load_windows(void* tile, const CUtensorMap& map, Barrier& landed, int c, int w, int h, int n,
                   std::uint16_t offset_w, std::uint16_t offset_h);
 
+void load_bytes(void* to, const void* from, int bytes, Barrier& landed);
+
+inline void fence_for_engines() {}
+void store_box(const void* tile, const CUtensorMap& map, int c, int w, int h, int n);
+void commit_stores();
+void finish_stores(int groups_left_in_flight);
+
+template <int InFlight>
+void wait_for_stores() {
+  finish_stores(InFlight);
+}
+
+/// The row whose address this lane gives to stmatrix.
+uint4 gather_row(const unsigned (&blocks)[4], bool transposed);
+
+template <bool Transposed = false>
+void store_matrices(void* row, const unsigned (&blocks)[4]) {
+  *static_cast<uint4*>(row) = gather_row(blocks, Transposed);
+}
+
+unsigned transpose_matrix(unsigned block);
+
+void wait_at(int id, int threads);
+void arrive_at(int id, int threads);
+
+template <int Count>
+void give_registers_back() {}
+template <int Count>
+void take_registers() {}
+
 /// One wgmma, but for its sums.
 struct Product {
   struct Operand {
@@ -66,16 +98,25 @@ struct Product {
   Element element;
   int columns;
   Operand a, b;
+  bool add;
+  bool a_in_registers = false;
 };
 
-void start_wgmma(float* sums, const Product& product);
+void start_wgmma(float* sums, const Product& product, const unsigned* fragment = nullptr);
 void finish_wgmmas(int groups_left_in_flight);
 
 template <class T, bool TransposedA, bool TransposedB, int Count>
-void wgmma(float (&sums)[Count], std::uint64_t a, std::uint64_t b) {
-  static_assert(Count % 32 == 0 && Count <= 128, "the columns must be 64, 128, 192 or 256");
+void wgmma(float (&sums)[Count], std::uint64_t a, std::uint64_t b, bool add = true) {
+  static_assert(wgmma_has_columns(2 * Count));
   static_assert(sizeof(T) == 2 || !(TransposedA || TransposedB), "wgmma cannot transpose TF32");
-  start_wgmma(sums, {element_of<T>, 2 * Count, {a, TransposedA}, {b, TransposedB}});
+  start_wgmma(sums, {element_of<T>, 2 * Count, {a, TransposedA}, {b, TransposedB}, add});
+}
+
+template <class T, bool TransposedB, int Count>
+void wgmma(float (&sums)[Count], const unsigned (&a)[4], std::uint64_t b, bool add = true) {
+  static_assert(wgmma_has_columns(2 * Count));
+  static_assert(sizeof(T) == 2 || !TransposedB, "wgmma cannot transpose TF32");
+  start_wgmma(sums, {element_of<T>, 2 * Count, {}, {b, TransposedB}, add, true}, a);
 }
 
 inline void begin_wgmmas() {}
@@ -88,5 +129,7 @@ void wait_for_wgmmas() {
 
 template <int Count>
 void pin(float (&)[Count]) {}
+template <int Count>
+void pin(unsigned (&)[Count][4]) {}
 
 }  // namespace simt::hopper

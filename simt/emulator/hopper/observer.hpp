@@ -26,6 +26,14 @@ class HopperObserver {
   virtual void start_copy(const void* barrier, Bytes tile, std::span<const Bytes> sources) = 0;
   virtual void land_copy(const void* barrier) = 0;
 
+  /// So do a thread's stores.
+  virtual void start_store(Bytes tile, std::span<const Bytes> targets) = 0;
+  virtual void finish_store() = 0;
+
+  virtual void arrive_at_named(int id, bool waits) = 0;
+  virtual void open_named(int id) = 0;
+  virtual void leave_named(int id) = 0;
+
   virtual void join_warpgroup(bool to_multiply) = 0;
   /// These come once, when the whole warpgroup is there. Its multiplications finish in order too.
   virtual void start_wgmma(std::span<const Bytes> operands) = 0;

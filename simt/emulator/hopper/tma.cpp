@@ -1,6 +1,6 @@
 /// @file
 /// TMA. Either kind of load picks a cell of the tensor for each row of the tile, and copies 128
-/// bytes of that cell's channels.
+/// bytes of that cell's channels. A store does the reverse.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -53,17 +53,32 @@ void copy_row(unsigned address, const Row& row, Element element) {
   for (int byte = 0; byte < row_bytes; byte += 16) std::memcpy(swizzled(address + byte), &words[byte / 4], 16);
 }
 
-void start_copy(void* tile, const GlobalTensor& tensor, Barrier& landed, int c, const std::vector<Row>& rows) {
+unsigned checked_address(const void* tile, const GlobalTensor& tensor, int c) {
   const unsigned address = shared_address(tile);
   if (address % row_bytes != 0) misuse("TMA needs a tile that is aligned to 128 bytes");
   if (c % (16 / tensor.element_bytes()) != 0) misuse("TMA's first channel must lie at a multiple of 16 bytes");
+  return address;
+}
 
-  const std::size_t bytes = rows.size() * row_bytes;
-  if (checks()) {
-    std::vector<Bytes> sources(rows.size());
-    std::ranges::transform(rows, sources.begin(), &Row::source);
-    checks()->start_copy(&landed, {static_cast<std::byte*>(tile), bytes}, sources);
+std::vector<Bytes> in_tensor(const std::vector<Row>& rows) {
+  std::vector<Bytes> pieces(rows.size());
+  std::ranges::transform(rows, pieces.begin(), &Row::source);
+  return pieces;
+}
+
+std::vector<Row> rows_of_box(const CUtensorMap& map, int c, int w, int h, int n) {
+  if (map.along_w == 0) misuse("a box needs a map from map_boxes");
+  std::vector<Row> rows;
+  for (std::int64_t i = 0; i < map.along_n; ++i) {
+    for (std::int64_t j = 0; j < map.along_w; ++j) rows.push_back(row_at(map.tensor, c, w + j, h, n + i));
   }
+  return rows;
+}
+
+void start_copy(void* tile, const GlobalTensor& tensor, Barrier& landed, int c, const std::vector<Row>& rows) {
+  const unsigned address = checked_address(tile, tensor, c);
+  const std::size_t bytes = rows.size() * row_bytes;
+  if (checks()) checks()->start_copy(&landed, {static_cast<std::byte*>(tile), bytes}, in_tensor(rows));
   const auto land = [address, rows, element = tensor.element] {
     for (unsigned i = 0; i < rows.size(); ++i) copy_row(address + i * row_bytes, rows[i], element);
   };
@@ -106,12 +121,39 @@ CUtensorMap map_windows(const GlobalTensor& tensor, WindowRange w, WindowRange h
 
 void load_box(void* tile, const CUtensorMap& map, Barrier& landed, int c, int w, int h, int n) {
   const emulator::Intrinsic inside(SIMT_CALLER());
-  if (map.along_w == 0) misuse("load_box needs a map from map_boxes");
-  std::vector<Row> rows;
-  for (std::int64_t i = 0; i < map.along_n; ++i) {
-    for (std::int64_t j = 0; j < map.along_w; ++j) rows.push_back(row_at(map.tensor, c, w + j, h, n + i));
+  start_copy(tile, map.tensor, landed, c, rows_of_box(map, c, w, h, n));
+}
+
+void store_box(const void* tile, const CUtensorMap& map, int c, int w, int h, int n) {
+  const emulator::Intrinsic inside(SIMT_CALLER());
+  if (std::min({c, w, h, n}) < 0) misuse("TMA cannot store to a box that starts before the tensor");
+  const unsigned address = checked_address(tile, map.tensor, c);
+  const std::vector<Bytes> rows = in_tensor(rows_of_box(map, c, w, h, n));
+  if (checks()) checks()->start_store({static_cast<const std::byte*>(tile), rows.size() * row_bytes}, rows);
+  const auto land = [address, rows] {
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      for (std::size_t byte = 0; byte < rows[i].size(); byte += 16) {
+        std::memcpy(const_cast<std::byte*>(&rows[i][byte]), swizzled(address + i * row_bytes + byte),
+                    std::min<std::size_t>(16, rows[i].size() - byte));
+      }
+    }
+  };
+  Stores& stores = this_block().stores[emulator::running_thread()];
+  stores.in_flight.push_back({land, stores.open_group});
+}
+
+void commit_stores() {
+  const emulator::Intrinsic inside(SIMT_CALLER());
+  ++this_block().stores[emulator::running_thread()].open_group;
+}
+
+void finish_stores(int groups_left_in_flight) {
+  const emulator::Intrinsic inside(SIMT_CALLER());
+  auto& [in_flight, open_group] = this_block().stores[emulator::running_thread()];
+  for (; !in_flight.empty() && in_flight.front().group < open_group - groups_left_in_flight; in_flight.pop_front()) {
+    in_flight.front().land();
+    if (checks()) checks()->finish_store();
   }
-  start_copy(tile, map.tensor, landed, c, rows);
 }
 
 void load_windows(void* tile, const CUtensorMap& map, Barrier& landed, int c, int w, int h, int n,

@@ -24,7 +24,8 @@ const std::byte* place_in(Product::Operand operand, int row, int byte) {
 /// The 16-byte vectors that both operands are made of.
 std::vector<Bytes> vectors_of(const Product& product) {
   std::vector<Bytes> vectors;
-  for (const auto& [operand, rows] : {std::pair(product.a, rows_of_a), std::pair(product.b, product.columns)}) {
+  for (const auto& [operand, rows] :
+       {std::pair(product.a, product.a_in_registers ? 0 : rows_of_a), std::pair(product.b, product.columns)}) {
     for (int row = 0; row < rows; row += operand.transposed ? 8 : 1) {
       for (int byte = 0; byte < depth_bytes; byte += operand.transposed ? 2 : 16)
         vectors.emplace_back(place_in(operand, row, byte), 16);
@@ -33,11 +34,18 @@ std::vector<Bytes> vectors_of(const Product& product) {
   return vectors;
 }
 
+template <class T>
+T read(const std::byte* place) {
+  T value;
+  std::memcpy(&value, place, sizeof value);
+  return value;
+}
+
 Factor factor_at(const std::byte* place, Element element) {
   constexpr float least_float = std::numeric_limits<float>::min();
-  if (element == Element::float16) return {*reinterpret_cast<const Half*>(place), 0x1p-14F};
-  if (element == Element::bfloat16) return {*reinterpret_cast<const BFloat16*>(place), least_float};
-  return {std::bit_cast<float>(*reinterpret_cast<const unsigned*>(place) & 0xFFFFE000), least_float};  // TF32.
+  if (element == Element::float16) return {read<Half>(place), 0x1p-14F};
+  if (element == Element::bfloat16) return {read<BFloat16>(place), least_float};
+  return {std::bit_cast<float>(read<unsigned>(place) & 0xFFFFE000), least_float};  // TF32.
 }
 
 std::vector<Factor> read_rows(Product::Operand operand, int rows, Element element, int depth) {
@@ -49,29 +57,43 @@ std::vector<Factor> read_rows(Product::Operand operand, int rows, Element elemen
   return factors;
 }
 
-void multiply(const Product& product, const Warpgroup::Sums& sums) {
+std::vector<Factor> read_fragments(const Warpgroup::Registers& registers, Element element, int depth) {
+  std::vector<Factor> factors;
+  for (int row = 0; row < rows_of_a; ++row) {
+    for (int byte = 0; byte < depth_bytes; byte += depth_bytes / depth) {
+      const unsigned* fragment = registers[row / 16 * warp_size + row % 8 * 4 + byte % 16 / 4].fragment;
+      const unsigned* word = fragment + (byte / 16 * 2 + row / 8 % 2);
+      factors.push_back(factor_at(reinterpret_cast<const std::byte*>(word) + byte % 4, element));
+    }
+  }
+  return factors;
+}
+
+void multiply(const Product& product, const Warpgroup::Registers& registers) {
   const int depth = product.element == Element::float32 ? 8 : 16;
-  const std::vector<Factor> a = read_rows(product.a, rows_of_a, product.element, depth);
+  const std::vector<Factor> a = product.a_in_registers ? read_fragments(registers, product.element, depth)
+                                                       : read_rows(product.a, rows_of_a, product.element, depth);
   const std::vector<Factor> b = read_rows(product.b, product.columns, product.element, depth);
   for (int thread = 0; thread < warpgroup_size; ++thread) {
     const int warp = thread / warp_size, lane = thread % warp_size;
     for (int i = 0; i < product.columns / 2; ++i) {
       const int row = 16 * warp + lane / 4 + i / 2 % 2 * 8, column = i / 4 * 8 + lane % 4 * 2 + i % 2;
-      float& sum = sums[thread][i];
-      sum = add_products(sum, std::span(a).subspan(row * depth, depth), std::span(b).subspan(column * depth, depth));
+      float& sum = registers[thread].sums[i];
+      sum = add_products(product.add ? sum : 0, std::span(a).subspan(row * depth, depth),
+                         std::span(b).subspan(column * depth, depth));
     }
   }
 }
 
 /// Returns the warpgroup to the last of its threads to arrive, and null to the others once that has.
-Warpgroup* meet(const Instruction& instruction, float* sums = nullptr) {
+Warpgroup* meet(const Instruction& instruction, Warpgroup::OfThread mine = {}) {
   const int thread = emulator::running_thread();
   Warpgroup& group = this_block().warpgroups[thread / warpgroup_size];
   if (checks()) checks()->join_warpgroup(instruction.kind == Instruction::multiply);
   if (group.arrived > 0 && instruction != group.instruction)
     misuse("the threads of a warpgroup are at different wgmma instructions, or give different operands");
   group.instruction = instruction;
-  group.sums[thread % warpgroup_size] = sums;
+  group.registers[thread % warpgroup_size] = mine;
   if (++group.arrived < warpgroup_size) {
     emulator::sleep_on(&group);
     return nullptr;
@@ -83,14 +105,14 @@ Warpgroup* meet(const Instruction& instruction, float* sums = nullptr) {
 
 }  // namespace
 
-void start_wgmma(float* sums, const Product& product) {
+void start_wgmma(float* sums, const Product& product, const unsigned* fragment) {
   const emulator::Intrinsic inside(SIMT_CALLER());
-  Warpgroup* group = meet({Instruction::multiply, product}, sums);
+  Warpgroup* group = meet({Instruction::multiply, product}, {sums, fragment});
   if (group == nullptr) return;
-  if (product.a.descriptor >> 62 != 1 || product.b.descriptor >> 62 != 1)
+  if ((!product.a_in_registers && product.a.descriptor >> 62 != 1) || product.b.descriptor >> 62 != 1)
     misuse("the emulator's wgmma reads only tiles with the 128-byte swizzle");
   if (checks()) checks()->start_wgmma(vectors_of(product));
-  group->in_flight.push_back({product, group->sums, group->open_group});
+  group->in_flight.push_back({product, group->registers, group->open_group});
 }
 
 void commit_wgmmas() {
@@ -105,7 +127,7 @@ void finish_wgmmas(int groups_left_in_flight) {
   auto& in_flight = group->in_flight;
   for (; !in_flight.empty() && in_flight.front().group < group->open_group - groups_left_in_flight;
        in_flight.pop_front()) {
-    multiply(in_flight.front().product, in_flight.front().sums);
+    multiply(in_flight.front().product, in_flight.front().registers);
     if (checks()) checks()->finish_wgmma();
   }
 }
