@@ -5,6 +5,7 @@
 
 #define TIERDNN_FOR_EACH_PRIMITIVE(X) \
   X(activation)                       \
+  X(attention)                        \
   X(batch_norm)                       \
   X(convolution)                      \
   X(dropout)                          \

@@ -6,6 +6,7 @@
 #define TIERDNN_TIERDNN_H
 
 #include "cudnn.h"
+#include "tierdnn/attention.h"
 #include "tierdnn/convolution_extensions.h"
 #include "tierdnn/matmul.h"
 #include "tierdnn/reshape.h"

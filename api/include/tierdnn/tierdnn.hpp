@@ -7,6 +7,7 @@
 
 #include "activation.hpp"
 #include "arithmetic.hpp"
+#include "attention.hpp"
 #include "convolution.hpp"
 #include "dropout.hpp"
 #include "matmul.hpp"
