@@ -13,6 +13,7 @@
 /// Each window is summed afresh: subtracting the term that leaves would let one huge value spoil all later sums.
 /// Margins are read twice, the second time from a cache.
 #include "api/contract/problems/local_norm.hpp"
+#include "api/include/cudnn/local_norm.h"
 #include "simt/approximate.cuh"
 #include "tier2_optimized_cuda/common/channel_vector.cuh"
 #include "tier2_optimized_cuda/common/indexer.cuh"
