@@ -38,11 +38,15 @@ class Barrier {
                  : "memory");
   }
 
-  /// Waits for the round with this parity to end. It traps after some ten seconds, so that a bug cannot hang the GPU.
+  /// Waits for the round with this parity to end. It fails after some ten seconds, so that a bug cannot hang the GPU.
   __device__ void wait(int parity) {
     if (has_ended(parity)) return;
     for (const long long start = clock64(); !has_ended(parity);) {
-      if (clock64() - start > 20'000'000'000) __trap();
+      // A store to address 0 stands in for __trap(), with which ptxas holds a kernel to the registers of its launch,
+      // whatever take_registers() asks for.
+      asm volatile(
+          "{ .reg .pred p; setp.gt.s64 p, %0, 20000000000; @p st.global.u32 [%1], 0; }" ::"l"(clock64() - start),
+          "l"(0ULL));
     }
   }
 
