@@ -8,7 +8,9 @@
   X(attention)                        \
   X(batch_norm)                       \
   X(convolution)                      \
+  X(ctc)                              \
   X(dropout)                          \
+  X(layer_norm)                       \
   X(local_norm)                       \
   X(matmul)                           \
   X(pooling)                          \

@@ -60,23 +60,6 @@ UNSUPPORTED(cudnnMultiHeadAttnForward, attention)
 UNSUPPORTED(cudnnSetAttnDescriptor, attention)
 UNSUPPORTED(cudnnSetSeqDataDescriptor, attention)
 
-constexpr auto ctc_loss =
-    "TierDNN has no CTC loss; use your framework's own. PyTorch does so for targets of type int64";
-UNSUPPORTED(cudnnCTCLoss, ctc_loss)
-UNSUPPORTED(cudnnCTCLoss_v8, ctc_loss)
-UNSUPPORTED(cudnnCreateCTCLossDescriptor, ctc_loss)
-UNSUPPORTED(cudnnDestroyCTCLossDescriptor, ctc_loss)
-UNSUPPORTED(cudnnGetCTCLossDescriptor, ctc_loss)
-UNSUPPORTED(cudnnGetCTCLossDescriptorEx, ctc_loss)
-UNSUPPORTED(cudnnGetCTCLossDescriptor_v8, ctc_loss)
-UNSUPPORTED(cudnnGetCTCLossDescriptor_v9, ctc_loss)
-UNSUPPORTED(cudnnGetCTCLossWorkspaceSize, ctc_loss)
-UNSUPPORTED(cudnnGetCTCLossWorkspaceSize_v8, ctc_loss)
-UNSUPPORTED(cudnnSetCTCLossDescriptor, ctc_loss)
-UNSUPPORTED(cudnnSetCTCLossDescriptorEx, ctc_loss)
-UNSUPPORTED(cudnnSetCTCLossDescriptor_v8, ctc_loss)
-UNSUPPORTED(cudnnSetCTCLossDescriptor_v9, ctc_loss)
-
 constexpr auto folding =
     "TierDNN has no folding; convolve with the stride as it is, and change layouts with cudnnTransformTensor";
 UNSUPPORTED(cudnnCreateTensorTransformDescriptor, folding)

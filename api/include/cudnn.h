@@ -24,6 +24,7 @@
 #include "cudnn/convolution.h"
 #include "cudnn/convolution_algorithms.h"
 #include "cudnn/convolution_preferences.h"
+#include "cudnn/ctc.h"
 #include "cudnn/dropout.h"
 #include "cudnn/handle.h"
 #include "cudnn/local_norm.h"

@@ -8,6 +8,8 @@
 #include "cudnn.h"
 #include "tierdnn/attention.h"
 #include "tierdnn/convolution_extensions.h"
+#include "tierdnn/ctc.h"
+#include "tierdnn/layer_norm.h"
 #include "tierdnn/matmul.h"
 #include "tierdnn/reshape.h"
 

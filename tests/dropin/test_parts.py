@@ -12,8 +12,8 @@ FUNCTIONS = {
     "cudnn_graph": ["Create", "Inside"],
     "cudnn_ops": ["CreateTensorDescriptor", "CreateOpTensorDescriptor", "SetTensor4dDescriptor"]
     + ["SetOpTensorDescriptor", "OpTensor"],
-    "cudnn_adv": ["CreateCTCLossDescriptor"],
-    "cudnn": ["Create", "CreateCTCLossDescriptor"],
+    "cudnn_adv": ["CreateTensorTransformDescriptor"],
+    "cudnn": ["Create", "CreateTensorTransformDescriptor"],
 }
 
 

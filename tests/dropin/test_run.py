@@ -13,7 +13,7 @@ CC, TIERDNN = os.environ["CC"], BUILD / "bin/tierdnn"
 DECOY = "".join(
     f"int cudnn{name}(void) {{ return 4000; }}"
     for name in ["Create", "CreateTensorDescriptor", "CreateOpTensorDescriptor", "SetTensor4dDescriptor"]
-    + ["SetOpTensorDescriptor", "OpTensor", "CreateCTCLossDescriptor"]
+    + ["SetOpTensorDescriptor", "OpTensor", "CreateTensorTransformDescriptor"]
 )
 
 
@@ -71,9 +71,9 @@ class RunTest(unittest.TestCase):
         self.assertIn("holds the counts of the calls, cannot be written", result.stderr)
 
     def test_an_unsupported_call_is_listed_with_advice_and_the_status_is_the_programs(self):
-        result = run("--", self.user, 1, 9, "ctc")
+        result = run("--", self.user, 1, 9, "fold")
         self.assertEqual(result.returncode, 12)
-        self.assertIn("cudnnCreateCTCLossDescriptor: TierDNN has no CTC loss; use", result.stderr)
+        self.assertIn("cudnnCreateTensorTransformDescriptor: TierDNN has no folding; convolve", result.stderr)
 
     def test_a_crash_still_ends_with_the_table(self):
         result = run("--", self.user, 4, 9, "abort")

@@ -22,8 +22,8 @@ int main(int argc, char** argv) {
     if (cudnnOpTensor(handle, op, &one, desc, &x, &one, desc, &x, &zero, desc, &root)) return 11;
   }
 
-  cudnnCTCLossDescriptor_t loss;
-  if (strcmp(ending, "ctc") == 0 && cudnnCreateCTCLossDescriptor(&loss) == CUDNN_STATUS_NOT_SUPPORTED) return 12;
+  cudnnTensorTransformDescriptor_t fold;
+  if (!strcmp(ending, "fold") && cudnnCreateTensorTransformDescriptor(&fold) == CUDNN_STATUS_NOT_SUPPORTED) return 12;
   if (strcmp(ending, "abort") == 0) abort();
   if (strcmp(ending, "fork") == 0 && fork() == 0) return 0;
   wait(NULL);
