@@ -1,5 +1,6 @@
 /// @file
 /// tierdnn.h: choosing the tier, the device and the rung.
+#include "api/runtime/environment.hpp"
 #include "api/runtime/ladder.hpp"
 
 using namespace tierdnn;
@@ -75,6 +76,13 @@ cudnnStatus_t tierdnnGetDeclineReason(cudnnHandle_t handle, const char* name, co
     for (const Plan::Declined& declined : plan->declined) {
       if (std::string_view(name) == declined.rung->info.name) *reason = declined.reason;
     }
+  });
+}
+
+cudnnStatus_t tierdnnSetTrace(cudnnHandle_t handle, const char* where) {
+  return entry([&] {
+    Handle& state = handle_of(handle);
+    state.trace = open_trace(where ? where : "", "where");
   });
 }
 

@@ -59,6 +59,9 @@ cudnnStatus_t tierdnnGetLastRung(cudnnHandle_t handle, const char** name);
 /** Gives the reason why the rung `name` declined the last operation, or null if it ran or was not asked. */
 cudnnStatus_t tierdnnGetDeclineReason(cudnnHandle_t handle, const char* name, const char** reason);
 
+/** Sets what TIERDNN_TRACE does for a new handle: "0" or null, "1" for standard error, or a file to append to. */
+cudnnStatus_t tierdnnSetTrace(cudnnHandle_t handle, const char* where);
+
 /**
  * While this is on, each operation is validated and its rung is chosen as it would be on an H100, but nothing runs and
  * no tensor is touched. Queries answer for an H100 too. It needs no GPU.

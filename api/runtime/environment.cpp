@@ -17,17 +17,6 @@ std::string variable(const char* name) {
   return value ? value : "";
 }
 
-std::shared_ptr<std::FILE> open_trace(const std::string& where) {
-  if (where.empty() || where == "0") return nullptr;
-  if (where == "1") return {stderr, [](std::FILE*) {}};
-  std::FILE* file = std::fopen(where.c_str(), "ae");  // Appending lets several handles share the file.
-  if (file == nullptr) {
-    refuse(CUDNN_STATUS_BAD_PARAM, "TIERDNN_TRACE is '{}', which cannot be written ({}); it must be 0, 1 or a file",
-           where, std::strerror(errno));
-  }
-  return {file, [](std::FILE* opened) { std::fclose(opened); }};
-}
-
 std::int64_t step_limit_in(const std::string& text) {
   if (text.empty()) return simt::checked::default_step_limit;
   std::int64_t limit = 0;
@@ -47,6 +36,17 @@ tierdnnDevice_t device_in(const std::string& text, bool has_gpu) {
 
 }  // namespace
 
+std::shared_ptr<std::FILE> open_trace(const std::string& where, const char* source) {
+  if (where.empty() || where == "0") return nullptr;
+  if (where == "1") return {stderr, [](std::FILE*) {}};
+  std::FILE* file = std::fopen(where.c_str(), "ae");  // Appending lets several handles share the file.
+  if (file == nullptr) {
+    refuse(CUDNN_STATUS_BAD_PARAM, "{} is '{}', which cannot be written ({}); it must be 0, 1 or a file", source, where,
+           std::strerror(errno));
+  }
+  return {file, [](std::FILE* opened) { std::fclose(opened); }};
+}
+
 void apply_environment(Handle& handle) {
   const std::string tier = variable("TIERDNN_TIER"), rung = variable("TIERDNN_RUNG");
   require(tier.empty() || tier == "0" || tier == "1" || tier == "2", "TIERDNN_TIER is '{}', but must be 0, 1 or 2",
@@ -62,7 +62,7 @@ void apply_environment(Handle& handle) {
   handle.select(tier.empty() ? default_tier : std::stoi(tier), device);
 
   handle.verifier = Verifier(variable("TIERDNN_VERIFY"));
-  handle.trace = open_trace(variable("TIERDNN_TRACE"));
+  handle.trace = open_trace(variable("TIERDNN_TRACE"), "TIERDNN_TRACE");
   Summary::get();  // Refuses a file that cannot be written now, and not at the first call.
 }
 

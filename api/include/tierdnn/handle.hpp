@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <ostream>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -112,6 +114,7 @@ class Handle {
   /// At least `bytes` where the tier computes. Outgrown workspaces stay, since a CUDA graph may point to them.
   void* workspace(std::size_t bytes) const {
     if (bytes == 0) return nullptr;
+    if (state_ && state_->allocate) return state_->allocate(bytes);
     const bool on_gpu = tier() > 0 && uses_gpu();
     Workspace& current = state_->workspaces[on_gpu ? 1 : 0];
     if (current.bytes < bytes) {
@@ -121,6 +124,10 @@ class Handle {
       current = {memory, bytes};
     }
     return current.data;
+  }
+  /// Each call then gets its workspace from `allocate(bytes)`, such as a framework's allocator. Null ends that.
+  void take_workspaces_from(std::function<void*(std::size_t)> allocate) const noexcept {
+    if (state_) state_->allocate = std::move(allocate);
   }
   /// Frees every workspace. The next call that needs one makes it again.
   void free_workspace() const noexcept {
@@ -149,6 +156,7 @@ class Handle {
     cudnnHandle_t raw;
     std::array<Workspace, 2> workspaces{};  // On the host, and on the GPU.
     std::vector<void*> allocations;
+    std::function<void*(std::size_t)> allocate;
   };
 
   Handle(Raw owner, cudnnHandle_t raw) : state_(std::make_shared<State>(std::move(owner), raw)) {}
@@ -238,10 +246,14 @@ class Memory {
 /// another.
 class Reserve {
  public:
+  Reserve() = default;
+  /// Uses the caller's memory for as long as that is large enough.
+  Reserve(Borrow, void* data, std::size_t bytes) : borrowed_(static_cast<std::byte*>(data), bytes) {}
+
   /// Null until a pass has needed it.
-  void* data() const noexcept { return memory_ ? memory_->data() : nullptr; }
+  void* data() const noexcept { return memory_ ? memory_->data() : borrowed_.data(); }
   /// The most that any pass has needed.
-  std::size_t bytes() const noexcept { return memory_ ? memory_->bytes() : 0; }
+  std::size_t bytes() const noexcept { return memory_ ? memory_->bytes() : borrowed_.size(); }
   /// Growing loses the contents.
   void grow(const Handle& handle, std::size_t least_bytes) {
     if (bytes() < least_bytes) memory_ = std::make_unique<Memory>(handle, least_bytes);
@@ -249,6 +261,7 @@ class Reserve {
 
  private:
   std::unique_ptr<Memory> memory_;
+  std::span<std::byte> borrowed_;
 };
 
 }  // namespace v0

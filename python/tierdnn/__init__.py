@@ -1,0 +1,21 @@
+"""cuDNN with the lid off: every primitive as a definition, as plain CUDA and as optimised CUDA."""
+
+from tierdnn import _arrays, _native, _settings
+from tierdnn._activation import *
+from tierdnn._arithmetic import *
+from tierdnn._batch_norm import *
+from tierdnn._convolution import *
+from tierdnn._dropout import *
+from tierdnn._local_norm import *
+from tierdnn._matmul import *
+from tierdnn._native import Error as Error
+from tierdnn._pooling import *
+from tierdnn._recurrent import *
+from tierdnn._reshape import *
+from tierdnn._settings import *
+from tierdnn._softmax import *
+from tierdnn._spatial_transformer import *
+
+__version__ = _native.version
+
+_native.connect(_arrays.framework_of, _settings.handle_for)
