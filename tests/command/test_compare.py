@@ -112,7 +112,7 @@ class Compare(CommandTest):
             CONVOLUTION + " k=8": "k is given twice",
             CONVOLUTION + " type=fp16": "must be one of float, double, half, bf16",
             CONVOLUTION + " groups=0": "groups is 0",
-            "matmul m=2 n=2 k=2 then=bias,gelu": "then is 'gelu', but must be one of sigmoid",
+            "matmul m=2 n=2 k=2 then=bias,mish": "then is 'mish', but must be one of sigmoid",
             "matmul m=2 n=2 k=2 batch=1,2,3": "takes one or two",
             "matmul m=2 n=2 k=2 align=0": "align is 0",
             "softmax x=99999999999": "out of range",

@@ -111,6 +111,8 @@ TEST_CASE_FIXTURE(OnTier2, "the scalar activations are the library's") {
       [](float v) { return clipped_relu_derivative(v, 1.5); });
   compare(Function::elu, [](float v) { return elu(v, 1.5); }, [](float v) { return elu_derivative(v, 1.5); });
   compare(Function::swish, [](float v) { return swish(v, 1.5); }, [](float v) { return swish_derivative(v, 1.5); });
+  compare(Function::gelu, gelu, gelu_derivative);
+  compare(Function::gelu_tanh, gelu_tanh, gelu_tanh_derivative);
 
   const Tensor<float> nan = make({1}, {NAN});
   CHECK(std::isnan(activation(handle, nan, {Function::relu}).read()[0]));
@@ -127,6 +129,29 @@ TEST_CASE_FIXTURE(OnTier2, "pooling and softmax") {
   expect(softmax_backward(handle, y, make({1, 2}, {16, 0})), {3, -3});
   expect(softmax(handle, make({1, 1, 2}, {5, 5}), {SoftmaxKind::log, SoftmaxOver::instance}),
          Floats(2, std::log(0.5F)));
+}
+
+TEST_CASE_FIXTURE(OnTier2, "layer normalisation") {
+  const Tensor<float> row = make({1, 4}, {0, 2, 2, 8}), weight = make({4}, {9, 3, 3, 3});
+  Tensor<float> mean(handle, layer_norm_shape(row.shape())), inverse_std(handle, mean.shape());
+  expect(layer_norm(handle, row, weight, {}, {.epsilon = 0}, {mean, inverse_std}), {-9, -1, -1, 5});
+  expect(layer_norm(handle, make({2}, {1, 7}), {}, {}, {.rms = true, .epsilon = 0}), {0.2, 1.4});
+
+  Tensor<float> dx(handle, row.shape()), dweight(handle, weight.shape());
+  layer_norm_backward(handle, row, weight, {mean, inverse_std}, make({1, 4}, {4, 0, 0, 0}), dx, dweight);
+  expect(dx, {6, -4, -4, 2});
+  expect(dweight, {-4, 0, 0, 0});
+  CHECK_THROWS_WITH(layer_norm(handle, row, {}, {}, {}, {dx}), Contains("mean is float 1x4"));
+}
+
+TEST_CASE_FIXTURE(OnTier2, "the CTC loss") {
+  const Tensor<float> logits(handle, {3, 1, 2});
+  const Tensor<std::int32_t> labels(handle, {1, 2}, {0, 0}), two(handle, {1}, {2}), three(handle, {1}, {3});
+  Tensor<float> costs(handle, {1}), dx(handle, logits.shape());
+  ctc_loss(handle, logits, labels, two, three, costs, dx, {.blank = 1});
+  expect(costs, {std::log(8.0F)});
+  expect(dx, {-0.5, 0.5, 0.5, -0.5, -0.5, 0.5});
+  CHECK_THROWS_WITH(ctc_loss(handle, logits, labels, labels, three, costs), Contains("label_lengths is int32 1x2"));
 }
 
 TEST_CASE_FIXTURE(OnTier2, "arithmetic and reductions") {

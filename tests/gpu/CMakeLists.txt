@@ -24,3 +24,4 @@ tierdnn_add_test(destroy_after_reset gpu $<TARGET_FILE:late_destruction> reset)
 
 tierdnn_add_test(pytorch_overlap gpu $<TARGET_FILE:tierdnn_command> run --tier 2 --
                  ${Python3_EXECUTABLE} gpu/pytorch_overlap.py)
+tierdnn_add_test(pytorch_ctc gpu $<TARGET_FILE:tierdnn_command> run --tier 2 -- ${Python3_EXECUTABLE} gpu/pytorch_ctc.py)

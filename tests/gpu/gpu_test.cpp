@@ -32,6 +32,32 @@ TEST_CASE("any tier takes any pointer, and writes only the output's own cells") 
   }
 }
 
+TEST_CASE("concatenated CTC targets cross the bus whole, though no argument gives their size") {
+  const OnTier host(0), gpu(2);
+  const std::string problem = "ctc x=30,5,7 longest=9 shortest=20";
+  const Results expected = Trial(problem, host).run();
+  for (const auto& [memory, computer] : {std::pair{&host, &gpu}, {&gpu, &host}}) {
+    const Trial trial(problem, *memory, Library(*computer));
+    for (const auto& [name, values] : trial.run())
+      CHECK(difference(values, expected.at(name)).error <= trial.tolerance());
+  }
+}
+
+TEST_CASE("a captured CTC loss reads its lengths when it is replayed") {
+  const OnTier handle(2), host(0);
+  const Stream stream(handle);
+  const std::string problem = "ctc x=30,3,7 longest=9";
+  Trial trial(problem, handle), reference(problem, host);
+  const Graph graph = stream.capture(trial.work().ways[0]);
+  for (Trial* each : {&trial, &reference}) {
+    each->buffer("label_lengths").write({2, 0, 8});
+    each->buffer("input_lengths").write({5, 30, 22});
+  }
+  stream.replay(graph);
+  for (const auto& [name, values] : reference.run())
+    CHECK(difference(trial.buffer(name).read(), values).error <= trial.tolerance());
+}
+
 TEST_CASE("tier 0 waits for what the stream has queued") {
   const OnTier handle(1);
   const Stream stream(handle);

@@ -1,3 +1,5 @@
+#include <tierdnn/scalar.hpp>
+
 #include "tests/support.hpp"
 
 using namespace tierdnn::tests;
@@ -12,6 +14,34 @@ TEST_SUITE("primitives") {
     check_example("activation x=3 mode=tanh", given, {{"y", {-0.7615942, 0, 0.9640276}}}, 1e-6);
     check_example("activation x=3 mode=elu coef=2", given, {{"y", {-1.2642411, 0, 2}}}, 1e-6);
     check_example("activation x=3 mode=swish coef=2", given, {{"y", {-0.1192029, 0, 1.9640276}}}, 1e-6);
+  }
+
+  TEST_CASE("activation: float tells GELU's two forms apart") {
+    // [gelu]
+    const Results given{{"x", {-1, 0, 2}}};
+    check_example("activation x=3 mode=gelu", given, {{"y", {-0.15865525, 0, 1.9544997}}}, 1e-6);
+    check_example("activation x=3 mode=gelu_tanh", given, {{"y", {-0.15880801, 0, 1.9545977}}}, 1e-6);
+    // [gelu]
+
+    const Results slopes{{"x", {-2, 0, 2}}, {"dy", {1, 1, 1}}, {"y", {NaN, NaN, NaN}}};  // y plays no part.
+    check_example("activation x=3 mode=gelu backward=1", slopes, {{"dx", {-0.085231801, 0.5, 1.0852318}}}, 2e-6);
+    check_example("activation x=3 mode=gelu_tanh backward=1", slopes, {{"dx", {-0.086099257, 0.5, 1.0860993}}}, 2e-6);
+  }
+
+  TEST_CASE("activation: GELU keeps its digits in the left tail, and takes huge values") {
+    Values x, y, y_tanh;
+    for (double value = -9; value <= 9; value += 1. / 16) {
+      x.push_back(value);
+      y.push_back(tierdnn::scalar::gelu(value));
+      y_tanh.push_back(tierdnn::scalar::gelu_tanh(value));
+    }
+    check_example("activation x=289 mode=gelu", {{"x", x}}, {{"y", y}}, 2e-5);
+    check_example("activation x=289 mode=gelu_tanh", {{"x", x}}, {{"y", y_tanh}}, 2e-5);
+
+    const Values huge{-0x1p100, 0x1p100, NaN};
+    check_example("activation x=3 mode={gelu|gelu_tanh} type={float|bf16}", {{"x", huge}}, {{"y", {0, 0x1p100, NaN}}});
+    check_example("activation x=3 mode={gelu|gelu_tanh} type={float|bf16} backward=1", {{"x", huge}, {"dy", {3, 3, 3}}},
+                  {{"dx", {0, 3, NaN}}});
   }
 
   TEST_CASE("activation: which side a kink belongs to") {
@@ -35,7 +65,7 @@ TEST_SUITE("primitives") {
 
   TEST_CASE("activation: gradients match finite differences") {
     for (const std::string& line :
-         expand("activation x=2,3,4 mode={sigmoid|relu|tanh|clipped|elu|identity|swish} coef=0.75")) {
+         expand("activation x=2,3,4 mode={sigmoid|relu|tanh|clipped|elu|identity|swish|gelu|gelu_tanh} coef=0.75")) {
       check_gradients(line, line + " backward=1", {"x"});
     }
   }

@@ -48,8 +48,8 @@ TEST_SUITE("primitives") {
     for (const std::string& line : expand("batch_norm x=3,2,2,3 mode={0|1} saved={0|1}")) {
       check_gradients(line + " step=train", line + " step=backward", {"x", "scale", "bias"});
     }
-    for (const std::string& line :
-         expand("batch_norm x=3,2,2,3 add=1 coef=0.75 then={identity|relu|sigmoid|tanh|clipped|elu|swish}")) {
+    for (const std::string& line : expand("batch_norm x=3,2,2,3 add=1 coef=0.75 "
+                                          "then={identity|relu|sigmoid|tanh|clipped|elu|swish|gelu|gelu_tanh}")) {
       check_gradients(line + " step=train", line + " step=backward", {"x", "z", "scale", "bias"});
     }
   }

@@ -47,6 +47,7 @@ TEST_SUITE("long_sums") {
     check_sum("pooling x=1,1,#,# mode=mean r=#,#", {{"x", 0.1}}, "y", 0.1, n);
     check_sum("pooling x=1,1,1,@ mode=mean r=1,100000 stride=1,100000", {{"x", 0.1}}, "y", 0.1, n);
     check_sum("reduce x={1,1,@,1 to=1,1,1,1|1,1,@,4 to=1,1,1,4} op=avg", {{"a", 0.1}}, "c", 0.1, n);
+    check_sum("layer_norm x=1,@ rms=1 weight=0 epsilon=0", {{"x", 0.1}}, "y", 1, n);
   }
 
   TEST_CASE("gradients over all pixels") {
@@ -56,6 +57,7 @@ TEST_SUITE("long_sums") {
     check_sum("conv_backward_filter x=1,1,#,# k=1 r=1,1 math={fma|default}", {{"x", 1}, {"dy", 0.1}}, "dw", total, n);
     check_sum("conv_backward_filter x=1,1,#,# k=1 r=3,3 pad=1,1", {{"x", 1}, {"dy", 0.1}}, "dw", total, n);
     check_sum("batch_norm x=1,1,#,# step=backward", {{"dy", 0.1}}, "dbias", total, n);
+    check_sum("layer_norm x=@,1 backward=1", {{"dy", 0.1}}, "dbias", total, n);
     check_sum("resize x=1,1,1,1 to=#,# backward=1", {{"dy", 0.1}}, "dx", total, n);
     check_sum("sampler x=1,1,1,1 to=#,# backward=1", {{"grid", 0}, {"dy", 0.1}}, "dx", total, n);
   }

@@ -1,6 +1,7 @@
 /// @file
 /// Activation, as functions for the kernel in elementwise/vectorised.cuh.
 #include "device_math/activation.cuh"
+#include "tier2_optimized_cuda/activation/gelu.cuh"
 #include "tier2_optimized_cuda/elementwise/vectorised.cuh"
 
 namespace tierdnn::tier2 {
@@ -10,6 +11,10 @@ namespace {
 struct Activate {
   static constexpr int inputs = 1;
   __device__ auto operator()(const auto& in) const {
+    if (f.mode == TIERDNN_ACTIVATION_GELU) return each_element([](float x) { return x * normal_gate(x).value; }, in[0]);
+    if (f.mode == TIERDNN_ACTIVATION_GELU_TANH) {
+      return each_element([](float x) { return x * tanh_gate(x).value; }, in[0]);
+    }
     return with_constant<CUDNN_ACTIVATION_RELU, CUDNN_ACTIVATION_TANH, CUDNN_ACTIVATION_SIGMOID, CUDNN_ACTIVATION_ELU>(
         f.mode, [&](cudnnActivationMode_t mode) {
           return each_element([&](float x) { return math::activate({mode, f.propagate_nan, f.coef}, x); }, in[0]);
@@ -23,6 +28,13 @@ struct Activate {
 struct ActivationGradient {
   static constexpr int inputs = 3;
   __device__ auto operator()(const auto& in) const {
+    const auto through = [](GeluGate gate, float dy) { return dy * (gate.value + gate.x_times_slope); };
+    if (f.mode == TIERDNN_ACTIVATION_GELU) {
+      return each_element([&](float x, float dy) { return through(normal_gate(x), dy); }, in[0], in[2]);
+    }
+    if (f.mode == TIERDNN_ACTIVATION_GELU_TANH) {
+      return each_element([&](float x, float dy) { return through(tanh_gate(x), dy); }, in[0], in[2]);
+    }
     return with_constant<CUDNN_ACTIVATION_RELU, CUDNN_ACTIVATION_TANH>(f.mode, [&](cudnnActivationMode_t mode) {
       const Activation known{mode, f.propagate_nan, f.coef};
       const auto gradient = [&](float x, float y, float dy) { return math::activation_gradient(known, x, y, dy); };

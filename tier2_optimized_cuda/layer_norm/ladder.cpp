@@ -4,6 +4,12 @@
 
 namespace tierdnn::tier2 {
 
-Rungs layer_norm_rungs() { return {}; }
+Rungs layer_norm_on_chip_rungs(), layer_norm_split_rungs(), layer_norm_team_rungs(), layer_norm_fused_rungs(),
+    layer_norm_two_pass_rungs();
+
+Rungs layer_norm_rungs() {
+  return join({layer_norm_on_chip_rungs(), layer_norm_split_rungs(), layer_norm_team_rungs(), layer_norm_fused_rungs(),
+               layer_norm_two_pass_rungs()});
+}
 
 }  // namespace tierdnn::tier2

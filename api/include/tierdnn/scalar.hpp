@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <concepts>
+#include <numbers>
 #include <type_traits>
 
 namespace tierdnn {
@@ -81,6 +82,34 @@ Real swish(Real x, std::type_identity_t<Real> slope = 1) {
 template <std::floating_point Real>
 Real swish_derivative(Real x, std::type_identity_t<Real> slope = 1) {
   return sigmoid(slope * x) + slope * x * sigmoid_derivative(slope * x);
+}
+
+/// x times the share of the standard normal distribution that lies below it.
+template <std::floating_point Real>
+Real gelu(Real x) {
+  return x * std::erfc(-x / std::numbers::sqrt2_v<Real>) / 2;
+}
+
+/// GELU's slope at x.
+template <std::floating_point Real>
+Real gelu_derivative(Real x) {
+  const Real z = x / std::numbers::sqrt2_v<Real>;
+  return std::erfc(-z) / 2 + z * std::exp(-z * z) * std::numbers::inv_sqrtpi_v<Real>;
+}
+
+/// `x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2`
+template <std::floating_point Real>
+Real gelu_tanh(Real x) {
+  const Real scale = std::sqrt(8 / std::numbers::pi_v<Real>), cubic = 0.044715;
+  return x * sigmoid(scale * (x + cubic * x * x * x));
+}
+
+/// The slope of GELU's tanh form at x.
+template <std::floating_point Real>
+Real gelu_tanh_derivative(Real x) {
+  const Real scale = std::sqrt(8 / std::numbers::pi_v<Real>), cubic = 0.044715;
+  const Real u = scale * (x + cubic * x * x * x), bend = x * sigmoid_derivative(u);
+  return sigmoid(u) + scale * (bend + 3 * cubic * bend * x * x);
 }
 
 }  // namespace scalar

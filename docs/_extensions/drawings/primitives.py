@@ -32,7 +32,7 @@ def by_column(row: int, column: int) -> str:
 
 
 def activation() -> Canvas:
-    """Six activations, for x from -3 to 3."""
+    """Seven activations, for x from -3 to 3."""
     curves: dict[str, Callable[[float], float]] = {
         "sigmoid": lambda x: 1 / (1 + math.exp(-x)),
         "tanh": math.tanh,
@@ -40,10 +40,11 @@ def activation() -> Canvas:
         "clipped at 1.5": lambda x: min(max(x, 0), 1.5),
         "ELU": lambda x: x if x > 0 else math.expm1(x),
         "swish": lambda x: x / (1 + math.exp(-x)),
+        "GELU": lambda x: x * math.erfc(-x / math.sqrt(2)) / 2,
     }
-    canvas = Canvas(14.2, 8)
+    canvas = Canvas(19.2, 8)
     for i, (name, curve) in enumerate(curves.items()):
-        x, y = 2.1 + i % 3 * 5, 2.3 + i // 3 * 4.2
+        x, y = 2.1 + i % 4 * 5, 2.3 + i // 4 * 4.2
         canvas.line([(x - 2.1, y), (x + 2.1, y)])
         canvas.line([(x, y - 2.2), (x, y + 0.8)])
         canvas.line([(x + 0.07 * step, y - 0.7 * curve(step / 10)) for step in range(-30, 31)], "curve")
