@@ -34,8 +34,7 @@ __device__ double log_probability(const CtcLoss& p, const FlatView<T>& x, const 
 }
 
 template <class T>
-__global__ void ctc_softmax_kernel(CtcLoss p, CtcTables tables) {
-  const FlatView<T> x = p.x;
+__global__ void ctc_softmax_kernel(CtcLoss p, FlatView<T> x, CtcTables tables) {
   const std::int64_t frames = std::int64_t{p.T()} * p.N();
   for (std::int64_t frame = blockIdx.x * blockDim.x + threadIdx.x; frame < frames; frame += gridDim.x * blockDim.x) {
     double shift = lowest<double>, sum = 0;
@@ -48,8 +47,7 @@ __global__ void ctc_softmax_kernel(CtcLoss p, CtcTables tables) {
 
 // [recursions]
 template <class T>
-__global__ void ctc_recursions_kernel(CtcLoss p, CtcTables tables) {
-  const FlatView<T> x = p.x;
+__global__ void ctc_recursions_kernel(CtcLoss p, FlatView<T> x, CtcTables tables) {
   for (std::int64_t n = blockIdx.x * blockDim.x + threadIdx.x; n < p.N(); n += gridDim.x * blockDim.x) {
     const CtcSequence target = tables.targets[n] = sequence_of(p, static_cast<int>(n));
     const int S = target.states();
@@ -68,7 +66,7 @@ __global__ void ctc_recursions_kernel(CtcLoss p, CtcTables tables) {
       }
     }
     tables.log_likelihoods[n] = target.is_valid ? alpha(target.frames, S - 1) : undefined_loss;
-    FlatView<Accumulator<T>>(p.costs)[n] = 0 - tables.log_likelihoods[n];
+    static_cast<Accumulator<T>*>(p.costs.data)[n] = 0 - tables.log_likelihoods[n];
     if (!p.has_gradient() || target.frames == 0) continue;
 
     for (int s = 0; s < S; ++s) beta(target.frames - 1, s) = s >= S - 2 ? 0 : log_zero;
@@ -86,8 +84,7 @@ __global__ void ctc_recursions_kernel(CtcLoss p, CtcTables tables) {
 
 /// An element gathers from the states of its class, so it has one writer.
 template <class T>
-__global__ void ctc_gradient_kernel(CtcLoss p, CtcTables tables) {
-  const FlatView<T> x = p.x, dx = p.dx;
+__global__ void ctc_gradient_kernel(CtcLoss p, FlatView<T> x, CtcTables tables, FlatView<T> dx) {
   for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < p.x.elements(); i += gridDim.x * blockDim.x) {
     const std::int64_t frame = i / p.C(), t = frame / p.N(), n = frame % p.N();
     const auto c = static_cast<int>(i % p.C());
@@ -120,9 +117,10 @@ void schedule(const CtcLoss& p, Schedule& steps) {
   const simt::Stream stream = steps.context.stream;
   steps.add(Schedule::no_estimate, [&] {
     with_type(p.x.type, [&]<class T>() {
-      if (p.softmax) ctc_softmax_kernel<T><<<blocks_for(frames), block_threads, 0, stream>>>(p, tables);
-      ctc_recursions_kernel<T><<<blocks_for(p.N()), block_threads, 0, stream>>>(p, tables);
-      if (p.has_gradient()) ctc_gradient_kernel<T><<<blocks_for(p.x.elements()), block_threads, 0, stream>>>(p, tables);
+      if (p.softmax) ctc_softmax_kernel<T><<<blocks_for(frames), block_threads, 0, stream>>>(p, p.x, tables);
+      ctc_recursions_kernel<T><<<blocks_for(p.N()), block_threads, 0, stream>>>(p, p.x, tables);
+      if (p.has_gradient())
+        ctc_gradient_kernel<T><<<blocks_for(p.x.elements()), block_threads, 0, stream>>>(p, p.x, tables, p.dx);
     });
   });
 }

@@ -6,42 +6,50 @@
 namespace tierdnn::tier1 {
 namespace {
 
+struct NormSizes {
+  explicit NormSizes(const LayerNorm& p) : rows(p.rows()), width(p.width()), centred(p.centred) {}
+  std::int64_t rows, width;
+  bool centred;
+};
+
+template <class T>
+struct NormStatistics {
+  explicit NormStatistics(const LayerNorm& p)
+      : mean(static_cast<Accumulator<T>*>(p.mean.data)),
+        inverse_std(static_cast<Accumulator<T>*>(p.inverse_std.data)) {}
+  Accumulator<T>*mean, *inverse_std;
+};
+
 // [forward]
 template <class T>
-__global__ void layer_norm_forward_kernel(LayerNormForward p) {
-  const std::int64_t D = p.width();
-  const FlatView<T> x = p.x, y = p.y;
-  const ParameterView<T> weight = p.weight, bias = p.bias;
-  const FlatView<Accumulator<T>> saved_mean = p.mean, saved_inverse_std = p.inverse_std;
-
-  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < p.rows(); i += gridDim.x * blockDim.x) {
+__global__ void layer_norm_forward_kernel(NormSizes p, double epsilon, FlatView<const T> x, ParameterView<T> weight,
+                                          ParameterView<T> bias, FlatView<T> y, NormStatistics<T> saved) {
+  const std::int64_t D = p.width;
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < p.rows; i += gridDim.x * blockDim.x) {
     LongSum sum = 0, squares = 0;
     for (std::int64_t j = 0; j < D; ++j) sum += widen(x[i * D + j]);
     const double mean = p.centred ? sum / D : 0;
     for (std::int64_t j = 0; j < D; ++j) squares += (widen(x[i * D + j]) - mean) * (widen(x[i * D + j]) - mean);
-    const double inverse_std = 1 / sqrt(squares / D + p.epsilon);
+    const double inverse_std = 1 / sqrt(squares / D + epsilon);
 
     for (std::int64_t j = 0; j < D; ++j) {
       const double normalised = (widen(x[i * D + j]) - mean) * inverse_std;
       y[i * D + j] = narrow<T>(normalised * weight.value_or(j, 1) + bias.value_or(j, 0));
     }
-    if (saved_mean) saved_mean[i] = mean;
-    if (saved_inverse_std) saved_inverse_std[i] = inverse_std;
+    if (saved.mean) saved.mean[i] = mean;
+    if (saved.inverse_std) saved.inverse_std[i] = inverse_std;
   }
 }
 // [forward]
 
 template <class T>
-__global__ void layer_norm_parameters_kernel(LayerNormBackward p) {
-  const std::int64_t rows = p.rows(), D = p.width();
-  const FlatView<T> x = p.x, dy = p.dy;
-  const ParameterView<T> dweight = p.dweight, dbias = p.dbias;
-  const FlatView<Accumulator<T>> mean = p.mean, inverse_std = p.inverse_std;
-
+__global__ void layer_norm_parameters_kernel(NormSizes p, FlatView<const T> x, NormStatistics<T> saved,
+                                             FlatView<const T> dy, ParameterView<T> dweight, ParameterView<T> dbias) {
+  const std::int64_t D = p.width;
   for (std::int64_t j = blockIdx.x * blockDim.x + threadIdx.x; j < D; j += gridDim.x * blockDim.x) {
     LongSum weight_gradient = 0, bias_gradient = 0;
-    for (std::int64_t i = 0; i < rows; ++i) {
-      const double normalised = (double{widen(x[i * D + j])} - (p.centred ? mean[i] : 0)) * inverse_std[i];
+    for (std::int64_t i = 0; i < p.rows; ++i) {
+      const double normalised = (double{widen(x[i * D + j])} - (p.centred ? saved.mean[i] : 0)) * saved.inverse_std[i];
       weight_gradient += widen(dy[i * D + j]) * normalised;
       bias_gradient += widen(dy[i * D + j]);
     }
@@ -51,14 +59,11 @@ __global__ void layer_norm_parameters_kernel(LayerNormBackward p) {
 }
 
 template <class T>
-__global__ void layer_norm_backward_kernel(LayerNormBackward p) {
-  const std::int64_t D = p.width();
-  const FlatView<T> x = p.x, dy = p.dy, dx = p.dx;
-  const ParameterView<T> weight = p.weight;
-  const FlatView<Accumulator<T>> saved_mean = p.mean, saved_inverse_std = p.inverse_std;
-
-  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < p.rows(); i += gridDim.x * blockDim.x) {
-    const double mean = p.centred ? saved_mean[i] : 0, inverse_std = saved_inverse_std[i];
+__global__ void layer_norm_backward_kernel(NormSizes p, FlatView<const T> x, ParameterView<T> weight,
+                                           NormStatistics<T> saved, FlatView<const T> dy, FlatView<T> dx) {
+  const std::int64_t D = p.width;
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < p.rows; i += gridDim.x * blockDim.x) {
+    const double mean = p.centred ? saved.mean[i] : 0, inverse_std = saved.inverse_std[i];
     const auto normalised = [&](std::int64_t j) { return (widen(x[i * D + j]) - mean) * inverse_std; };
     const auto g = [&](std::int64_t j) { return double{widen(dy[i * D + j])} * weight.value_or(j, 1); };
 
@@ -75,7 +80,8 @@ __global__ void layer_norm_backward_kernel(LayerNormBackward p) {
 
 void run(const LayerNormForward& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
-    layer_norm_forward_kernel<T><<<blocks_for(p.rows()), block_threads, 0, context.stream>>>(p);
+    layer_norm_forward_kernel<T><<<blocks_for(p.rows()), block_threads, 0, context.stream>>>(
+        NormSizes(p), p.epsilon, p.x, p.weight, p.bias, p.y, NormStatistics<T>(p));
   });
 }
 
@@ -83,9 +89,11 @@ void run(const LayerNormForward& p, const Context& context) {
 void run(const LayerNormBackward& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
     if (p.dweight.data || p.dbias.data) {
-      layer_norm_parameters_kernel<T><<<blocks_for(p.width()), block_threads, 0, context.stream>>>(p);
+      layer_norm_parameters_kernel<T><<<blocks_for(p.width()), block_threads, 0, context.stream>>>(
+          NormSizes(p), p.x, NormStatistics<T>(p), p.dy, p.dweight, p.dbias);
     }
-    layer_norm_backward_kernel<T><<<blocks_for(p.rows()), block_threads, 0, context.stream>>>(p);
+    layer_norm_backward_kernel<T><<<blocks_for(p.rows()), block_threads, 0, context.stream>>>(
+        NormSizes(p), p.x, p.weight, NormStatistics<T>(p), p.dy, p.dx);
   });
 }
 

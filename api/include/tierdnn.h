@@ -8,7 +8,7 @@
 #include "cudnn.h"
 #include "tierdnn/attention.h"
 #include "tierdnn/convolution_extensions.h"
-#include "tierdnn/ctc.h"
+#include "tierdnn/ctc_extensions.h"
 #include "tierdnn/layer_norm.h"
 #include "tierdnn/matmul.h"
 #include "tierdnn/reshape.h"

@@ -91,6 +91,7 @@ void launch_on_chip(const LayerNormForward& p, const Context& context) {
 
 }  // namespace
 
+// [rungs]
 Rungs layer_norm_on_chip_rungs() {
   constexpr int half_a_warp = simt::warp_size / 2;
   return {make_rung<LayerNormForward>({"short_rows", "several rows to a warp, in registers"},
@@ -98,5 +99,6 @@ Rungs layer_norm_on_chip_rungs() {
           make_rung<LayerNormForward>({"on_chip", "the row in registers, and so read once"},
                                       team_holds_row<largest_team>, launch_on_chip<simt::warp_size, largest_team>)};
 }
+// [rungs]
 
 }  // namespace tierdnn::tier2

@@ -2,8 +2,8 @@
  * @file
  * The CTC loss for padded targets, with any class as the blank.
  */
-#ifndef TIERDNN_TIERDNN_CTC_H
-#define TIERDNN_TIERDNN_CTC_H
+#ifndef TIERDNN_TIERDNN_CTC_EXTENSIONS_H
+#define TIERDNN_TIERDNN_CTC_EXTENSIONS_H
 
 #include "../cudnn.h"
 
