@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "simt/checked/checker.hpp"
+#include "simt/emulator/cluster.hpp"
 
 namespace simt::checked {
 namespace {
@@ -76,6 +77,8 @@ void Checker::check_access(const void* address, std::size_t bytes, Use use) {
                     static_bytes, launch_->shared_bytes, static_shared_limit, shared_limit, who(thread_, this_line())),
         this_line()));
   }
+  if (static_bytes > 0 && emulator::cluster_size > 1)
+    misuse("the emulator's clusters can have only dynamic shared memory");
   if (!region.holds(number(address), bytes))
     stop(access_fault(Mistake::out_of_bounds, region.why_not.empty() ? "out-of-bounds" : "illegal", region,
                       number(address), bytes, use));

@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "simt/emulator/cluster.hpp"
+
 namespace simt::checked {
 namespace {
 
@@ -40,7 +42,8 @@ void Checker::run_grid(const emulator::Launch& launch, const std::function<Outco
 }
 
 void Checker::check_blocks(const std::function<Outcome()>& run_block) {
-  const std::int64_t blocks = std::int64_t{gridDim.x} * gridDim.y * gridDim.z;
+  // A cluster has its turn as one block.
+  const std::int64_t blocks = std::int64_t{gridDim.x} * gridDim.y * gridDim.z / emulator::cluster_size;
   const std::int64_t stride = sample_steps_ > 0 ? golden_stride(blocks) : 1;
   std::int64_t counted_threads = 0;
   // A sample may be a single block, and the middle one is more typical than the first.
@@ -106,10 +109,10 @@ void Checker::start_launch(const emulator::Launch& launch) {
 }
 
 Outcome Checker::check_block(std::int64_t number, const std::function<Outcome()>& run_block) {
-  blockIdx = unflatten(number, gridDim);
+  blockIdx = unflatten(number * emulator::cluster_size, gridDim);
   ordering_.start_block(blockIdx);
   hopper_.start_block();
-  threads_.assign(std::size_t{blockDim.x} * blockDim.y * blockDim.z, {});
+  threads_.assign(emulator::threads_per_cluster(), {});
   first_at_barrier_ = first_returned_ = -1;
   barriers_ = 0;
   steps_at_block_ = steps_;
@@ -136,7 +139,7 @@ void Checker::add_to_profile(std::int64_t blocks, std::int64_t counted_threads) 
   if (kernel == kernels.end()) kernel = kernels.insert(kernel, {function_, kernel_.name});
   const std::int64_t threads = blocks * std::ssize(threads_);
   kernel->launches += 1;
-  kernel->blocks += blocks;
+  kernel->blocks += blocks * emulator::cluster_size;
   kernel->threads += threads;
   kernel->counted_threads += counted_threads;
   kernel->cut_short |= cut_short_;
@@ -326,7 +329,9 @@ void Checker::record(Operation operation, std::uintptr_t address, int bytes) {
 }
 
 std::string Checker::who(int thread, LineId line, uint3 block) const {
-  return fmt::format("thread {} of block {} at {}", emulator::text_of(unflatten(thread, blockDim)),
+  const int threads = emulator::threads_per_block();
+  block.x = block.x - block.x % emulator::cluster_size + thread / threads;
+  return fmt::format("thread {} of block {} at {}", emulator::text_of(unflatten(thread % threads, blockDim)),
                      emulator::text_of(block), source_.text_of(line));
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "simt/checked/checker.hpp"
+#include "simt/emulator/cluster.hpp"
 
 namespace simt::checked {
 namespace {
@@ -225,7 +226,8 @@ std::string HopperChecker::describe(const Access& access) const {
     return fmt::format("{} by {}", use, checker_.who(access.thread, access.line, block));
   const std::string engine =
       is_copy(access) ? "TMA" : fmt::format("wgmma of warpgroup {}", access.thread - first_engine);
-  return fmt::format("{} by {} of block {}, started at {}", use, engine, emulator::text_of(block),
+  const char* owner = emulator::cluster_size > 1 ? "the cluster that starts with block" : "block";
+  return fmt::format("{} by {} of {} {}, started at {}", use, engine, owner, emulator::text_of(block),
                      checker_.source_.text_of(access.line));
 }
 

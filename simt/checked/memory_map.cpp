@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "simt/emulator/cluster.hpp"
+
 // The linker's names for the two ends of this program or module.
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _end[];
 
@@ -22,7 +24,7 @@ constexpr int far_bytes = 1 << 24;
 // The attribute gives each a section of its own, to be sorted.
 [[gnu::section(".bss.before_shared")]] alignas(2 * slot_bytes) std::byte before_slots[slot_bytes];
 [[gnu::section(".bss.after_shared")]] alignas(slot_bytes / 2) struct {
-  std::byte gap[slot_bytes], dynamic[emulator_properties.shared_bytes_per_block], last_gap[slot_bytes];
+  std::byte gap[slot_bytes], dynamic[emulator::most_cluster_blocks][emulator::dynamic_shared_stride];
 } after_slots;
 
 Region region_of(const Buffer& buffer) {
@@ -75,7 +77,12 @@ void MemoryMap::start_launch(const emulator::Launch& launch, const Watch& watch)
   if (!watch.look_up)
     regions_.push_back({Region::program, "", number(__ehdr_start), number(_end) - number(__ehdr_start)});
 
-  dynamic_shared_ = {Region::shared, "the dynamic array", number(after_slots.dynamic), launch.shared_bytes};
+  dynamic_shared_.clear();
+  for (int rank = 0; rank < emulator::cluster_size; ++rank) {
+    const std::string whose = emulator::cluster_size > 1 ? fmt::format("rank {}'s", rank) : "the";
+    dynamic_shared_.push_back(
+        {Region::shared, whose + " dynamic array", number(after_slots.dynamic[rank]), launch.shared_bytes});
+  }
   used_variables_.clear();
   slots_.assign((number(&after_slots) - number(before_slots)) / slot_bytes + 1, nullptr);
   static_shared_bytes_ = 0;
@@ -88,7 +95,9 @@ bool MemoryMap::is_shared(std::uintptr_t address) {
 const Region& MemoryMap::nearest(std::uintptr_t address) {
   if (is_shared(address)) {
     const std::size_t slot = (address + lead_bytes - number(before_slots)) / slot_bytes;
-    return slot + 1 < slots_.size() ? shared_variable(std::max<std::size_t>(slot, 1)) : dynamic_shared_;
+    if (slot + 1 < slots_.size()) return shared_variable(std::max<std::size_t>(slot, 1));
+    const std::size_t rank = (address + lead_bytes - number(&after_slots)) / emulator::dynamic_shared_stride;
+    return dynamic_shared_[std::min(rank, dynamic_shared_.size() - 1)];
   }
   for (const Region& region : regions_) {
     if (region.holds(address, 1)) return region;
@@ -109,7 +118,7 @@ const Region& MemoryMap::nearest(std::uintptr_t address) {
 
 std::vector<Region> MemoryMap::shared_regions() const {
   std::vector<Region> regions(used_variables_.begin(), used_variables_.end());
-  regions.push_back(dynamic_shared_);
+  regions.push_back(dynamic_shared_.front());
   return regions;
 }
 

@@ -64,7 +64,8 @@ class MemoryMap {
 
   const Watch* watch_ = nullptr;
   std::vector<Region> regions_;
-  Region dynamic_shared_, missed_;
+  std::vector<Region> dynamic_shared_;  // For each block of the cluster.
+  Region missed_;
   std::deque<Region> used_variables_;
   std::vector<const Region*> slots_;
   std::size_t static_shared_bytes_ = 0;

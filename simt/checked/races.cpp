@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "simt/emulator/cluster.hpp"
+
 namespace simt::checked {
 namespace {
 
@@ -48,7 +50,7 @@ void Ordering::barrier() {
   last_barrier_ = ++now_;
   Clock pooled;
   for (const Clock& clock : clocks_) pooled.merge(clock);
-  if (!clocks_.empty()) clocks_.assign(std::size_t{blockDim.x} * blockDim.y * blockDim.z, pooled);
+  if (!clocks_.empty()) clocks_.assign(emulator::threads_per_cluster(), pooled);
 }
 
 void Ordering::meeting(int warp, unsigned mask, bool orders_writes) {

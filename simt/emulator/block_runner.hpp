@@ -15,12 +15,13 @@
 #include <tuple>
 #include <utility>
 
+#include "simt/emulator/cluster.hpp"
 #include "simt/emulator/saved_memory.hpp"
 #include "simt/emulator/worker.hpp"
 
 namespace simt::emulator {
 
-alignas(1024) inline std::array<std::byte, emulator_properties.shared_bytes_per_block> dynamic_shared_bytes;
+alignas(1024) inline std::array<std::byte, most_cluster_blocks * dynamic_shared_stride> dynamic_shared_bytes;
 
 /// A block whose threads all wait for the rest of the grid.
 struct ParkedBlock {
@@ -45,7 +46,7 @@ class BlockRunner {
     shared_bytes_ = shared_bytes;
   }
 
-  /// Starts block `blockIdx`, or lets it go on from the grid's barrier.
+  /// Starts block `blockIdx` with the rest of its cluster, or lets it go on from the grid's barrier.
   Outcome run_block() {
     start_block();
     if (!parked_.empty() && parked_.front().index.x == blockIdx.x && parked_.front().index.y == blockIdx.y &&
@@ -57,6 +58,7 @@ class BlockRunner {
       woken_.pop_front();
       resume(worker);
     }
+    blockIdx.x = first_block_;
     if (!abandoned_ && alive_ == 0) return Outcome::finished;
     if (!abandoned_ && std::ssize(at_grid_barrier_) == alive_) return park();
 
@@ -129,6 +131,12 @@ class BlockRunner {
     pause();
   }
 
+  bool has_ended(int rank) const {
+    const int warps = threads_per_block() / warp_size;
+    return std::all_of(&warps_[rank * warps], &warps_[rank * warps] + warps,
+                       [](const Warp& w) { return w.alive == 0; });
+  }
+
   bool is_cooperative() const { return kernel_.is_cooperative; }
 
   std::any block_state;
@@ -190,7 +198,8 @@ class BlockRunner {
   void start_block() {
     block_state.reset();
     asleep_.clear();
-    threads_ = alive_ = static_cast<int>(blockDim.x * blockDim.y * blockDim.z);
+    threads_ = alive_ = threads_per_cluster();
+    first_block_ = next_block_ = blockIdx.x;
     next_thread_ = votes_ = 0;
     abandoned_ = false;
     next_index_ = {0, 0, 0};
@@ -223,9 +232,11 @@ class BlockRunner {
   void run_next_thread() {
     running_->thread = next_thread_++;
     threadIdx = running_->index = next_index_;
+    blockIdx.x = running_->block = next_block_;
     if (++next_index_.x == blockDim.x) {
       next_index_.x = 0;
-      if (++next_index_.y == blockDim.y) next_index_ = {0, 0, next_index_.z + 1};
+      if (++next_index_.y == blockDim.y) next_index_ = {0, 0, (next_index_.z + 1) % blockDim.z};
+      if (next_index_.y == 0 && next_index_.z == 0) ++next_block_;
     }
 
     if (observer) observer->start_thread(running_->thread, __builtin_frame_address(0));
@@ -282,6 +293,7 @@ class BlockRunner {
   void resume(Worker* worker) {
     running_ = worker;
     threadIdx = worker->index;
+    blockIdx.x = worker->block;
     worker->fiber = std::move(worker->fiber).resume();
     running_ = nullptr;
   }
@@ -292,6 +304,7 @@ class BlockRunner {
   std::size_t shared_bytes_ = 0;
   int threads_ = 0, alive_ = 0, next_thread_ = 0;
   uint3 next_index_{};
+  unsigned first_block_ = 0, next_block_ = 0;  // Along x. They differ only within a cluster.
   bool abandoned_ = false;
   std::exception_ptr thrown_;
 

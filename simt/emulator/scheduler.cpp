@@ -28,7 +28,7 @@ bool run_each_block() {
   std::optional<Outcome> all;
   for (unsigned z = 0; z < gridDim.z; ++z) {
     for (unsigned y = 0; y < gridDim.y; ++y) {
-      for (unsigned x = 0; x < gridDim.x; ++x) {
+      for (unsigned x = 0; x < gridDim.x; x += cluster_size) {
         blockIdx = {x, y, z};
         const Outcome outcome = scheduler.run_block();
         if (outcome == Outcome::stuck || outcome != all.value_or(outcome)) {
@@ -43,16 +43,41 @@ bool run_each_block() {
   return all == Outcome::parked;
 }
 
+std::string why_clusters_refused(int size, dim3 block) {
+  if (size < 1 || size > most_cluster_blocks) return "a GPU would refuse a cluster of other than 1 to 8 blocks";
+  const unsigned threads = block.x * block.y * block.z;
+  if (size == 1 || (threads % 128 == 0 && size * threads <= max_threads_per_block)) return "";
+  return "the emulator's clusters have at most 1024 threads, in blocks of whole warpgroups";
+}
+
+/// Within a cluster, a block is only a group of warps.
+int barrier_of_one_block(bool vote) {
+  const auto count = [](GroupOffers offers) {
+    int yes = 0;
+    for (void* offer : offers) yes += *static_cast<int*>(offer);
+    for (void* offer : offers) *static_cast<int*>(offer) = yes;
+  };
+  int votes = vote ? 1 : 0;
+  meet_warps(running_thread() % threads_per_block(), threads_per_block(), &votes, count);
+  return votes;
+}
+
 }  // namespace
 
 Observer* observer = nullptr;
 
 void run_grid(dim3 grid, dim3 block, std::size_t shared_bytes, BoundKernel kernel) {
-  const std::string refusal = why_refused(grid, block, shared_bytes);
+  run_clusters(1, grid, block, shared_bytes, kernel);
+}
+
+void run_clusters(int size, dim3 grid, dim3 block, std::size_t shared_bytes, BoundKernel kernel) {
+  std::string refusal = why_refused(grid, block, shared_bytes);
+  if (refusal.empty()) refusal = why_clusters_refused(size, block);
   static std::mutex one_launch_at_a_time;  // Shared memory and the built-in variables are process-wide.
   const std::scoped_lock lock(one_launch_at_a_time);
   gridDim = grid;
   blockDim = block;
+  cluster_size = refusal.empty() ? size : 1;
   scheduler.start_launch(kernel, shared_bytes);
   forget_groups();
   if (observer) {
@@ -75,7 +100,12 @@ bool in_kernel() { return scheduler.is_on_fiber(__builtin_frame_address(0)); }
 void abandon_thread() { scheduler.abandon(false); }
 void abandon_block() { scheduler.abandon(true); }
 
-void* dynamic_shared_memory() { return observer ? observer->dynamic_shared_memory() : dynamic_shared_bytes.data(); }
+void* dynamic_shared_memory() {
+  void* const first = observer ? observer->dynamic_shared_memory() : dynamic_shared_bytes.data();
+  return cluster_size == 1 ? first : static_cast<std::byte*>(first) + cluster_rank() * dynamic_shared_stride;
+}
+
+bool block_has_ended(int rank) { return scheduler.has_ended(rank); }
 int lane() { return scheduler.lane(); }
 int running_thread() { return scheduler.running().thread; }
 std::any& block_state() { return scheduler.block_state; }
@@ -83,7 +113,14 @@ std::any& block_state() { return scheduler.block_state; }
 void sleep_on(const void* key) { scheduler.sleep_on(key); }
 void wake_all(const void* key) { scheduler.wake_all(key); }
 
+void cluster_barrier() {
+  const Intrinsic inside(SIMT_CALLER());
+  if (observer) observer->arrive_at_barrier();
+  scheduler.barrier(false);
+}
+
 int barrier(bool vote) {
+  if (cluster_size > 1) return barrier_of_one_block(vote);
   const Intrinsic inside(SIMT_CALLER());
   if (observer) observer->arrive_at_barrier();
   return scheduler.barrier(vote);

@@ -54,6 +54,7 @@ struct Worker {
   boost::context::fiber fiber;
   int thread = 0;
   uint3 index{};
+  unsigned block = 0;             // blockIdx.x
   std::vector<AsyncCopy> copies;  // Started, and not yet waited for.
   int open_group = 0;
   const void* last_atomic = nullptr;

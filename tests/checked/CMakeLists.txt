@@ -1,6 +1,6 @@
 # The kernels that are right on a GPU and on the emulator must also raise nothing here.
-set(kernel_tests faults_test.cu styles_test.cu counts_test.cu hopper_faults_test.cu ../simt/kernels_test.cu
-    ../simt/hopper_test.cu)
+set(kernel_tests faults_test.cu styles_test.cu counts_test.cu hopper_faults_test.cu cluster_faults_test.cu
+    ../simt/kernels_test.cu ../simt/hopper_test.cu)
 set_source_files_properties(${kernel_tests} PROPERTIES LANGUAGE CXX)
 add_library(uninstrumented_kernel OBJECT uninstrumented.cpp)
 target_compile_options(uninstrumented_kernel PRIVATE -gdwarf-4)

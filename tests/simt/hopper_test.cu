@@ -5,8 +5,9 @@
 
 #include <doctest/doctest.h>
 
+#include "simt/cluster.cuh"
+#include "simt/dependent_launch.cuh"
 #include "simt/device.hpp"
-#include "simt/hopper.cuh"
 
 namespace simt::hopper::tests {
 namespace {
@@ -178,6 +179,44 @@ TEST_CASE("fragments go through a tile to a box, which is cut at the tensor's ed
   const GlobalTensor tensor{Element::float16, memory.get(), {columns, rows, 1, 1}, {row_bytes, tile_bytes, tile_bytes}};
   results_of(store_fragments, 1, map_boxes(tensor, tile_rows, 1));
   device().copy(nullptr, got.data(), memory.get(), {tile_bytes});
+  device().synchronize(nullptr);
+  CHECK(got == expected);
+}
+
+/// Each block of a pair loads half of its cluster's tile for both, and then gives out the first word of every row.
+__global__ void share_a_tile(std::uint32_t* words, const __grid_constant__ CUtensorMap map) {
+  constexpr int half = tile_rows / 2;
+  Tiles& tiles = shared_tiles<Tiles>();
+  Barrier& both_have_it = *reinterpret_cast<Barrier*>(tiles.b);
+  const int t = threadIdx.x, rank = cluster_rank(), cluster = blockIdx.x / 2;
+  if (t == 0) tiles.landed.init(1), both_have_it.init(2);
+  sync_cluster();
+  simt::wait_for_previous_kernel();
+  if (t == 0) {
+    tiles.landed.arrive_expecting(tile_bytes);
+    multicast_box(0b11, tiles.a[rank * half], map, tiles.landed, 0, cluster * tile_rows + rank * half, 0, 0);
+  }
+  tiles.landed.wait(0);
+  const int votes = __syncthreads_count(t <= rank);  // Of this block alone.
+  if (t < tile_rows) words[blockIdx.x * tile_rows + t] = *reinterpret_cast<unsigned*>(&tiles.a[t][t % 8 * 16]) + votes;
+  if (t < 2) arrive_in_block(t, both_have_it);
+  both_have_it.wait(0);
+}
+
+TEST_CASE("the blocks of a cluster share a load, and arrive at each other's barriers") {
+  constexpr int clusters = 3, rows = clusters * tile_rows;
+  Words tensor(rows * row_bytes / 4), got(2UL * rows), expected = got;
+  for (int row = 0; row < rows; ++row) tensor[row * row_bytes / 4] = 10 * row;
+  for (int i = 0; i < 2 * rows; ++i) {
+    const int block = i / tile_rows;
+    expected[i] = 10 * (block / 2 * tile_rows + i % tile_rows) + block % 2 + 1;
+  }
+  const Allocation memory = upload(tensor), results = upload(got);
+  const CUtensorMap map =
+      map_boxes({Element::float16, memory.get(), {64, rows, 1, 1}, {row_bytes, 16, 16}}, tile_rows / 2, 1);
+  launch_clusters(share_a_tile, clusters, 2, 128, sizeof(Tiles), nullptr,
+                  reinterpret_cast<std::uint32_t*>(results.get()), map);
+  device().copy(nullptr, got.data(), results.get(), {got.size() * 4});
   device().synchronize(nullptr);
   CHECK(got == expected);
 }

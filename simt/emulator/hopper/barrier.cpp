@@ -19,6 +19,11 @@ void Barrier::arrive() {
   count_arrival(0);
 }
 
+void arrive_in_block(int rank, Barrier& barrier) {
+  const emulator::Intrinsic inside(SIMT_CALLER());
+  in_block(rank, &barrier)->count_arrival(0);
+}
+
 void Barrier::arrive_expecting(int bytes) {
   const emulator::Intrinsic inside(SIMT_CALLER());
   if (bytes < 0 || bytes >= 1 << 20) misuse("a barrier can expect less than 1 MiB");

@@ -8,7 +8,7 @@
 #include <functional>
 #include <map>
 
-#include "simt/emulator/hopper/instructions.hpp"
+#include "simt/emulator/hopper/cluster.hpp"
 #include "simt/emulator/hopper/observer.hpp"
 #include "simt/emulator/misuse.hpp"
 
@@ -63,11 +63,12 @@ struct NamedBarrier {
   int expected = 0, arrived = 0;
 };
 
+/// Or the whole of its cluster.
 struct Block {
   std::map<const Barrier*, std::deque<TileCopy>> copies;
   std::map<int, Warpgroup> warpgroups;
   std::map<int, Stores> stores;
-  std::array<NamedBarrier, 16> named_barriers;
+  std::map<int, NamedBarrier> named_barriers;
 };
 
 inline Block& this_block() {
@@ -77,6 +78,18 @@ inline Block& this_block() {
 
 /// Null on the plain emulator.
 inline emulator::HopperObserver* checks() { return emulator::observer ? &emulator::observer->hopper() : nullptr; }
+
+/// The same place in the dynamic shared memory of another block of the cluster.
+template <class T>
+T* in_block(int rank, T* place) {
+  if (rank < 0 || rank >= emulator::cluster_size) misuse("the cluster has no block of that rank");
+  if (emulator::block_has_ended(rank)) misuse("a block reaches for the shared memory of one that has ended");
+  auto* const bytes = reinterpret_cast<std::byte*>(place);
+  if (reinterpret_cast<std::uintptr_t>(bytes) - reinterpret_cast<std::uintptr_t>(dynamic_shared<std::byte>()) >=
+      emulator_properties.shared_bytes_per_block)
+    misuse("the emulator's clusters can share only dynamic shared memory");
+  return reinterpret_cast<T*>(bytes + (rank - cluster_rank()) * std::ptrdiff_t{emulator::dynamic_shared_stride});
+}
 
 /// The swizzle works on addresses, and so on rows only in a tile that is aligned to 1024 bytes.
 inline std::byte* swizzled(std::uint64_t address) {

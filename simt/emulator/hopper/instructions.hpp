@@ -41,6 +41,7 @@ class alignas(8) Barrier {
   void copy_and_expect(void* to, const void* from, std::size_t bytes, std::size_t alignment);
 
  private:
+  friend void arrive_in_block(int rank, Barrier& barrier);
   friend void load_bytes(void* to, const void* from, int bytes, Barrier& landed);
   void start_plain_copy(void* to, const void* from, std::size_t bytes, std::size_t alignment);
   void count_arrival(int bytes);

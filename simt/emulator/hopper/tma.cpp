@@ -75,8 +75,9 @@ std::vector<Row> rows_of_box(const CUtensorMap& map, int c, int w, int h, int n)
   return rows;
 }
 
-void start_copy(void* tile, const GlobalTensor& tensor, Barrier& landed, int c, const std::vector<Row>& rows) {
-  const unsigned address = checked_address(tile, tensor, c);
+/// `address` is the tile's in its own block, one of whose threads lands the copy.
+void start_copy(void* tile, unsigned address, const GlobalTensor& tensor, Barrier& landed,
+                const std::vector<Row>& rows) {
   const std::size_t bytes = rows.size() * row_bytes;
   if (checks()) checks()->start_copy(&landed, {static_cast<std::byte*>(tile), bytes}, in_tensor(rows));
   const auto land = [address, rows, element = tensor.element] {
@@ -121,7 +122,18 @@ CUtensorMap map_windows(const GlobalTensor& tensor, WindowRange w, WindowRange h
 
 void load_box(void* tile, const CUtensorMap& map, Barrier& landed, int c, int w, int h, int n) {
   const emulator::Intrinsic inside(SIMT_CALLER());
-  start_copy(tile, map.tensor, landed, c, rows_of_box(map, c, w, h, n));
+  start_copy(tile, checked_address(tile, map.tensor, c), map.tensor, landed, rows_of_box(map, c, w, h, n));
+}
+
+void multicast_box(std::uint16_t blocks, void* tile, const CUtensorMap& map, Barrier& landed, int c, int w, int h,
+                   int n) {
+  const emulator::Intrinsic inside(SIMT_CALLER());
+  const unsigned address = checked_address(tile, map.tensor, c);
+  const std::vector<Row> rows = rows_of_box(map, c, w, h, n);
+  for (unsigned rest = blocks; rest != 0; rest &= rest - 1) {
+    const int rank = std::countr_zero(rest);
+    start_copy(in_block(rank, tile), address, map.tensor, *in_block(rank, &landed), rows);
+  }
 }
 
 void store_box(const void* tile, const CUtensorMap& map, int c, int w, int h, int n) {
@@ -166,7 +178,7 @@ void load_windows(void* tile, const CUtensorMap& map, Barrier& landed, int c, in
     rows.push_back(row_at(map.tensor, c, w + offset_w, h + offset_h, n));
     if (!advance(w, map.w, map.tensor.sizes[1]) && !advance(h, map.h, map.tensor.sizes[2])) ++n;
   }
-  start_copy(tile, map.tensor, landed, c, rows);
+  start_copy(tile, checked_address(tile, map.tensor, c), map.tensor, landed, rows);
 }
 
 }  // namespace simt::hopper

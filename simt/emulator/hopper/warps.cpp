@@ -11,6 +11,7 @@ namespace {
 void come_to(int id, int threads, bool waits) {
   if (id < 1 || id > 15) misuse("a named barrier's number must be 1 to 15: 0 is __syncthreads()'s");
   if (threads < 1 || threads % warp_size != 0) misuse("a named barrier must expect whole warps");
+  id += 16 * cluster_rank();  // Each block has its own.
   NamedBarrier& barrier = this_block().named_barriers[id];
   if (barrier.arrived > 0 && barrier.expected != threads)
     misuse("threads disagree on how many a named barrier expects");

@@ -69,18 +69,27 @@ std::vector<Factor> read_fragments(const Warpgroup::Registers& registers, Elemen
   return factors;
 }
 
+/// Each row's sum of magnitudes.
+std::vector<double> sizes_of_rows(const std::vector<Factor>& factors, int depth) {
+  std::vector<double> sizes(factors.size() / depth);
+  for (std::size_t i = 0; i < factors.size(); ++i) sizes[i / depth] += std::abs(factors[i].value);
+  return sizes;
+}
+
 void multiply(const Product& product, const Warpgroup::Registers& registers) {
   const int depth = product.element == Element::float32 ? 8 : 16;
   const std::vector<Factor> a = product.a_in_registers ? read_fragments(registers, product.element, depth)
                                                        : read_rows(product.a, rows_of_a, product.element, depth);
   const std::vector<Factor> b = read_rows(product.b, product.columns, product.element, depth);
+  const std::vector<double> size_a = sizes_of_rows(a, depth), size_b = sizes_of_rows(b, depth);
   for (int thread = 0; thread < warpgroup_size; ++thread) {
     const int warp = thread / warp_size, lane = thread % warp_size;
     for (int i = 0; i < product.columns / 2; ++i) {
       const int row = 16 * warp + lane / 4 + i / 2 % 2 * 8, column = i / 4 * 8 + lane % 4 * 2 + i % 2;
       float& sum = registers[thread].sums[i];
-      sum = add_products(product.add ? sum : 0, std::span(a).subspan(row * depth, depth),
-                         std::span(b).subspan(column * depth, depth));
+      if (!product.add) sum = 0;
+      if (size_a[row] * size_b[column] == 0) continue;  // Most of a small problem's tile is padding.
+      sum = add_products(sum, std::span(a).subspan(row * depth, depth), std::span(b).subspan(column * depth, depth));
     }
   }
 }
