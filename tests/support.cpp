@@ -165,6 +165,7 @@ bool is_spared(const std::string& problem, const tierdnnRung_t& rung) {
   const auto has = [line = problem + ' '](const std::string& word) {
     return line.find(word + ' ') != std::string::npos;
   };
+  if (has(std::string(" -") + rung.name)) return true;
   return has("| only") && !has(std::string(" ") + rung.name) && !has(std::string(" +") + rung.name);
 }
 

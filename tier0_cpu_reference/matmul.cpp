@@ -24,12 +24,32 @@ void matmul(const Matmul& p, ImageView<const T> a, ImageView<const T> b) {
 }
 // [matmul]
 
+// [bias_activation]
+template <class T>
+void bias_activation_backward(const BiasActivationBackward& p, FlatView<const T> z, FlatView<const T> dy,
+                              FlatView<T> dz, FlatView<T> dbias) {
+  for (int n = 0; n < p.N(); ++n) {
+    double sum = 0;
+    for (std::int64_t i = n; i < p.dy.elements(); i += p.N()) {
+      const double gradient = z ? activation_gradient(p.f, z[i], activate(p.f, z[i]), dy[i]) : double{dy[i]};
+      if (dz) dz[i] = narrow<T>(gradient);
+      sum += gradient;
+    }
+    dbias[n] = narrow<T>(sum);
+  }
+}
+// [bias_activation]
+
+void run(const BiasActivationBackward& p, const Context&) {
+  with_type(p.dy.type, [&]<class T>() { bias_activation_backward<T>(p, p.z, p.dy, p.dz, p.dbias); });
+}
+
 void run(const Matmul& p, const Context&) {
   with_type(p.a.type, [&]<class T>() { matmul<T>(p, p.a, p.b); });
 }
 
 }  // namespace
 
-Rungs matmul_rungs() { return {reference<Matmul>(run)}; }
+Rungs matmul_rungs() { return {reference<Matmul>(run), reference<BiasActivationBackward>(run)}; }
 
 }  // namespace tierdnn::tier0

@@ -22,6 +22,29 @@ __global__ void matmul_kernel(std::int64_t outputs, int B1, int M, int N, int K,
 }
 // [matmul]
 
+/// One thread for each column.
+template <class T>
+__global__ void bias_activation_backward_kernel(Activation f, std::int64_t M, int N, FlatView<const T> z,
+                                                FlatView<const T> dy, FlatView<T> dz, FlatView<T> dbias) {
+  for (std::int64_t n = blockIdx.x * blockDim.x + threadIdx.x; n < N; n += gridDim.x * blockDim.x) {
+    LongSum sum = 0;
+    for (std::int64_t i = n; i < M * N; i += N) {
+      Accumulator<T> gradient = widen(dy[i]);
+      if (z) gradient = math::activation_gradient(f, widen(z[i]), math::activate(f, widen(z[i])), gradient);
+      if (dz) dz[i] = narrow<T>(gradient);
+      sum += gradient;
+    }
+    dbias[n] = narrow<T>(sum);
+  }
+}
+
+void run(const BiasActivationBackward& p, const Context& context) {
+  with_type(p.dy.type, [&]<class T>() {
+    bias_activation_backward_kernel<T>
+        <<<blocks_for(p.N()), block_threads, 0, context.stream>>>(p.f, p.M(), p.N(), p.z, p.dy, p.dz, p.dbias);
+  });
+}
+
 void run(const Matmul& p, const Context& context) {
   const std::int64_t outputs = p.c.elements();
   const math::DeviceEpilogue<LongSum> epilogue(p.epilogue, p.c);
@@ -33,6 +56,6 @@ void run(const Matmul& p, const Context& context) {
 
 }  // namespace
 
-Rungs matmul_rungs() { return {naive<Matmul>(run)}; }
+Rungs matmul_rungs() { return {naive<Matmul>(run), naive<BiasActivationBackward>(run)}; }
 
 }  // namespace tierdnn::tier1

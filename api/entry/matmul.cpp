@@ -2,6 +2,7 @@
 /// Matmul's entry points.
 #include "api/contract/problems/matmul.hpp"
 
+#include "api/entry/activation.hpp"
 #include "api/entry/epilogue.hpp"
 #include "api/entry/tensor.hpp"
 #include "api/operations/common/math_type.hpp"
@@ -57,5 +58,22 @@ cudnnStatus_t tierdnnMatmul(cudnnHandle_t handle, cudnnMathType_t mathType, cudn
     const Matmul p = matmul_of(mathType, bind_matrices("a", aDesc, a), bind_matrices("b", bDesc, b),
                                bind_matrices("c", cDesc, c), epilogue);
     dispatch(handle, p, {workspace, workspaceBytes});
+  });
+}
+
+cudnnStatus_t tierdnnBiasActivationBackward(cudnnHandle_t handle, cudnnActivationDescriptor_t activationDesc,
+                                            cudnnTensorDescriptor_t zDesc, const void* z,
+                                            cudnnTensorDescriptor_t dyDesc, const void* dy,
+                                            cudnnTensorDescriptor_t dzDesc, void* dz, cudnnTensorDescriptor_t dbiasDesc,
+                                            void* dbias) {
+  return entry([&] {
+    BiasActivationBackward p{.f = activation_of(activationDesc)};
+    p.dy = bind("dy", dyDesc, dy);
+    const auto left_out = [&](const char* name) { return Tensor{p.dy.type, p.dy.shape, p.dy.strides, nullptr, name}; };
+    p.z = p.f.mode == CUDNN_ACTIVATION_IDENTITY ? left_out("z") : bind("z", zDesc, z);
+    p.dz = dz ? bind("dz", dzDesc, dz) : left_out("dz");
+    p.dbias = bind("dbias", dbiasDesc, dbias);
+    if (p.dbias.shape.rank == 1) p.dbias = with_leading_axes(p.dbias, 2);
+    dispatch(handle, p);
   });
 }

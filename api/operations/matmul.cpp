@@ -2,6 +2,7 @@
 /// Matmul's validation, arguments and description.
 #include "api/contract/problems/matmul.hpp"
 
+#include "api/operations/activation.hpp"
 #include "api/operations/common/epilogue.hpp"
 #include "api/operations/common/math_type.hpp"
 #include "api/operations/common/operation.hpp"
@@ -36,6 +37,27 @@ void describe(ProblemLine& line, const Matmul& p) {
 Numerics numerics(const Matmul& p) { return {static_cast<double>(p.K()), p.math}; }
 // [matmul]
 
-Operations matmul_operations() { return define_operations<Matmul>(); }
+void validate(const BiasActivationBackward& p) {
+  require_floats(p.dy);
+  require(p.dy.shape.rank == 2, "dyDesc is {}, but must be a matrix", p.dy.shape);
+  require_alike(p.dy, {p.z, p.dz});
+  require_same_type(p.dy, p.dbias);
+  require(p.dbias.shape == Shape{1, p.N()}, "dbiasDesc is {}, but must be a row of {}", p.dbias.shape, p.N());
+  require_apart(p.dbias, {p.z, p.dy, p.dz});
+}
+
+Arguments arguments(BiasActivationBackward& p) {
+  const Operand z = p.f.mode == CUDNN_ACTIVATION_IDENTITY ? reads(p.z).if_given() : reads(p.z);
+  return {{reads(p.dy), z, writes(p.dz).if_given(), writes(p.dbias)}};
+}
+
+void describe(ProblemLine& line, const BiasActivationBackward& p) {
+  describe_activation(line.start("bias_activation_backward").add("m", Shape{p.M()}).add("n", Shape{p.N()}), p.f);
+  line.flag("only_bias", p.dz.data == nullptr);
+}
+
+Numerics numerics(const BiasActivationBackward& p) { return summing(p.dy, p.dbias); }
+
+Operations matmul_operations() { return define_operations<Matmul, BiasActivationBackward>(); }
 
 }  // namespace tierdnn

@@ -34,6 +34,16 @@ const std::vector<std::pair<std::string, std::string>> users_of_scratch{
     {"sampler x=4,8,40,40 to=50,50 backward=1", "dy"},
     {"resize x=4,8,40,40 to=70,50", "x"}};
 
+/// Matmul's rungs that have a second kernel or clusters, and the epilogue that goes through scratch memory.
+const std::vector<std::pair<const char*, const char*>> matmuls{
+    {"cublas", "matmul m=200 n=264 k=520 type=half then=bias,tanh"},
+    {"mma_sync", "matmul m=200 n=264 k=520 type=half then=bias,mul"},
+    {"split_k", "matmul m=64 n=72 k=8200"},
+    {"tma_store", "matmul m=520 n=1001 k=203 type=bf16 then=bias"},
+    {"multicast", "matmul m=256 n=264 k=8200 transpose=a type=bf16"},
+    {"ping_pong", "matmul m=2100 n=2056 k=72 transpose=b type=bf16 then=bias,gelu_tanh,add"},
+    {"few_rows", "matmul m=4 n=520 k=8200 transpose=b type=half then=add"}};
+
 /// The same problem on several sets of tensors.
 class Jobs {
  public:
@@ -93,67 +103,85 @@ std::size_t free_bytes() {
   return free;
 }
 
+void check_overlapping(const OnTier& handle, const std::string& problem, const std::string& input) {
+  INFO(problem);
+  std::deque<Stream> streams;
+  for (int i = 0; i <= job_count; ++i) streams.emplace_back(handle);
+  const Stream& side = streams.back();
+  check(cudnnSetStream(handle, side));
+  Jobs jobs(handle, problem, input, job_count);
+  const auto call_on = [&](cudaStream_t stream, int i, cudaEvent_t gate) {
+    cudaStreamWaitEvent(stream, gate);
+    check(cudnnSetStream(handle, stream));
+    jobs.call(i)();
+    check(cudnnSetStream(handle, side));
+  };
+  {
+    INFO("on streams");
+    jobs.check_together(side, [&](int i, cudaEvent_t gate) { call_on(streams[i], i, gate); });
+  }
+  {
+    INFO("on each thread's own stream");
+    std::mutex turn;
+    std::vector<std::jthread> threads;
+    jobs.check_together(side, [&](int i, cudaEvent_t gate) {
+      threads.emplace_back([&, i, gate] {
+        std::unique_lock lock(turn);
+        call_on(cudaStreamPerThread, i, gate);
+        lock.unlock();
+        cudaStreamSynchronize(cudaStreamPerThread);
+      });
+      if (i == job_count - 1) threads.clear();
+    });
+  }
+  {
+    INFO("in graphs that were captured on one stream, and that outlive their originals");
+    std::vector<Executable> graphs(job_count);
+    for (int i = 0; i < job_count; ++i) graphs[i] = instantiate(side.capture(jobs.call(i)));
+    jobs.check_together(side, [&](int i, cudaEvent_t gate) {
+      cudaStreamWaitEvent(streams[i], gate);
+      REQUIRE(cudaGraphLaunch(graphs[i].get(), streams[i]) == cudaSuccess);
+    });
+  }
+  {
+    INFO("in branches of one graph, whose short-lived streams may share an address");
+    const Executable graph = instantiate(side.capture([&] {
+      std::vector<cudaEvent_t> events(job_count + 1);
+      for (cudaEvent_t& event : events) cudaEventCreate(&event);
+      cudaEventRecord(events.back(), side);
+      for (int i = 0; i < job_count; ++i) {
+        const Stream branch(handle);
+        call_on(branch, i, events.back());
+        cudaEventRecord(events[i], branch);
+      }
+      for (cudaEvent_t event : events) cudaStreamWaitEvent(side, event), cudaEventDestroy(event);
+    }));
+    jobs.check_together(side, [&](int i, cudaEvent_t) {
+      if (i == 0) REQUIRE(cudaGraphLaunch(graph.get(), side) == cudaSuccess);
+    });
+  }
+  check(cudnnSetStream(handle, nullptr));
+}
+
 }  // namespace
 
 TEST_CASE("calls on one handle may overlap") {
   const OnTier handle(2);
-  std::deque<Stream> streams;
-  for (int i = 0; i <= job_count; ++i) streams.emplace_back(handle);
-  const Stream& side = streams.back();
+  for (const auto& [problem, input] : users_of_scratch) check_overlapping(handle, problem, input);
+}
 
-  for (const auto& user : users_of_scratch) {
-    INFO(user.first);
-    check(cudnnSetStream(handle, side));
-    Jobs jobs(handle, user.first, user.second, job_count);
-    const auto call_on = [&](cudaStream_t stream, int i, cudaEvent_t gate) {
-      cudaStreamWaitEvent(stream, gate);
-      check(cudnnSetStream(handle, stream));
-      jobs.call(i)();
-      check(cudnnSetStream(handle, side));
-    };
-    {
-      INFO("on streams");
-      jobs.check_together(side, [&](int i, cudaEvent_t gate) { call_on(streams[i], i, gate); });
-    }
-    {
-      INFO("on each thread's own stream");
-      std::mutex turn;
-      std::vector<std::jthread> threads;
-      jobs.check_together(side, [&](int i, cudaEvent_t gate) {
-        threads.emplace_back([&, i, gate] {
-          std::unique_lock lock(turn);
-          call_on(cudaStreamPerThread, i, gate);
-          lock.unlock();
-          cudaStreamSynchronize(cudaStreamPerThread);
-        });
-        if (i == job_count - 1) threads.clear();
-      });
-    }
-    {
-      INFO("in graphs that were captured on one stream, and that outlive their originals");
-      std::vector<Executable> graphs(job_count);
-      for (int i = 0; i < job_count; ++i) graphs[i] = instantiate(side.capture(jobs.call(i)));
-      jobs.check_together(side, [&](int i, cudaEvent_t gate) {
-        cudaStreamWaitEvent(streams[i], gate);
-        REQUIRE(cudaGraphLaunch(graphs[i].get(), streams[i]) == cudaSuccess);
-      });
-    }
-    {
-      INFO("in branches of one graph, whose short-lived streams may share an address");
-      const Executable graph = instantiate(side.capture([&] {
-        std::vector<cudaEvent_t> events(job_count + 1);
-        for (cudaEvent_t& event : events) cudaEventCreate(&event);
-        cudaEventRecord(events.back(), side);
-        for (int i = 0; i < job_count; ++i) {
-          const Stream branch(handle);
-          call_on(branch, i, events.back());
-          cudaEventRecord(events[i], branch);
-        }
-        for (cudaEvent_t event : events) cudaStreamWaitEvent(side, event), cudaEventDestroy(event);
-      }));
-      jobs.check_together(side, [&](int i, cudaEvent_t) {
-        if (i == 0) REQUIRE(cudaGraphLaunch(graph.get(), side) == cudaSuccess);
-      });
+TEST_CASE("matmuls on one handle may overlap") {
+  const OnTier handle(2);
+  check_overlapping(handle, "bias_activation_backward m=1000 n=520 mode=gelu_tanh", "dy");
+  for (const auto& [rung, problem] : matmuls) {
+    handle.set_rung(rung);
+    check_overlapping(handle, problem, "a");
+    const char* reason = nullptr;
+    check(tierdnnGetDeclineReason(handle, rung, &reason));
+    if (reason && std::string_view(reason).starts_with("it needs a")) {
+      MESSAGE("skipped, since this GPU cannot run it: ", std::string(rung));
+    } else {
+      CHECK(handle.last_rung() == rung);
     }
   }
 }

@@ -2,6 +2,7 @@
 /// Sums of very many like terms, on which a single float would drift and then stand still.
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -13,6 +14,9 @@ namespace {
 
 /// A GPU has the time for more than 2^24 terms.
 int side() { return Handle().uses_gpu() ? 4200 : 384; }
+
+/// Each would take up to a minute. Matmul's share their splits of K with `few_rows`, which does run.
+const std::set<std::string> too_slow_to_emulate{"implicit_gemm", "tma_store", "multicast", "ping_pong", "tma_fma"};
 
 /// Fills the inputs with constants, and holds the output's largest element against `expected` on every rung.
 /// In the pattern, # stands for the side and @ for its square.
@@ -28,7 +32,7 @@ void check_sum(const std::string& pattern, const std::map<std::string, double>& 
       trial.buffer(name).write(Values(count_of(trial.buffer(name).arrangement().dims), value));
     for (const tierdnnRung_t& rung : handle.rungs()) {
       if (rung.tier == 0 || rung.operation != trial.work().operation) continue;
-      if (!handle.uses_gpu() && rung.name == std::string("implicit_gemm")) continue;  // It would take a minute.
+      if (!handle.uses_gpu() && too_slow_to_emulate.contains(rung.name)) continue;
       check(tierdnnSetTier(handle, rung.tier));
       handle.set_rung(rung.name);
       trial.plan_again();
@@ -74,5 +78,6 @@ TEST_SUITE("long_sums") {
     check_sum("conv_forward {x=1,@,1,1 r=1,1|x=1,1,#,# r=#,#} k=1", {{"x", 1}, {"w", 0.1}}, "y", total, n);
     check_sum("conv_backward_data x=1,1,1,1 k=@ r=1,1", {{"dy", 1}, {"w", 0.1}}, "dx", total, n);
     check_sum("matmul m=1 n=1 k=@ math={fma|default}", {{"a", 1}, {"b", 0.1}}, "c", total, n);
+    check_sum("bias_activation_backward m=@ n=1 mode=identity only_bias=1", {{"dy", 0.1}}, "dbias", total, n);
   }
 }

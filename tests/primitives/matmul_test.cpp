@@ -59,6 +59,32 @@ TEST_SUITE("primitives") {
                   {{"c", Values(4096, value)}});
   }
 
+  TEST_CASE("matmul: each form of GELU is its own, far into both tails") {
+    // The forms differ by 4e-4 at 3, which bfloat16 would not show.
+    const Results given{{"a", {1}}, {"b", {-60000, -50, -3, -0.5, 0, 1, 3, 60000}}};
+    check_example("matmul m=1 n=8 k=1 type=half out=float then=gelu", given,
+                  {{"c", {0, 0, -0.00404969409, -0.154268769, 0, 0.841344746, 2.99595031, 60000}}}, 2e-5);
+    check_example("matmul m=1 n=8 k=1 type=half out=float then=gelu_tanh", given,
+                  {{"c", {0, 0, -0.00363739208, -0.154285990, 0, 0.841191991, 2.99636261, 60000}}}, 2e-5);
+  }
+
+  TEST_CASE("matmul: the way back through a bias and an activation") {
+    // [bias_activation]
+    check_example("bias_activation_backward m=2 n=3 mode=relu",
+                  {{"z", {1, -1, 2, 3, 4, -2}}, {"dy", {1, 2, 3, 4, 5, 6}}},
+                  {{"dz", {1, 0, 3, 4, 5, 0}}, {"dbias", {5, 5, 3}}});
+    // [bias_activation]
+    check_example("bias_activation_backward m=2 n=3 mode=identity only_bias=1", {{"dy", {1, 2, 3, 4, 5, 6}}},
+                  {{"dbias", {5, 7, 9}}});
+    const Results given{{"z", {-1e20, -1, 0, 1, 1e20}}, {"dy", {2, 2, 2, 2, 2}}};
+    check_example("bias_activation_backward m=1 n=5 mode=gelu", given, {{"dz", {0, -0.166630941, 1, 2.16663094, 2}}},
+                  2e-5);
+    check_example("bias_activation_backward m=1 n=5 mode=gelu_tanh", given,
+                  {{"dz", {0, -0.165928168, 1, 2.16592817, 2}}}, 2e-5);
+    check_refused("bias_activation_backward m=2 n=3 mode=relu dbias.type=half",
+                  "dbiasDesc is half, but dyDesc is float");
+  }
+
   TEST_CASE("matmul: refusals name the argument and what was expected") {
     check(multiply({2, 3}, {3, 4}, {2, 4}));
     check(multiply({2, 1, 2, 3}, {3, 3, 4}, {2, 3, 2, 4}));

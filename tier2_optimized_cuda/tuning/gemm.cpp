@@ -21,7 +21,9 @@ double cublas(const Device& device, const LibraryGemm& gemm) {
 }
 
 double cublas_matmul(const Device& device, const LibraryGemm& gemm) {
-  return std::max(fitted(0.65) * cublas(device, gemm), copy(device, gemm.bytes));
+  // On Hopper the project's own kernels keep up with it, so there it must promise a clear gain.
+  const double handicap = device.compute_capability == 90 ? 1.5 : 1;
+  return handicap * std::max(fitted(0.65) * cublas(device, gemm), copy(device, gemm.bytes));
 }
 
 double shared_tiles(const Device& device, double blocks, int k_tiles) {

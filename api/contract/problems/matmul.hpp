@@ -26,4 +26,20 @@ struct Matmul {
 };
 // [matmul]
 
+// [bias_activation]
+/// The way back through y = f(z), where z = a b + bias: dz = dy f'(z), and dbias is the sum of dz's rows.
+struct BiasActivationBackward {
+  static constexpr const char* operation = "bias_activation_backward";
+
+  constexpr int M() const { return dy.shape[0]; }
+  constexpr int N() const { return dy.shape[1]; }
+
+  Activation f;
+  Tensor z, dy, dz;  ///< M x N. z has no data if f is the identity, and dz has none if it is not wanted.
+  Tensor dbias;      ///< 1 x N.
+
+  bool operator==(const BiasActivationBackward&) const = default;
+};
+// [bias_activation]
+
 }  // namespace tierdnn

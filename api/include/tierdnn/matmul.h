@@ -30,6 +30,19 @@ cudnnStatus_t tierdnnMatmul(cudnnHandle_t handle, cudnnMathType_t mathType, cudn
                             const tierdnnEpilogue_t* epilogue, void* workspace, size_t workspaceBytes,
                             cudnnTensorDescriptor_t cDesc, void* c);
 
+/**
+ * The backward pass of the epilogue `y = f(z)`, where `z = a b + bias`. In one pass over memory it makes
+ * `dz = dy f'(z)`, and dbias, the sum of dz's rows. The gradients of a and b are then two calls of tierdnnMatmul().
+ *
+ * z, dy and dz are matrices with any strides, dbias is a row, and all have one type. dz may be dy, or null if it is not
+ * wanted. z may be null if f is the identity. The descriptor of a null tensor is ignored.
+ */
+cudnnStatus_t tierdnnBiasActivationBackward(cudnnHandle_t handle, cudnnActivationDescriptor_t activationDesc,
+                                            cudnnTensorDescriptor_t zDesc, const void* z,
+                                            cudnnTensorDescriptor_t dyDesc, const void* dy,
+                                            cudnnTensorDescriptor_t dzDesc, void* dz, cudnnTensorDescriptor_t dbiasDesc,
+                                            void* dbias);
+
 #ifdef __cplusplus
 }
 #endif

@@ -52,5 +52,14 @@ TensorFor<A> matmul(const Handle& handle, const A& a, const Input& b, const Epil
   return c;
 }
 
+/// The backward pass of `y = f(z)`, where `z = a b + bias`: `dz = dy f'(z)`, and dbias is the sum of dz's rows.
+/// dz may be dy.
+inline void bias_activation_backward(const Handle& handle, const Input& z, const Input& dy, const Output& dz,
+                                     const Output& dbias, const Activation& f) {
+  check(tierdnnBiasActivationBackward(handle, ActivationDescriptor(f), TensorDescriptor(z), z.data,
+                                      TensorDescriptor(dy), dy.data, TensorDescriptor(dz), dz.writable(),
+                                      TensorDescriptor(dbias), dbias.writable()));
+}
+
 }  // namespace v0
 }  // namespace tierdnn

@@ -5,24 +5,11 @@
 #include "tier2_optimized_cuda/gemm/tile/store_fragments.cuh"
 #include "tier2_optimized_cuda/gemm/tile/swizzled_stage.cuh"
 #include "tier2_optimized_cuda/matmul/dense_gemm.cuh"
+#include "tier2_optimized_cuda/matmul/sm90/tma_gemm.cuh"
 
 namespace tierdnn::tier2::matmul {
 
 using namespace simt::hopper;
-
-/// Describes a batch of matrices to TMA, for boxes of `rows` rows of 128 bytes.
-template <class T>
-CUtensorMap map_of(const Matrices& matrices, int rows) {
-  using Size = std::uint64_t;
-  // TMA wants a stride even for an axis of size 1.
-  const auto in_bytes = [&](std::int64_t stride) { return (stride > 0 ? stride : matrices.pitch()) * sizeof(T); };
-  const GlobalTensor tensor{
-      simt::element_of<T>,
-      matrices.data,
-      {Size(matrices.columns), Size(matrices.rows), Size(matrices.inner), Size(matrices.outer)},
-      {in_bytes(matrices.pitch()), in_bytes(matrices.inner_stride), in_bytes(matrices.outer_stride)}};
-  return map_boxes(tensor, rows, 1);
-}
 
 // [loader]
 template <class T, int TileM, int TileN, int BlocksPerSm, bool TransposedB>
@@ -34,7 +21,10 @@ struct TmaLoader {
   static constexpr int tile_k = row_bytes / sizeof(T);
 
   explicit TmaLoader(const DenseGemm& p)
-      : a(map_of<T>(p.a, shape.m)), b(map_of<T>(p.b, transposed_b ? tile_k : shape.n)), p(p), tiles(p.tiles) {}
+      : a(map_of(p.a, p.type, shape.m)),
+        b(map_of(p.b, p.type, transposed_b ? tile_k : shape.n)),
+        p(p),
+        tiles(p.tiles) {}
 
   __device__ Tile locate(int index) const { return p.locate(index); }
 

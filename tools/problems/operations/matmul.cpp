@@ -1,5 +1,5 @@
 /// @file
-/// The problem line for matmul.
+/// The problem lines for matmul, and for its epilogue's backward pass.
 #include <algorithm>
 #include <climits>
 
@@ -58,8 +58,21 @@ Work matmul_line(Trial& t) {
   return {"matmul", plan(), 2.0 * static_cast<double>(count_of(c_dims)) * k, tf32_tolerance(t), plan};
 }
 
+Work bias_activation_backward_line(Trial& t) {
+  const Dims dims{t.line.integer("m"), t.line.integer("n")};
+  cudnnActivationDescriptor_t f = activation_descriptor(t, "mode");
+  const Argument dy = t.input("dy", dims, {.written = t.in_place()});
+  const Argument z = t.line.word("mode", activation_names) == "identity" ? Argument{} : t.input("z", dims);
+  const Argument dz = t.line.flag("only_bias") ? Argument{} : t.output_over(dy, "dz", dims);
+  const Argument dbias = t.output("dbias", {1, dims[1]});
+  return {"bias_activation_backward", {[=, &t] {
+            CALL(t.library, tierdnnBiasActivationBackward, t.handle, f, z.desc, z.data, dy.desc, dy.data, dz.desc,
+                 dz.data, dbias.desc, dbias.data);
+          }}};
+}
+
 }  // namespace
 
-Lines matmul_lines() { return {{"matmul", matmul_line}}; }
+Lines matmul_lines() { return {{"matmul", matmul_line}, {"bias_activation_backward", bias_activation_backward_line}}; }
 
 }  // namespace tierdnn::tools
