@@ -39,7 +39,7 @@ endif()
 add_subdirectory(conformance)
 
 foreach(device ${devices})
-  foreach(suite api primitives cross_tier containment long_sums random)
+  foreach(suite api primitives attention_traps cross_tier containment long_sums random)
     tierdnn_add_test(${suite} ${device} $<TARGET_FILE:library_tests> --test-suite=${suite})
   endforeach()
   tierdnn_add_test(command ${device} TIERDNN=$<TARGET_FILE:tierdnn_command> ${Python3_EXECUTABLE} -m unittest discover command)

@@ -7,7 +7,7 @@ set_target_properties(hopper_gpu_tests PROPERTIES CUDA_ARCHITECTURES 90a-real)
 target_link_libraries(hopper_gpu_tests PRIVATE simt_gpu test_main)
 tierdnn_add_test(simt.hopper gpu $<TARGET_FILE:hopper_gpu_tests>)
 
-add_executable(gpu_tests gpu_test.cpp overlap_test.cpp)
+add_executable(gpu_tests attention_test.cpp gpu_test.cpp overlap_test.cpp)
 target_link_libraries(gpu_tests PRIVATE test_support CUDA::cudart_static)
 tierdnn_add_test(streams_and_staging gpu $<TARGET_FILE:gpu_tests>)
 set_tests_properties(gpu.streams_and_staging PROPERTIES RUN_SERIAL ON) # It watches the GPU's free memory.

@@ -51,6 +51,9 @@ __device__ Fragment<dbias_keys> score_gradients(const GradientInputs& p, const m
   dots_to_scores<Cell>(s, p, rows, key);
   scores_to_gradients(s, ds, Kept::of_queries(p, at.b, at.h, query, key, dbias_keys), p.kept_scale,
                       [&](int, int r, int) { return terms[lane_row(r)]; });
+  ds.for_each([&](float& gradient, int n, int r, int e) {
+    if (!rows[r].visible.contains(key + lane_column(n, e))) gradient = 0;  // Even if dy has a NaN.
+  });
   return ds;
 }
 
