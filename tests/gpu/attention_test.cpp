@@ -2,6 +2,8 @@
 /// What only a GPU has the memory or the means to try of attention.
 #include <cmath>
 
+#include <tierdnn/attention.hpp>
+
 #include "tests/gpu/stream.hpp"
 #include "tools/problems/values.hpp"
 
@@ -44,8 +46,11 @@ TEST_CASE("attention: offsets pass 2^31") {
   tierdnn::attention_backward(plain, q, k, v, y, lse, dy, {dq, dk, dv});
 
   // First the sequences lie far apart, and then the tokens. The eight tensors take turns within a token.
-  for (const tierdnn::Strides& strides : {tierdnn::Strides{5 << 28, 64, 1024, 1}, tierdnn::Strides{1024, 64, 1 << 26, 1}}) {
-    const auto far = [&](int place) { return View<BFloat16>(arena.data() + std::ptrdiff_t{128} * place, shape, strides); };
+  for (const tierdnn::Strides& strides :
+       {tierdnn::Strides{5 << 28, 64, 1024, 1}, tierdnn::Strides{1024, 64, 1 << 26, 1}}) {
+    const auto far = [&](int place) {
+      return View<BFloat16>(arena.data() + std::ptrdiff_t{128} * place, shape, strides);
+    };
     const auto check_far = [&](int place, const BFloats& expected) {
       CHECK(difference(values_of(plain, far(place)), values_of(plain, expected)).error <= 0x1p-5);
     };
@@ -96,8 +101,9 @@ TEST_CASE("attention: ten times the usual length runs in little more memory than
 TEST_CASE("attention: a captured graph reads the lengths and dropout's offset when it runs") {
   const OnTier handle(2);
   const Stream stream(handle);
-  for (const std::string& problem : expand("attention type=half key_lengths=600 keys=600 {q=1,4,1,64|q=1,2,200,64 dropout=0.2 "
-                                           "|q=1,2,200,64 dropout=0.2 backward=1}")) {
+  for (const std::string& problem :
+       expand("attention type=half key_lengths=600 keys=600 {q=1,4,1,64|q=1,2,200,64 dropout=0.2 "
+              "|q=1,2,200,64 dropout=0.2 backward=1}")) {
     INFO(problem);
     with_each_attention_rung(handle, [&](bool backward) {
       if (backward != problem.ends_with("backward=1")) return;

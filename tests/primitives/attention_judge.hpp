@@ -22,7 +22,9 @@ struct HeadValues {
   }
   void fill(double value) { std::ranges::fill(values, value); }
   /// In the first head.
-  double at(int b, int token, int column = 0) const { return values[(b * dims[1] * dims[2] + token) * dims[3] + column]; }
+  double at(int b, int token, int column = 0) const {
+    return values[(b * dims[1] * dims[2] + token) * dims[3] + column];
+  }
   bool row_is(int b, int token, double value) const {
     for (int c = 0; c < dims[3]; ++c) {
       if (at(b, token, c) != value) return false;
@@ -39,11 +41,14 @@ using HeadTensors = std::map<std::string, HeadValues>;
 /// One problem with inputs of the test's choosing.
 class AttentionCase {
  public:
-  /// `line` has no type, and `{}` for the width.
-  AttentionCase(const std::string& line, const std::string& type, int width, const std::function<void(HeadTensors&)>& alter)
-      : untyped_("attention " + fmt::format(fmt::runtime(line), width)), problem_(untyped_ + " type=" + type) {
+  /// `line` has no type, and `{}` for the width. Options after a semicolon are the backward pass's alone.
+  AttentionCase(const std::string& line, const std::string& type, int width,
+                const std::function<void(HeadTensors&)>& alter)
+      : untyped_("attention " + fmt::format(fmt::runtime(line.substr(0, line.find(';'))), width)),
+        problem_(untyped_ + " type=" + type),
+        backward_(" backward=1" + (line.find(';') == std::string::npos ? "" : line.substr(line.find(';') + 1))) {
     const OnTier reference(0);
-    Trial typed(problem_ + " backward=1", reference);
+    Trial typed(problem_ + backward_, reference);
     std::vector<std::string> names{"q", "k", "v", "dy"};
     if (typed.line.has("bias")) names.emplace_back("bias");
     for (const std::string& name : names) inputs_[name] = read(typed, name);
@@ -54,7 +59,7 @@ class AttentionCase {
     }
     saved_ = run(problem_, reference, {});
     exact_ = run(untyped_ + " type=double", reference, {});
-    exact_.merge(run(untyped_ + " type=double backward=1", reference, exact_));
+    exact_.merge(run(untyped_ + " type=double" + backward_, reference, exact_));
   }
 
   /// Calls `judge(results, the rung's tolerance)` for each rung that accepts the pass. Tier 2 must have one.
@@ -63,11 +68,12 @@ class AttentionCase {
     int highest_tier = 0;
     for (const tierdnnRung_t& rung : handle.rungs()) {
       if (rung.operation != std::string(backward ? "attention_backward" : "attention_forward")) continue;
-      INFO(problem_, backward ? " backward=1" : "", " on ", std::string(rung.name));
+      INFO(problem_, backward ? backward_ : "", " on ", std::string(rung.name));
       handle.set_tier(rung.tier);
       handle.set_rung(rung.name);
       double tolerance = 0;
-      const HeadTensors results = run(problem_ + (backward ? " backward=1" : ""), handle, backward ? saved_ : HeadTensors{}, &tolerance);
+      const HeadTensors results =
+          run(problem_ + (backward ? backward_ : ""), handle, backward ? saved_ : HeadTensors{}, &tolerance);
       if (!has_run(handle, rung)) continue;
       highest_tier = rung.tier;
       judge(results, tolerance);
@@ -104,7 +110,8 @@ class AttentionCase {
   }
 
   /// A backward pass is given the forward pass's results as `saved`.
-  HeadTensors run(const std::string& line, const Handle& handle, const HeadTensors& saved, double* tolerance = nullptr) const {
+  HeadTensors run(const std::string& line, const Handle& handle, const HeadTensors& saved,
+                  double* tolerance = nullptr) const {
     Trial trial(line, handle);
     for (const auto& [name, tensor] : inputs_) {
       if (name != "dy" || !saved.empty()) trial.buffer(name).write(tensor.values);
@@ -116,7 +123,7 @@ class AttentionCase {
     return results;
   }
 
-  std::string untyped_, problem_;
+  std::string untyped_, problem_, backward_;
   HeadTensors inputs_, saved_, exact_;
 };
 
@@ -128,7 +135,8 @@ inline void check_attention(const std::string& line, Passes passes, const std::f
                             const std::function<void(const HeadTensors&)>& also = nullptr) {
   std::vector<std::pair<std::string, int>> variants{{"half", 64}, {"bf16", 128}, {"float", 8}};
   if (Handle().uses_gpu() || std::getenv("TIERDNN_FULL")) {
-    variants.insert(variants.end(), {{"half", 128}, {"bf16", 64}, {"float math=default", 64}, {"float math=default", 128}});
+    variants.insert(variants.end(),
+                    {{"half", 128}, {"bf16", 64}, {"float math=default", 64}, {"float math=default", 128}});
   }
   for (const auto& [type, width] : variants) {
     const AttentionCase problem(line, type, width, alter);

@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include <fmt/format.h>
+#include <tierdnn/attention.hpp>
 
 #include "tests/support.hpp"
 
@@ -16,8 +16,9 @@ std::size_t attention_workspace(const Handle& handle, bool backward, int queries
   const TensorDescriptor q({1, 8, queries, 64}, CUDNN_DATA_HALF), k({1, 8, keys, 64}, CUDNN_DATA_HALF);
   const TensorDescriptor lse({1, 8, queries});
   std::size_t bytes = 0;
-  check(backward ? tierdnnGetAttentionBackwardWorkspaceSize(handle, nullptr, q, k, k, q, lse, q, q, k, k, nullptr, &bytes)
-                 : tierdnnGetAttentionForwardWorkspaceSize(handle, nullptr, q, k, k, q, lse, &bytes));
+  check(backward
+            ? tierdnnGetAttentionBackwardWorkspaceSize(handle, nullptr, q, k, k, q, lse, q, q, k, k, nullptr, &bytes)
+            : tierdnnGetAttentionForwardWorkspaceSize(handle, nullptr, q, k, k, q, lse, &bytes));
   return bytes;
 }
 
@@ -34,7 +35,8 @@ TEST_SUITE("primitives") {
     check_example(problem + " causal=bottom_right", given, {{"y", {6, 8}}}, 1e-6);
     check_example(problem + " causal=bottom_right window=2", given, {{"y", {6, 28.0 / 3}}}, 1e-6);
     // [example]
-    check_example(problem + " key_lengths=2 query_lengths=1", given, {{"y", {6, 0}}, {"lse", {std::log(2), -inf}}}, 1e-6);
+    check_example(problem + " key_lengths=2 query_lengths=1", given, {{"y", {6, 0}}, {"lse", {std::log(2), -inf}}},
+                  1e-6);
 
     // [gradients]
     Results both = given;
@@ -54,9 +56,9 @@ TEST_SUITE("primitives") {
   }
 
   TEST_CASE("attention: gradients") {
-    for (const std::string& line :
-         expand("attention q=2,2,3,2 keys=4 key_heads=1 value_width=3 {bias=2,2,3,4|bias=1,2,1,4 causal=top_left window=2|"
-                "bias=2,1,3,1 causal=bottom_right query_lengths=3,2 key_lengths=2,4|bias=1,1,3,4 dropout=0.4 scale=-2}")) {
+    for (const std::string& line : expand(
+             "attention q=2,2,3,2 keys=4 key_heads=1 value_width=3 {bias=2,2,3,4|bias=1,2,1,4 causal=top_left window=2|"
+             "bias=2,1,3,1 causal=bottom_right query_lengths=3,2 key_lengths=2,4|bias=1,1,3,4 dropout=0.4 scale=-2}")) {
       check_gradients(line, line + " backward=1 dbias=1", {"q", "k", "v", "bias"});
     }
   }
@@ -74,7 +76,8 @@ TEST_SUITE("primitives") {
       handle.set_tier(rung.tier);
       handle.set_rung(rung.name);
       const auto bytes_for = [&](int tokens) {
-        return attention_workspace(handle, operation == "attention_backward", name == "flash_decoding" ? 1 : tokens, tokens);
+        return attention_workspace(handle, operation == "attention_backward", name == "flash_decoding" ? 1 : tokens,
+                                   tokens);
       };
       if (name == "unfused") {
         CHECK(bytes_for(5120) == 100 * bytes_for(512));
@@ -90,7 +93,8 @@ TEST_SUITE("primitives") {
     for (const int queries : {1, 40}) {
       using Halves = tierdnn::Tensor<tierdnn::Half>;
       const auto filled = [&](int tokens, float value) {
-        const tierdnn::Tensor<float> floats(handle, {1, 1, tokens, 8}, std::vector<float>(tokens * std::size_t{8}, value));
+        const tierdnn::Tensor<float> floats(handle, {1, 1, tokens, 8},
+                                            std::vector<float>(tokens * std::size_t{8}, value));
         return tierdnn::convert<tierdnn::Half>(handle, floats);
       };
       const Halves q = filled(queries, 0), k = filled(256, 1), v = filled(256, 3), dy = filled(queries, 256);
@@ -126,7 +130,8 @@ TEST_SUITE("primitives") {
     std::array<float, 64> in{}, out{};
     const auto attend = [&](const tierdnnAttention_t& options, const Dims& q, const Dims& k, const Dims& y, float* to) {
       return tierdnnAttentionForward(handle, &options, TensorDescriptor(q), in.data(), TensorDescriptor(k), in.data(),
-                                     TensorDescriptor(k), in.data(), nullptr, 0, TensorDescriptor(y), to, nullptr, nullptr);
+                                     TensorDescriptor(k), in.data(), nullptr, 0, TensorDescriptor(y), to, nullptr,
+                                     nullptr);
     };
     const Dims q{1, 1, 2, 4}, k{1, 1, 3, 4};
     check(attend({}, q, k, q, out.data()));

@@ -26,7 +26,8 @@ std::vector<bool> kept_by_dropout(const std::string& options, bool backward) {
   trial.buffer(backward ? "dy" : "v").write(identity.values);
   const Values seen = trial.run().at(backward ? "dv" : "y");
   std::vector<bool> kept(seen.size());
-  for (int i = 0; i < std::ssize(seen); ++i) kept[i] = seen[backward ? i / 16384 * 16384 + i % 128 * 128 + i / 128 % 128 : i] != 0;
+  for (int i = 0; i < std::ssize(seen); ++i)
+    kept[i] = seen[backward ? i / 16384 * 16384 + i % 128 * 128 + i / 128 % 128 : i] != 0;
   return kept;
 }
 
@@ -44,7 +45,8 @@ TEST_SUITE("attention_traps") {
 
   TEST_CASE("a bias of -inf may hide a whole row, or all of its first tiles") {
     const auto hide = [](HeadTensors& inputs) {
-      inputs["bias"].change([](double old, int, int i, int j) { return i == 3 || (i % 2 == 0 && j < 130) ? -inf : old; });
+      inputs["bias"].change(
+          [](double old, int, int i, int j) { return i == 3 || (i % 2 == 0 && j < 130) ? -inf : old; });
     };
     check_attention("q=1,1,20,{} keys=144 bias=1,1,20,144", Passes::both, hide,
                     [](const HeadTensors& results) { check_blind(results, 0, 3); });
@@ -60,7 +62,8 @@ TEST_SUITE("attention_traps") {
     const AttentionCase lowest("q=1,1,20,{} keys=144 bias=1,1,20,144", "bf16", 64, [](HeadTensors& inputs) {
       inputs["bias"].change([](double old, int, int i, int j) { return i < 2 || j > 100 ? -0x1.FEp127 : old; });
     });
-    lowest.on_every_rung(false, [&](const HeadTensors& results, double tolerance) { lowest.check_rows(results, tolerance); });
+    lowest.on_every_rung(false,
+                         [&](const HeadTensors& results, double tolerance) { lowest.check_rows(results, tolerance); });
   }
 
   TEST_CASE("the backward pass masks the keys past the end, whose score of 0 would overflow") {
@@ -77,12 +80,14 @@ TEST_SUITE("attention_traps") {
       for (const char* name : {"k", "v"})
         inputs[name].change([&](double old, int b, int j, int) { return past_keys(b, j) ? NaN : old; });
       if (inputs.contains("bias"))
-        inputs["bias"].change([&](double old, int b, int i, int j) { return past_queries(b, i) || past_keys(b, j) ? NaN : old; });
+        inputs["bias"].change(
+            [&](double old, int b, int i, int j) { return past_queries(b, i) || past_keys(b, j) ? NaN : old; });
     };
     const auto check_padding = [](const HeadTensors& results) {
       check_blind(results, 0, 5);
       if (!results.contains("dk")) return;
-      for (const char* name : {"dk", "dv"}) CHECK((results.at(name).row_is(0, 131, 0) && results.at(name).row_is(1, 143, 0)));
+      for (const char* name : {"dk", "dv"})
+        CHECK((results.at(name).row_is(0, 131, 0) && results.at(name).row_is(1, 143, 0)));
     };
     const std::string line = "q=2,1,22,{} keys=144 query_lengths=5,20 key_lengths=131,70";
     check_attention(line, Passes::both, spoil, check_padding);
@@ -128,14 +133,15 @@ TEST_SUITE("attention_traps") {
       CHECK(std::abs(both / count - expected) < 5 * std::sqrt(0.5 / count));
     };
     check_share(kept, 0, 0.75);
-    for (const int distance : {1, 2, 8, 16, 128, 8 * 128, 16 * 128, 128 * 128}) check_share(kept, distance, 0.75 * 0.75);
+    for (const int distance : {1, 2, 8, 16, 128, 8 * 128, 16 * 128, 128 * 128})
+      check_share(kept, distance, 0.75 * 0.75);
     for (const char* other : {"dropout=0.25 seed=2", "dropout=0.25 offset=1"})
       check_share(kept_by_dropout(other, false), 0, 0.75 * 0.75);
   }
 
   TEST_CASE("dy has strides of its own, even 0") {
-    check_attention("q=1,2,20,{} keys=24 token_major=1 dy.strides=0,0,0,0", Passes::both, leave_inputs);
-    check_attention("q=1,2,20,{} keys=24 dy.strides=0,128,0,1", Passes::both, leave_inputs);
+    check_attention("q=1,2,20,{} keys=24 token_major=1; dy.strides=0,0,0,0", Passes::both, leave_inputs);
+    check_attention("q=1,2,20,{} keys=24; dy.strides=0,128,0,1", Passes::both, leave_inputs);
   }
 
   TEST_CASE("sums are kept in float") {

@@ -55,8 +55,8 @@ class Variation {
   void vary_sizes() {
     std::map<int, int> replacements{{0, 0}, {1, 1}};
     for (const char* key :
-         {"x",      "a",        "b",      "from",   "m",      "n",     "k",     "r",      "pad", "pad_end",
-          "stride", "dilation", "groups", "hidden", "inputs", "batch", "steps", "layers", "to",  "window", "q", "keys"}) {
+         {"x",        "a",      "b",      "from",   "m",     "n",     "k",      "r",  "pad",    "pad_end", "stride",
+          "dilation", "groups", "hidden", "inputs", "batch", "steps", "layers", "to", "window", "q",       "keys"}) {
       if (!line_.has(key) || options_[key].find_first_not_of("0123456789,") != std::string::npos) continue;
       Dims sizes = line_.integers(key);
       for (int& size : sizes) {

@@ -1,6 +1,6 @@
 /// @file
-/// The bias's gradient, for every backward rung. A block owns a tile of it, and computes the scores' gradients again for
-/// each sequence, head, query and key that shares its cells. So it needs no atomics, and is deterministic.
+/// The bias's gradient, for every backward rung. A block owns a tile of it, and computes the scores' gradients again
+/// for each sequence, head, query and key that shares its cells. So it needs no atomics, and is deterministic.
 #include "tier2_optimized_cuda/attention/planning.cuh"
 #include "tier2_optimized_cuda/attention/tile/gradients.cuh"
 #include "tier2_optimized_cuda/attention/tile/warp_fma.cuh"
@@ -83,7 +83,8 @@ __global__ void __launch_bounds__(dbias_threads) dbias_kernel(GradientInputs p, 
 
   // Along an axis of size 1, the tile's own rows or columns are still to be added up.
   const SharedRows<float> tile{simt::dynamic_shared<float>(), dbias_keys};
-  sums.for_each([&](float sum, int n, int r, int e) { tile.row(16 * warp_index() + lane_row(r))[lane_column(n, e)] = sum; });
+  sums.for_each(
+      [&](float sum, int n, int r, int e) { tile.row(16 * warp_index() + lane_row(r))[lane_column(n, e)] = sum; });
   __syncthreads();
   const int rows = tiles.queries > 1 ? dbias_queries : 1, columns = tiles.keys > 1 ? dbias_keys : 1;
   for (int cell = threadIdx.x; cell < rows * columns; cell += dbias_threads) {

@@ -2,8 +2,8 @@
 /// Attention, rung 4: flash-decoding. Builds on `flash_mma`.
 ///
 /// @par Bottleneck
-/// When text is generated there is one query for each head. A block for each tile of queries then leaves most of the GPU
-/// idle, and heads that share their keys each read them.
+/// When text is generated there is one query for each head. A block for each tile of queries then leaves most of the
+/// GPU idle, and heads that share their keys each read them.
 /// @par Idea
 /// Share out the keys instead, among blocks and among each block's warps. Each gets a softmax over its own keys, and
 /// these parts merge just as a running softmax takes in a tile. The queries of all heads that share keys fill the rows
@@ -120,7 +120,9 @@ __global__ void __launch_bounds__(most_decoding_warps* simt::warp_size)
   // [loop]
 
   // Each warp leaves its part where its keys were, with a row's maximum and sum in the spare bytes at its end.
-  const auto part_from = [&](int warp) { return SharedRows<float>{reinterpret_cast<float*>(stage_of(warp, 0)), Width}; };
+  const auto part_from = [&](int warp) {
+    return SharedRows<float>{reinterpret_cast<float*>(stage_of(warp, 0)), Width};
+  };
   simt::wait_for_copies<0>();
   spill<Cell>(y, {1, 1}, part_from(warp_index()));
 #pragma unroll
@@ -143,7 +145,8 @@ __global__ void __launch_bounds__(most_decoding_warps* simt::warp_size)
       store_merged(results, b, head_of(r), query_of(r), quad, part);
       continue;
     }
-    const std::int64_t place = ((std::int64_t{b} * p.H + head_of(r)) * p.queries + query_of(r)) * splits.count + blockIdx.y;
+    const std::int64_t place =
+        ((std::int64_t{b} * p.H + head_of(r)) * p.queries + query_of(r)) * splits.count + blockIdx.y;
     splits.y[place * splits.quads + quad] = {part.y[0], part.y[1], part.y[2], part.y[3]};
     if (quad == 0) splits.rows[place] = {part.maximum, part.sum};
   }
@@ -175,7 +178,8 @@ struct DecodingPlan {
         row_tiles(simt::divide_up(p.group() * p.queries(), 16)),
         tiles(p.B() * p.k.shape[1] * row_tiles) {
     const auto bytes = on_tensor_cores ? SharedRows<Half>::bytes : SharedRows<float>::bytes;
-    const std::size_t q_bytes = bytes(16, round_up(p.width(), 64)), v_bytes = bytes(16, p.value_width() <= 64 ? 64 : 128);
+    const std::size_t q_bytes = bytes(16, round_up(p.width(), 64)),
+                      v_bytes = bytes(16, p.value_width() <= 64 ? 64 : 128);
     const auto bytes_for = [&](int count) { return q_bytes + count * decoding_stages * (q_bytes + v_bytes); };
     while (warps > 1 && fits_shared_memory(bytes_for(warps), context).reason_to_decline) warps /= 2;
     shared_bytes = bytes_for(warps);
@@ -208,21 +212,24 @@ void schedule_decoding(const AttentionForward& p, Schedule& schedule) {
   const DecodingPlan plan(p, context);
   const int rows = p.B() * p.H() * p.queries(), quads = simt::divide_up(p.value_width(), 4);
   const std::int64_t parts = plan.splits > 1 ? std::int64_t{rows} * plan.splits : 0;
-  const KeySplits splits{plan.row_tiles, plan.splits,
-                         p.H(),          p.queries(),
-                         quads,          schedule.take<float2>(parts),
+  const KeySplits splits{plan.row_tiles,
+                         plan.splits,
+                         p.H(),
+                         p.queries(),
+                         quads,
+                         schedule.take<float2>(parts),
                          schedule.take<float4>(parts * quads)};
 
   // As in the other rungs' costs, waiting for memory is left out. None reads less than this one.
-  const double steps = 1.0 * plan.tiles * simt::divide_up(longest_reach(p), decoding_keys) / context.device.multiprocessors;
+  const double steps =
+      1.0 * plan.tiles * simt::divide_up(longest_reach(p), decoding_keys) / context.device.multiprocessors;
   const double step = (plan.on_tensor_cores ? 0.04 : 0.5) * simt::divide_up(std::max(p.width(), p.value_width()), 64);
   schedule.add(4 + steps * step, [&] {
     const auto launch = [&]<class Warp>() {
       with_slice_width(p.value_width(), [&]<int Width>() {
-        simt::launch_dependent(flash_decoding_kernel<Warp, Width>,
-                               dim3(plan.tiles, plan.splits, simt::divide_up(p.value_width(), Width)),
-                               plan.warps * simt::warp_size, plan.shared_bytes, context.stream, Inputs(p), Results(p),
-                               splits);
+        simt::launch_dependent(
+            flash_decoding_kernel<Warp, Width>, dim3(plan.tiles, plan.splits, simt::divide_up(p.value_width(), Width)),
+            plan.warps * simt::warp_size, plan.shared_bytes, context.stream, Inputs(p), Results(p), splits);
       });
     };
     if (!plan.on_tensor_cores) {
@@ -233,7 +240,8 @@ void schedule_decoding(const AttentionForward& p, Schedule& schedule) {
       launch.operator()<WarpMma<BFloat16>>();
     }
     if (plan.splits == 1) return;
-    const auto team = static_cast<int>(std::bit_ceil(std::min<unsigned>(simt::divide_up(plan.splits, knob("EACH", 4)), 32)));
+    const auto team =
+        static_cast<int>(std::bit_ceil(std::min<unsigned>(simt::divide_up(plan.splits, knob("EACH", 4)), 32)));
     simt::launch_dependent(flash_decoding_merge_kernel, dim3(rows, simt::divide_up(quads * team, merging_threads)),
                            merging_threads, 0, context.stream, Results(p), splits, team);
   });

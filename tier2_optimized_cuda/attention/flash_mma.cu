@@ -4,9 +4,9 @@
 /// @par Bottleneck
 /// Plain multiply-adds, which wait for shared memory. And the whole block waits for each load.
 /// @par Idea
-/// Both products go to the tensor cores. A warp owns 16 queries, so its scores come out in the very registers from which
-/// the second product takes its weights, and warps exchange nothing. The values arrive while the scores are made, and the
-/// next keys while the values are used.
+/// Both products go to the tensor cores. A warp owns 16 queries, so its scores come out in the very registers from
+/// which the second product takes its weights, and warps exchange nothing. The values arrive while the scores are made,
+/// and the next keys while the values are used.
 /// @par Applies when
 /// The forward pass in half, bfloat16 or TF32, with compute capability 8.0. It needs no workspace.
 /// @par Numerics and ceiling
@@ -78,7 +78,8 @@ __global__ void __launch_bounds__(Tiles::threads, Tiles::resident)
 template <class Body>
 void with_flash_kernel(const Attention& p, const Body& body) {
   with_small_type(p.q.type, [&]<class T>() {
-    with_slice_width(p.value_width(), [&]<int Width>() { body(flash_mma_kernel<T, Width>, FlashTiles<T, Width>{}, Width); });
+    with_slice_width(std::max(p.width(), p.value_width()),
+                     [&]<int Width>() { body(flash_mma_kernel<T, Width>, FlashTiles<T, Width>{}, Width); });
   });
 }
 

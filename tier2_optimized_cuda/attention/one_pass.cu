@@ -57,7 +57,8 @@ __global__ void __launch_bounds__(one_pass_threads)
                         [&](int n, int, int e) { return ring.terms(step)[lane_column(n, e)]; });
 
     // [dq]
-    ds.for_each([&](float value, int n, int r, int e) { ds_by_query.row(lane_column(n, e))[own_row + lane_row(r)] = value; });
+    ds.for_each(
+        [&](float value, int n, int r, int e) { ds_by_query.row(lane_column(n, e))[own_row + lane_row(r)] = value; });
     Warp::add_weighted_rows(dv_sums, s, ring.dy(step));
     Warp::add_weighted_rows(dk_sums, ds, ring.q(step));
     __syncthreads();  // Every warp's keys have their gradients in.
@@ -68,7 +69,8 @@ __global__ void __launch_bounds__(one_pass_threads)
     Fragment<Width / 2> dq_part;
     Warp::add_weighted_rows(dq_part, weights, ring.k.from_column(warp_index() / 2 * (Width / 2)));
     float* cells = own_dq_cells<Width>(p, dq, at);
-    dq_part.for_each([&](float value, int n, int r, int e) { atomicAdd(cells + (4 * n + 2 * r + e) * simt::warp_size, value); });
+    dq_part.for_each(
+        [&](float value, int n, int r, int e) { atomicAdd(cells + (4 * n + 2 * r + e) * simt::warp_size, value); });
     // [dq]
   }
   finish_loading();  // The tiles' memory is now free for the results.
@@ -129,9 +131,9 @@ void schedule_one_pass(const AttentionBackward& p, Schedule& schedule) {
 }  // namespace
 
 Rungs one_pass_rungs() {
-  return {make_rung<AttentionBackward>(
-      {"one_pass", "a block owns keys, and adds its share of dq with atomics", 0, true}, one_pass_applies,
-      schedule_one_pass)};
+  return {
+      make_rung<AttentionBackward>({"one_pass", "a block owns keys, and adds its share of dq with atomics", 0, true},
+                                   one_pass_applies, schedule_one_pass)};
 }
 
 }  // namespace tierdnn::tier2::attention

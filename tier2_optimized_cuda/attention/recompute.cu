@@ -5,8 +5,8 @@
 /// A tier 1 thread makes every score by itself, from global memory. Saving them instead would take quadratic memory.
 /// @par Idea
 /// The log-sum-exp turns any tile of scores into probabilities, with no other tile's help. dq sums over keys, so in one
-/// kernel a block owns queries. dk and dv sum over queries, so in another a block owns keys, and works on the transposed
-/// scores. Each kernel makes the scores and their gradients for itself: seven products in all.
+/// kernel a block owns queries. dk and dv sum over queries, so in another a block owns keys, and works on the
+/// transposed scores. Each kernel makes the scores and their gradients for itself: seven products in all.
 /// @par Applies when
 /// Any type but double. It uses tensor cores where it may, and needs no workspace.
 /// @par Numerics and ceiling
@@ -84,7 +84,8 @@ __global__ void __launch_bounds__(Tiles::threads)
   const TokenRange own_queries = mask.queries_of(own_key, own_key + 16);
 
   // [dk_dv]
-  const typename Tiles::Ring ring(p, mask, {b, key_head, tile * Tiles::owned}, round_up(max(p.width, p.value_width), Width));
+  const typename Tiles::Ring ring(p, mask, {b, key_head, tile * Tiles::owned},
+                                  round_up(max(p.width, p.value_width), Width));
   Fragment<Width> dk_sums, dv_sums;
   for (int step = -1; step < ring.steps; ++step) {
     if (step >= 0) finish_loading();
@@ -118,7 +119,8 @@ void with_recompute_kernels(const Attention& p, const Context& context, const Bo
   const int widest = std::max(p.width(), p.value_width());
   with_products(p, uses_mma(p, context), [&]<class Warp>() {
     with_slice_width(widest, [&]<int Width>() {
-      body.template operator()<Warp, Width>(RecomputeTiles<typename Warp::Cell, Width>::Ring::bytes(round_up(widest, Width)));
+      body.template operator()<Warp, Width>(
+          RecomputeTiles<typename Warp::Cell, Width>::Ring::bytes(round_up(widest, Width)));
     });
   });
 }
@@ -127,9 +129,10 @@ Support recompute_applies(const AttentionBackward& p, const Context& context) {
   std::size_t bytes = 0;
   with_recompute_kernels(p, context, [&]<class, int>(std::size_t needed) { bytes = needed; });
   const bool on_tensor_cores = uses_mma(p, context);
-  return first_objection({suits_tiles(p, !on_tensor_cores), fits_shared_memory(bytes, context),
-                          sum_of_tokens_is_short(p, std::max<double>(longest_reach(p), most_queries_of_a_key(p)), on_tensor_cores),
-                          can_make_dbias(p)});
+  return first_objection(
+      {suits_tiles(p, !on_tensor_cores), fits_shared_memory(bytes, context),
+       sum_of_tokens_is_short(p, std::max<double>(longest_reach(p), most_queries_of_a_key(p)), on_tensor_cores),
+       can_make_dbias(p)});
 }
 
 void schedule_recompute(const AttentionBackward& p, Schedule& schedule) {

@@ -10,8 +10,8 @@ namespace tierdnn::tier2::attention {
 
 // [order]
 /// Under a causal mask tiles differ in length, and the long ones should start first. But a head's tiles should run
-/// together, to share its tensors in the L2 cache. So the heads go in sections that fit there, and within a section come
-/// all their first tiles, then all their second ones.
+/// together, to share its tensors in the L2 cache. So the heads go in sections that fit there, and within a section
+/// come all their first tiles, then all their second ones.
 struct TileOrder {
   struct Place {
     int head, tile;

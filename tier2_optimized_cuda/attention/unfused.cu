@@ -4,8 +4,8 @@
 /// @par Bottleneck
 /// A tier 1 thread computes each score twice, and reads every key and value by itself.
 /// @par Idea
-/// The formula is a matmul, a softmax along rows, and another matmul. Give each a kernel, so that tiles in shared memory
-/// serve the products and a warp serves each row.
+/// The formula is a matmul, a softmax along rows, and another matmul. Give each a kernel, so that tiles in shared
+/// memory serve the products and a warp serves each row.
 /// @par Applies when
 /// The forward pass, with a workspace of one float for every query and key.
 /// @par Numerics and ceiling
@@ -35,7 +35,8 @@ __global__ void unfused_matmul_kernel(HeadProduct p) {
   float sum = 0;
   for (int first = 0; first < depth; first += unfused_side) {
     a[y][x] = row < p.rows && first + x < depth ? p.a.load(p.a.view.offset(n, h, row, first + x)) : 0;
-    b[y][x] = column < p.c.width && first + y < depth ? p.b.load(p.b.view.offset(n, h / p.group, first + y, column)) : 0;
+    b[y][x] =
+        column < p.c.width && first + y < depth ? p.b.load(p.b.view.offset(n, h / p.group, first + y, column)) : 0;
     __syncthreads();
     for (int i = 0; i < unfused_side; ++i) sum += a[y][i] * b[i][x];
     __syncthreads();

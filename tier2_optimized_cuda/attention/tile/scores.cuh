@@ -81,7 +81,8 @@ struct Kept {
     const unsigned drawn = draw(p, b * p.H + h, query / 16, key / 16, 1, queries / 16);
     const int own_key = lane_row(0);
     const auto fetch = [&](int e) {
-      return (__shfl_sync(simt::all_lanes, drawn, lane_column(0, e) * 4 + own_key / 2) >> own_key % 2 & 0x55555555) << e;
+      return (__shfl_sync(simt::all_lanes, drawn, lane_column(0, e) * 4 + own_key / 2) >> own_key % 2 & 0x55555555)
+             << e;
     };
     const unsigned bits = fetch(0) | fetch(1);
     // A transpose also swaps the two 8 x 8 blocks that are off a tile's diagonal.
