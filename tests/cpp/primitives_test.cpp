@@ -89,6 +89,26 @@ TEST_CASE_FIXTURE(OnTier2, "matmul") {
   CHECK_THROWS_WITH(matmul(handle, a, bias), Contains("a matrix has two axes"));
 }
 
+TEST_CASE_FIXTURE(OnTier2, "attention") {
+  // [attention]
+  const Tensor<float> q = make({1, 1, 2, 2}, {1, 0, 0, 1}), k = make({1, 1, 3, 2}, {0, 0, 0, 1, 1, 0});
+  const Tensor<float> v = make({1, 1, 3, 1}, {4, 8, 12}), dy = make({1, 1, 2, 1}, {1, 0});
+  const Attention options{.scale = std::log(2), .causal = Causal::bottom_right};
+  expect(attention(handle, q, k, v, options), {6, 8});
+
+  // Training keeps the log-sum-exp.
+  Tensor<float> y(handle, dy.shape()), lse(handle, {1, 1, 2});
+  Tensor<float> dq(handle, q.shape()), dk(handle, k.shape()), dv(handle, v.shape());
+  attention(handle, q, k, v, y, lse, options);
+  attention_backward(handle, q, k, v, y, lse, dy, {dq, dk, dv}, options);
+  expect(dv, {0.5, 0.5, 0});
+  // [attention]
+  const Tensor<std::int32_t> length(handle, {1}, {1});
+  expect(attention(handle, q, k, v, {.key_lengths = length}), {4, 4});
+  CHECK_THROWS_WITH(attention(handle, q, k, v, {.key_lengths = dy}), Contains("key_lengths is float"));
+  CHECK(attention(handle, q, k, v, {.dropout = 0.5, .seed = 3}).read() != attention(handle, q, k, v).read());
+}
+
 TEST_CASE_FIXTURE(OnTier2, "the scalar activations are the library's") {
   const Floats points{-2, -0.5, 0, 0.5, 1.5, 3};
   const Tensor<float> at = make({6}, points), ones = make({6}, Floats(6, 1));
