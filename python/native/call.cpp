@@ -145,12 +145,16 @@ Result Call::write(const Optional& given, const char* name, Need need) {
   return y;
 }
 
-std::span<std::byte> Call::raw_bytes(nb::handle given, const char* name) {
-  const nb::object framework = framework_of(given, name);
-  framework.attr("will_change")(given, name);
-  const Exported& exported = take(framework, given, name);
+std::span<const std::byte> Call::read_bytes(nb::handle given, const char* name) {
+  const Exported& exported = take(framework_of(given, name), given, name);
   if (exported.ndim() != 1 || exported.stride(0) != 1) detail::refuse(name + std::string(" must be a contiguous row"));
-  return {static_cast<std::byte*>(const_cast<void*>(exported.data())), exported.nbytes()};
+  return {static_cast<const std::byte*>(exported.data()), exported.nbytes()};
+}
+
+std::span<std::byte> Call::raw_bytes(nb::handle given, const char* name) {
+  framework_of(given, name).attr("will_change")(given, name);
+  const std::span<const std::byte> bytes = read_bytes(given, name);
+  return {const_cast<std::byte*>(bytes.data()), bytes.size()};
 }
 
 nb::object Call::allocate(cudnnDataType_t type, nb::handle shape, nb::handle strides, void*& data) {
@@ -160,17 +164,22 @@ nb::object Call::allocate(cudnnDataType_t type, nb::handle shape, nb::handle str
 }
 
 Result Call::result(cudnnDataType_t type, const Shape& shape, Layout layout) {
-  if (layout == Layout::nhwc && !nb::cast<bool>(framework_.attr("has_strides"))) layout = Layout::nchw;
+  return result_with_strides(type, shape, packed_strides(shape, layout));
+}
+
+Result Call::result_with_strides(cudnnDataType_t type, const Shape& shape, Strides strides) {
+  const Strides row_major = packed_strides(shape);
+  if (strides != row_major && !nb::cast<bool>(framework_.attr("has_strides"))) strides = row_major;
   if (std::ranges::any_of(shape, [](int size) { return size < 0; })) {
     detail::refuse("a result would be " + to_string(shape) + ", but no size can be negative");
   }
   Result y;
   void* data = nullptr;
-  y.object = allocate(type, tuple_of(shape), tuple_of(packed_strides(shape, layout)), data);
+  y.object = allocate(type, tuple_of(shape), tuple_of(strides), data);
   y.data = data;
   y.type = type;
   y.shape = shape.rank() > 0 ? shape : Shape{1};
-  y.strides = packed_strides(y.shape, layout);
+  y.strides = shape.rank() > 0 ? strides : Strides{1};
   results_.push_back(y);
   return y;
 }

@@ -42,11 +42,15 @@ class Call {
   Array read(const Optional& given, const char* name, const Shape& shape, Need need = Need::any);
   /// An array that the call changes in place.
   Result write(const Optional& given, const char* name, Need need = Need::any);
-  /// A contiguous array of any type, which the call may change.
+  /// A contiguous array of any type.
+  std::span<const std::byte> read_bytes(nb::handle given, const char* name);
+  /// The same, which the call may change.
   std::span<std::byte> raw_bytes(nb::handle given, const char* name);
 
   /// A new array of the caller's kind, which starts uninitialised.
   Result result(cudnnDataType_t type, const Shape& shape, Layout layout = Layout::nchw);
+  /// The same, with these strides. They must leave no gaps.
+  Result result_with_strides(cudnnDataType_t type, const Shape& shape, Strides strides);
   /// The same, of x's type. It has channels last if x does.
   Result result_for(const Array& x, const Shape& shape);
   /// The same, of x's shape.

@@ -89,6 +89,18 @@ const Bindings matmul_bindings([](nb::module_& module) {
     });
     return nb::make_tuple(da.object, db.object);
   });
+
+  module.def("bias_activation_backward", [](nb::handle dy_given, const Optional& z_given, nb::handle function) {
+    Call call;
+    const Activation f = activation_of(function);
+    const bool activates = f.function != Function::identity;
+    if (activates && !z_given) detail::refuse("an activation's gradient needs z");
+    const Array dy = call.read(dy_given, "dy"), z = call.read(z_given, "z", dy.shape);
+    require_rank(dy.shape, "dy", 2, 2);
+    const Result dz = activates ? call.result_for(dy) : Result{}, dbias = call.result(dy.type, {dy.shape[1]});
+    call.run([&] { bias_activation_backward(call.handle(), z, dy, dz, dbias, f); });
+    return nb::make_tuple(activates ? dz.object : nb::borrow(dy_given), dbias.object);
+  });
 });
 
 }  // namespace

@@ -3,9 +3,12 @@
 from tierdnn import _arrays, _native, _settings
 from tierdnn._activation import *
 from tierdnn._arithmetic import *
+from tierdnn._attention import *
 from tierdnn._batch_norm import *
 from tierdnn._convolution import *
+from tierdnn._ctc import *
 from tierdnn._dropout import *
+from tierdnn._layer_norm import *
 from tierdnn._local_norm import *
 from tierdnn._matmul import *
 from tierdnn._native import Error as Error

@@ -8,7 +8,7 @@ from tierdnn._activation import Activation
 from tierdnn._arrays import Array, name_of_type
 from tierdnn._epilogue import Step, steps
 
-__all__ = ["matmul", "matmul_backward"]
+__all__ = ["bias_activation_backward", "matmul", "matmul_backward"]
 
 
 def matmul(
@@ -30,3 +30,13 @@ def matmul(
 def matmul_backward(a: Array, b: Array, dc: Array, *, allow_tf32: bool = False) -> tuple[Array, Array]:
     """The gradients of `a @ b` for a and for b."""
     return _native.matmul_backward(a, b, dc, allow_tf32)
+
+
+def bias_activation_backward(
+    dy: Array, z: Array | None = None, activation: Activation = "identity"
+) -> tuple[Array, Array]:
+    """The gradients of the matrix `y = activation(z)` for z, and for a bias that was added to each row of z.
+
+    With no activation z is not needed, and its gradient is dy itself.
+    """
+    return _native.bias_activation_backward(dy, z, activation)

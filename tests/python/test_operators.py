@@ -27,6 +27,18 @@ def reserve():
     return torch.ops.tierdnn.recurrent(tensor(3, 2, 2), tensor(84), None, None, seed(), *LSTM, True)[3]
 
 
+def integers(*values):
+    return torch.tensor(values, dtype=torch.int32, device=DEVICE)
+
+
+def heads(count, tokens, width):
+    return tensor(2, tokens, count, width).detach().transpose(1, 2).requires_grad_()
+
+
+def attention_options():
+    return tensor(4, 1, 3), integers(2, 1), integers(2, 3), seed(), 0.6, "bottom_right", 2, 0.3, False, True
+
+
 GEOMETRY = ([1, 0], [0, 1], [2, 1], [1, 1], 2)
 POOL = ([2, 3], [1, 0], [2, 2], True)
 LOCAL = (3, 0.3, 0.75, 1.5)
@@ -36,22 +48,34 @@ LSTM = ("lstm", [2, 3, 1, 0, 0, 1], 0.0, [3, 2])
 SAMPLES = {
     "activation": lambda: (images(2, 3, 2, 2), "elu", 0.7),
     "activation_backward": lambda: (tensor(5), tensor(5), tensor(5), "gelu", 1.0),
+    "add": lambda: (images(2, 3, 2, 2), tensor(3, 1, 2)),
     "affine_grid": lambda: (tensor(2, 2, 3), [3, 2]),
     "affine_grid_backward": lambda: (tensor(2, 3, 2, 2),),
+    "attention": lambda: (heads(4, 2, 3), heads(2, 3, 3), tensor(2, 2, 3, 2), *attention_options()),
+    "attention_backward": lambda: (
+        *(heads(4, 2, 3), tensor(2, 2, 3, 3), heads(2, 3, 2), heads(4, 2, 2), tensor(2, 4, 2), heads(4, 2, 2)),
+        *attention_options(),
+    ),
     "batch_norm": lambda: (images(3, 2, 2, 2), tensor(2), tensor(2), 1e-5),
     "batch_norm_backward": lambda: (tensor(3, 2), tensor(2), tensor(3, 2), tensor(2), positive(2)),
     "batch_norm_inference": lambda: (tensor(3, 2, 2), tensor(2), tensor(2), tensor(2), positive(2), 1e-5),
     "batch_to_space": lambda: (tensor(4, 2, 2, 2), [3, 4], [1, 2]),
+    "bias_activation_backward": lambda: (tensor(3, 4), tensor(3, 4), "gelu"),
     "convolution": lambda: (images(2, 4, 4, 3), tensor(2, 2, 2, 2), tensor(2), *GEOMETRY),
     "convolution_backward_bias": lambda: (tensor(2, 3, 2, 2),),
     "convolution_backward_data": lambda: (tensor(2, 2, 2, 2), images(2, 2, 2, 3), [2, 4, 4, 3], *GEOMETRY),
     "convolution_backward_filter": lambda: (images(2, 4, 4, 3), tensor(2, 2, 2, 3), [2, 2, 2, 2], *GEOMETRY),
+    "ctc_loss": lambda: (tensor(4, 2, 3), integers([1, 1], [0, 9]), integers(4, 3), integers(2, 1), 2, True),
+    "ctc_loss_backward": lambda: (tensor(4, 2, 3), tensor(4, 2, 3), tensor(2)),
     "divisive_norm": lambda: (images(1, 2, 3, 3), tensor(1, 2, 3, 3), *LOCAL),
     "divisive_norm_backward": lambda: (tensor(1, 2, 3, 3), tensor(1, 2, 3, 3), tensor(1, 2, 3, 3), *LOCAL),
     "dropout": lambda: (tensor(3, 7), 0.4, seed()),
     "dropout_backward": lambda: (tensor(3, 5), torch.tensor([0x5A, 0x33], dtype=torch.uint8, device=DEVICE), 0.4),
+    "layer_norm": lambda: (images(2, 2, 2, 3), tensor(2, 3), tensor(2, 3), 1e-3, 2, True),
+    "layer_norm_backward": lambda: (tensor(2, 3), None, tensor(3), tensor(2, 3), tensor(2), positive(2), 1),
     "lrn": lambda: (images(2, 4, 2, 2), *LOCAL),
     "lrn_backward": lambda: (tensor(2, 4, 2), tensor(2, 4, 2), *LOCAL),
+    "matmul": lambda: (tensor(2, 3, 4), tensor(4, 2), tensor(2), "gelu_tanh", tensor(3, 2), True),
     "pooling": lambda: (images(1, 2, 4, 4), "max", *POOL),
     "pooling_backward": lambda: (tensor(1, 2, 4, 4), tensor(1, 2, 3, 2), "mean", *POOL),
     "recurrent": lambda: (
@@ -61,6 +85,8 @@ SAMPLES = {
     "recurrent_backward": lambda: (tensor(84), tensor(3, 2, 3), reserve(), tensor(1, 2, 3), None, *LSTM),
     "resize": lambda: (images(1, 2, 3, 2), [4, 5], "bilinear"),
     "resize_backward": lambda: (tensor(1, 2, 4, 5), [3, 2], "nearest"),
+    "rms_norm": lambda: (tensor(3, 4), tensor(4), 1e-3, 1, True),
+    "rms_norm_backward": lambda: (tensor(2, 3), tensor(3), tensor(2, 3), positive(2), 1),
     "sample": lambda: (tensor(2, 2, 3, 3), tensor(2, 2, 2, 2, scale=0.6)),
     "sample_backward": lambda: (tensor(2, 2, 3, 3), tensor(2, 2, 2, 2, scale=0.6), tensor(2, 2, 2, 2)),
     "softmax": lambda: (tensor(2, 3, 4), 0, False),

@@ -30,6 +30,8 @@ struct Attention {
   bool allow_tf32 = false;           ///< Lets tensor cores multiply floats, of which they keep 10 bits of fraction.
   bool deterministic = false;        ///< Whether the gradients must have the same bits in every run.
   std::size_t workspace_limit = SIZE_MAX;  ///< Passes over any rung that wants more bytes.
+  /// Two words that replace the seed and the offset. On a GPU they are read when the work runs, as a CUDA graph needs.
+  const std::uint64_t* seed_and_offset = nullptr;
 };
 
 /// What attention_backward() writes.
@@ -68,8 +70,8 @@ class AttentionCall {
              bias_,
              options.bias.data,
              options.dropout,
-             &options.seed,
-             &options.offset,
+             options.seed_and_offset ? options.seed_and_offset : &options.seed,
+             options.seed_and_offset ? options.seed_and_offset + 1 : &options.offset,
              options.allow_tf32,
              options.deterministic} {
     require_packed(options.query_lengths, "query_lengths", CUDNN_DATA_INT32, {q.shape[0]});

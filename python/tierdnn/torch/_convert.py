@@ -11,6 +11,8 @@ Model = TypeVar("Model", bound=nn.Module)
 Layer = TypeVar("Layer", bound=type[nn.Module])
 Rule = Callable[[Any], None]
 
+ANY_OTHER = "*"  # In place of a name: the classes that have no rule of their own.
+
 _rules: dict[str, Rule] = {}
 _layers: set[type] = set()
 
@@ -55,7 +57,7 @@ def convert(model: Model) -> Model:
     if not isinstance(model, nn.Module):
         raise TypeError(f"the model is of type {type(model).__name__}, but must be a torch.nn.Module")
     for module in list(model.modules()):
-        if change := _rules.get(_name_of(type(module))):
+        if change := _rules.get(_name_of(type(module)), _rules[ANY_OTHER]):
             change(module)
     return model
 
