@@ -118,10 +118,12 @@ run_cuda() {
 run_tests() {
   need_build_tools
   need_python_packages tests/requirements.txt
-  need pkg-config libthrust-dev
+  need_python_packages tests/python/requirements.txt
+  need pkg-config libthrust-dev python3-dev
   if [ "${1:-}" = --full ]; then
     export TIERDNN_FULL=1
     need dpkg-dev
+    build/venv/bin/pip install --quiet --disable-pip-version-check timm
   fi
   build_and_test default build ${CI:+-DTIERDNN_WERROR=ON}
   if [ "${1:-}" = --full ]; then
@@ -138,10 +140,11 @@ run_tests() {
 
 docs() {
   need_build_tools
-  need doxygen graphviz libjs-mathjax
+  need doxygen graphviz libjs-mathjax python3-dev
   need_python_packages docs/requirements.txt
-  configure default
-  cmake --build build --target tierdnn_command tierdnn_checked # The book shows what they print.
+  configure default -DPython3_EXECUTABLE="$PWD/build/venv/bin/python"
+  # The book shows what they print.
+  cmake --build build --target tierdnn_command tierdnn_checked tierdnn_cuda tierdnn_labs tierdnn_python
   mkdir -p build/docs
   doxygen docs/Doxyfile
   sphinx-build -q -W --keep-going -d build/docs/doctrees docs build/docs/html
@@ -150,14 +153,14 @@ docs() {
 
 lint() {
   need_build_tools
-  need git clang-19 clang-format-19 clang-tidy-19 shellcheck
+  need git clang-19 clang-format-19 clang-tidy-19 shellcheck python3-dev
   need_python_packages .ci/requirements.txt
   git ls-files -z '*.[ch]' '*.[ch]pp' '*.cu' '*.cuh' | xargs -0 clang-format-19 --dry-run --Werror
   git ls-files -z '*.sh' .ci/run exercises/lab.in exercises/gradescope/run_autograder | xargs -0 shellcheck
   ruff check --quiet
   ruff format --quiet --check
   mypy
-  configure lint
+  configure lint -DPython3_EXECUTABLE="$PWD/build/venv/bin/python"
   python3 .ci/tidy.py build/lint
 }
 

@@ -26,6 +26,6 @@ foreach(part ${parts})
   target_link_libraries(tierdnn_${part} PRIVATE tierdnn)
   target_link_options(tierdnn_${part} PRIVATE LINKER:--version-script=${map})
   set_target_properties(tierdnn_${part} PROPERTIES OUTPUT_NAME ${part} SUFFIX .so.9 LIBRARY_OUTPUT_DIRECTORY ${folder}
-                        INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON LINKER_LANGUAGE C)
+                        INSTALL_RPATH "$ORIGIN;$ORIGIN/.." BUILD_WITH_INSTALL_RPATH ON LINKER_LANGUAGE C)
   add_dependencies(tierdnn_parts tierdnn_${part})
 endforeach()

@@ -1,11 +1,12 @@
 # Uses the system's packages, and downloads a pinned release of any that is missing.
-# All but zlib are header-only or static, so that a build from one machine runs on another.
+# All but the system's zlib are header-only or static, so that a build from one machine runs on another.
 include(FetchContent)
 
 macro(tierdnn_find package version repository tag)
   find_package(${package} ${version} QUIET ${ARGN})
   if(NOT ${package}_FOUND)
-    FetchContent_Declare(${package} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON)
+    FetchContent_Declare(${package} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON
+                         GIT_SUBMODULES "${${package}_submodules}")
     FetchContent_GetProperties(${package})
     string(TOLOWER ${package} name)
     if(NOT ${name}_POPULATED)
@@ -20,6 +21,11 @@ endmacro()
 
 set(Boost_USE_STATIC_LIBS ON)
 set(BOOST_INCLUDE_LIBRARIES context)
+# Boost has over 150 repositories, of which Context needs these.
+set(Boost_submodules assert config context core integer move mp11 pool predef smart_ptr static_assert throw_exception
+    type_traits winapi)
+list(TRANSFORM Boost_submodules PREPEND libs/)
+list(APPEND Boost_submodules tools/cmake)
 tierdnn_find(Boost 1.74 boostorg/boost boost-1.86.0 CONFIG COMPONENTS context)
 tierdnn_find(fmt 8 fmtlib/fmt 10.2.1)
 tierdnn_find(CLI11 2.1 CLIUtils/CLI11 v2.4.2)
@@ -33,5 +39,9 @@ if(NOT RANDOM123_INCLUDE_DIR)
   set(RANDOM123_INCLUDE_DIR ${random123_SOURCE_DIR}/include)
 endif()
 target_include_directories(tierdnn_settings SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR})
-find_package(ZLIB REQUIRED)
+set(ZLIB_BUILD_EXAMPLES OFF)
+tierdnn_find(ZLIB 1.2 madler/zlib v1.3.1)
+if(NOT TARGET ZLIB::ZLIB)
+  add_library(ZLIB::ZLIB ALIAS zlibstatic)
+endif()
 find_package(Threads REQUIRED)

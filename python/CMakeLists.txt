@@ -25,10 +25,14 @@ set_target_properties(tierdnn_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTP
                       INSTALL_RPATH $ORIGIN/lib BUILD_WITH_INSTALL_RPATH ON)
 add_dependencies(tierdnn_python tierdnn_emulator)
 
-# An installed package is a whole installation, with bin, lib and share inside it. Links give this one the same shape.
+# An installed package has the library and the command inside it. Links give this one the same shape.
 file(MAKE_DIRECTORY ${package})
 file(GLOB contents CONFIGURE_DEPENDS tierdnn/*.py tierdnn/*.pyi tierdnn/py.typed tierdnn/torch)
-foreach(path ${contents} ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib ${PROJECT_BINARY_DIR}/share)
+foreach(path ${contents} ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib)
   cmake_path(GET path FILENAME name)
   file(CREATE_LINK ${path} ${package}/${name} SYMBOLIC)
 endforeach()
+
+if(TIERDNN_INSTALL)
+  include(install.cmake)
+endif()

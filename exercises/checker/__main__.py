@@ -5,8 +5,8 @@ import os
 import pathlib
 import sys
 
-from checker import export, grading, judge, student, toolchain
-from checker.course import DEFAULT_COURSE, BadInput, Course, Lab, read_course
+from checker import export, grading, judge, student, toolchain, workspace
+from checker.course import DEFAULT_COURSE, BadInput, Course, Lab, find_workspace, read_course
 
 
 def absolute(text: str) -> pathlib.Path:
@@ -15,15 +15,13 @@ def absolute(text: str) -> pathlib.Path:
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="tierdnn lab", description="A term of labs that grade themselves.")
-    parser.set_defaults(command="list", course=DEFAULT_COURSE, json=False)
+    parser.set_defaults(command="list", course=None, json=False)
     commands = parser.add_subparsers(metavar="COMMAND")
 
     def add(name: str, purpose: str, takes_labs: bool = False) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=purpose, description=purpose)
         command.set_defaults(command=name)
-        command.add_argument(
-            "--course", type=absolute, default=DEFAULT_COURSE, metavar="FILE", help="another course file"
-        )
+        command.add_argument("--course", type=absolute, metavar="FILE", help="another course file")
         if takes_labs:
             command.add_argument("--lab", type=int, action="append", metavar="N", help="default: all that have points")
         return command
@@ -35,6 +33,9 @@ def make_parser() -> argparse.ArgumentParser:
         choice.add_argument("--file", type=absolute, metavar="F", help="any other file")
         return command
 
+    add("init", "Put the labs in a folder of your own. No file is overwritten").add_argument(
+        "FOLDER", type=pathlib.Path
+    )
     add("list", "Show where you stand, and what is next").add_argument("--json", action="store_true")
     add_choice_of_file(add("check", "Check a lab")).add_argument("--json", action="store_true")
     add("hint", "Show a lab's next hint").add_argument("N", type=int)
@@ -42,6 +43,12 @@ def make_parser() -> argparse.ArgumentParser:
     rungs = add_choice_of_file(add("rungs", "Build a lab into a shared object, as `tierdnn train --use` does"))
     rungs.add_argument("OUT", type=absolute)
     rungs.add_argument("--gpu", action="store_true")
+    kernel = add("kernel", "The same for a file that serves any operation, as Python's tierdnn.Kernel does")
+    kernel.add_argument("OPERATION")
+    kernel.add_argument("FILE", type=absolute)
+    kernel.add_argument("OUT", type=absolute)
+    kernel.add_argument("--headers", type=absolute, default=".", metavar="FOLDER", help="where its own are")
+    kernel.add_argument("--gpu", action="store_true")
 
     add("export", "Write the student edition").add_argument("FOLDER", type=pathlib.Path)
     grade = add("grade", "Grade a folder that holds a folder for each student", takes_labs=True)
@@ -75,12 +82,29 @@ def build_rungs(course: Course, arguments: argparse.Namespace) -> None:
         raise BadInput(
             f"lab {lab.number} does not give the right results yet; `tierdnn lab check {lab.number}` says why"
         )
-    toolchain.build_rungs(lab, file, arguments.gpu, arguments.OUT)
+    toolchain.build_rungs(file, arguments.gpu, arguments.OUT, [lab.folder / "rungs.cpp"])
+
+
+def chosen_course(arguments: argparse.Namespace) -> Course:
+    """The student's commands use their own folder, and its course file if it has one."""
+    has_file = vars(arguments).get("file") or vars(arguments).get("solution")
+    is_students = arguments.command in ("list", "check", "hint", "watch", "rungs")
+    folder = find_workspace() if is_students else None
+    if folder:
+        workspace.require_known_format(folder)
+    elif is_students and not has_file and toolchain.is_installed():
+        raise BadInput("this is no folder of labs; `tierdnn lab init FOLDER` makes one, and the rest work inside it")
+    usual = folder / "course.ini" if folder and (folder / "course.ini").exists() else DEFAULT_COURSE
+    return read_course(arguments.course or usual, folder)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    course = read_course(arguments.course)
+    course = chosen_course(arguments)
     match arguments.command:
+        case "init":
+            workspace.init(course, arguments.FOLDER)
+        case "kernel":
+            toolchain.build_kernel(arguments.OPERATION, arguments.FILE, arguments.headers, arguments.gpu, arguments.OUT)
         case "list":
             student.list_labs(course, arguments.json)
         case "check":

@@ -15,6 +15,7 @@ from checker.measures import MEASURES, Measure
 EXERCISES = pathlib.Path(__file__).resolve().parents[1]
 PROJECT = EXERCISES.parent
 DEFAULT_COURSE = EXERCISES / "course.ini"
+WORKSPACE_MARKER = ".tierdnn-labs.json"
 PARTS = ("correct", "counted", "gpu")
 
 
@@ -29,19 +30,28 @@ class Lab:
     points: float  # 0 for practice.
     elective: bool
     limits: dict[str, float]  # By `measure` or by `function.measure`.
+    workspace: pathlib.Path | None = None  # The student's own folder, if they have one.
+
+    @property
+    def starter(self) -> pathlib.Path:
+        return self.folder / (self.folder.name.split("_", 1)[-1] + ".cu")
 
     @property
     def file(self) -> pathlib.Path:
-        """The starter, which the student edits."""
-        return self.folder / (self.folder.name.split("_", 1)[-1] + ".cu")
+        """What the student edits."""
+        return self.workspace / self.folder.name / self.starter.name if self.workspace else self.starter
 
     @property
     def solution(self) -> pathlib.Path:
         return self.folder.parents[1] / "solutions" / self.folder.name / "solution.cu"
 
     @property
-    def handout(self) -> pathlib.Path:
+    def own_handout(self) -> pathlib.Path:
         return PROJECT / "docs/labs" / (self.folder.name.replace("_", "-") + ".md")
+
+    @property
+    def handout(self) -> pathlib.Path:
+        return self.file.with_name("README.md") if self.workspace else self.own_handout
 
     @functools.cached_property
     def notes(self) -> dict[str, str]:
@@ -117,19 +127,24 @@ def number_in(section: configparser.SectionProxy, key: str, least: float = 0) ->
     raise ValueError(f"'{key}' in [{section.name}] is '{section[key]}', but must be a number of at least {least:g}")
 
 
-def read_lab(section: configparser.SectionProxy, root: pathlib.Path) -> Lab:
+def find_workspace() -> pathlib.Path | None:
+    here = pathlib.Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / WORKSPACE_MARKER).exists()), None)
+
+
+def read_lab(section: configparser.SectionProxy, workspace: pathlib.Path | None) -> Lab:
     if not re.fullmatch(r"lab [1-9]\d*", section.name):
         raise ValueError(f"[{section.name}] is neither [course], [weights] nor like [lab 3]")
-    folder = root / section.get("folder", "")
+    folder = EXERCISES / section.get("folder", "")
     for name in ("lab.py", "notes.md", "interface.cuh"):
         if not (folder / name).is_file():
             raise ValueError(f"the folder of [{section.name}], {folder}, has no {name}")
     limits = {key: number_in(section, key) for key in section if key not in ("folder", "points", "elective")}
     elective = section.getboolean("elective", False)
-    return Lab(int(section.name[4:]), folder.resolve(), number_in(section, "points"), elective, limits)
+    return Lab(int(section.name[4:]), folder.resolve(), number_in(section, "points"), elective, limits, workspace)
 
 
-def read_course(file: pathlib.Path) -> Course:
+def read_course(file: pathlib.Path, workspace: pathlib.Path | None = None) -> Course:
     parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes="#")
     try:
         parser.read_string(file.read_text(encoding="utf-8"), str(file))
@@ -138,7 +153,7 @@ def read_course(file: pathlib.Path) -> Course:
         if not parser.has_section("weights") or set(parser["weights"]) != set(PARTS):
             raise ValueError(f"[weights] must give exactly these: {', '.join(PARTS)}")
         weights = {part: number_in(parser["weights"], part, 1 if part == "correct" else 0) for part in PARTS}
-        labs = [read_lab(parser[name], EXERCISES) for name in parser.sections() if name not in ("course", "weights")]
+        labs = [read_lab(parser[name], workspace) for name in parser.sections() if name not in ("course", "weights")]
         settings = parser["course"]
         return Course(
             file,

@@ -17,6 +17,7 @@ FOR_GRADING = ["CMakeLists.txt", "LICENSE", "api", "cmake", "modules", "simt", "
 FOR_GRADING += ["data/fashion-mnist/LICENSE", "exercises/CMakeLists.txt", "exercises/lab.cuh", "exercises/lab.in"]
 FOR_GRADING += ["exercises/checker", "exercises/runner", "exercises/shapes"]
 FOR_LEARNING = ["CMakePresets.json", "run.sh", ".clang-format", ".gitignore", "data", "docs", "examples"]
+FOR_LEARNING += ["pyproject.toml", "python"]
 LISTING = re.compile(r"^( *)```\{listing\} (\S+) \w+\n *```\n", re.MULTILINE)
 KERNEL_IN_TEXT = re.compile(r"^( *)```cuda\n.*?```\n", re.MULTILINE | re.DOTALL)
 LEFT_OUT = "*The student edition leaves this listing out.*\n"
@@ -55,7 +56,7 @@ def strip_listings(page: pathlib.Path, edition: pathlib.Path) -> None:
 
 def require_everything() -> None:
     if not (EXERCISES / "student_edition").exists():
-        raise BadInput("this is the student edition, from which nothing can be exported")
+        raise BadInput("this is the student edition or the Python package, from which nothing can be exported")
 
 
 def student_edition(course: Course, to: pathlib.Path) -> None:
@@ -69,6 +70,10 @@ def student_edition(course: Course, to: pathlib.Path) -> None:
         copy(name, to)
     for page in (to / "docs").rglob("*.md"):
         strip_listings(page, to)
+    settings = to / "docs/conf.py"  # The notebooks need tiers 1 and 2.
+    settings.write_text(
+        settings.read_text(encoding="utf-8").replace('mode = "force"', 'mode = "off"'), encoding="utf-8"
+    )
     print(f"Wrote the student edition in {to}")
 
 

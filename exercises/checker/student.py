@@ -1,4 +1,4 @@
-"""The student's commands: list, check, hint and watch. Their progress is kept in the build folder."""
+"""The student's commands: list, check, hint and watch. Their progress is kept in their own folder, or else the build's."""
 
 import hashlib
 import json
@@ -17,7 +17,8 @@ PROGRESS_FORMAT = 1
 
 
 def progress_file(lab: Lab) -> pathlib.Path:
-    folder = os.environ.get("TIERDNN_LAB_PROGRESS") or toolchain.build_folder() / "progress"
+    usual = lab.workspace / ".progress" if lab.workspace else toolchain.build_folder() / "progress"
+    folder = os.environ.get("TIERDNN_LAB_PROGRESS") or usual
     return pathlib.Path(folder) / f"{lab.folder.name}.json"
 
 

@@ -6,6 +6,7 @@ import json
 import os
 import pathlib
 import re
+import shutil
 import signal
 import subprocess
 from collections.abc import Sequence
@@ -31,9 +32,20 @@ def build_folder() -> pathlib.Path:
     return pathlib.Path(os.environ["TIERDNN_LAB_BUILD"])
 
 
+def is_installed() -> bool:
+    """Whether this is the Python package's copy, whose starters are not for editing."""
+    return PROJECT == build_folder().resolve().parent / "course"
+
+
 @functools.cache
 def settings() -> dict[str, Any]:
-    found: dict[str, Any] = json.loads((build_folder() / "toolchain.json").read_text(encoding="utf-8"))
+    text = (build_folder() / "toolchain.json").read_text(encoding="utf-8")
+    found: dict[str, Any] = json.loads(text.replace("{package}", json.dumps(str(PROJECT.parent))[1:-1]))
+    # A package may have been built on another machine.
+    if not os.path.exists(found["compiler"]):
+        found["compiler"] = "clang++" if "clang" in found["compiler"] else "g++"
+    if found["nvcc"] and not os.path.exists(found["nvcc"]):
+        found["nvcc"] = shutil.which("nvcc") or ""
     needed = [
         found["library"],
         *found["precompiled"],
@@ -80,7 +92,8 @@ def run_tool(command: Sequence[object], megabytes: int = COMPILER_MEGABYTES) -> 
     if text.startswith("prlimit: failed to execute"):
         raise BadInput(text.strip())
     if missing := re.search(r"undefined reference to `(.*)'", text):
-        raise BuildFailure(f"Nothing defines {missing[1]}. Its parameters must be exactly those of interface.cuh.")
+        rule = "" if "lab::Call" in missing[1] else " Its parameters must be exactly those of interface.cuh."
+        raise BuildFailure(f"Nothing defines {missing[1]}.{rule}")
     raise BuildFailure("\n".join(text.replace(f"{PROJECT}/", "").splitlines()[:LINES_SHOWN]))
 
 
@@ -139,14 +152,24 @@ def build_for_gpu(lab: Lab, file: pathlib.Path, program: pathlib.Path) -> str:
     return f"; {spill[1]} bytes of registers spill" if spill else ""
 
 
-def build_rungs(lab: Lab, file: pathlib.Path, on_gpu: bool, module: pathlib.Path) -> None:
-    """Makes a shared object for `tierdnn train --use`."""
+def build_rungs(
+    file: pathlib.Path, on_gpu: bool, module: pathlib.Path, more: Sequence[object], *options: object
+) -> None:
+    """Makes a shared object that registers rungs. `more` are sources for the host, and the options are for the file."""
     tools, code = settings(), module.with_suffix(".o")
-    rest = [lab.folder / "rungs.cpp", EXERCISES / "runner/rungs.cpp", *library_options(), "-shared", "-o", module]
+    rest = [*more, EXERCISES / "runner/rungs.cpp", *library_options(), "-shared", "-o", module]
     if on_gpu:
-        nvcc("-Xcompiler=-fPIC", "-x", "cu", "-c", file, "-o", code)
-        nvcc("-Xcompiler=-fPIC", code, *rest, *tools["link_gpu"][1:])
+        if not tools["nvcc"]:
+            raise BadInput("a kernel for the GPU needs the CUDA toolkit's nvcc, and the emulator does not")
+        nvcc("-Xcompiler=-fPIC", *options, "-x", "cu", "-c", file, "-o", code)
+        nvcc("-Xcompiler=-fPIC", code, *rest, *tools["link_gpu"][1:], "-Xlinker=--no-undefined")
     else:
         compiler = [tools["compiler"], *tools["includes"], *tools["options"]]
-        run_tool([*compiler, "-O2", *rewrite(file, module.with_suffix(".cpp")), "-o", code])
+        run_tool([*compiler, "-O2", *rewrite(file, module.with_suffix(".cpp")), *options, "-o", code])
         run_tool([*compiler, code, *rest, *tools["link_emulator"], "-Wl,--no-undefined"])
+
+
+def build_kernel(operation: str, file: pathlib.Path, headers: pathlib.Path, on_gpu: bool, module: pathlib.Path) -> None:
+    """The same for a file that is no lab's."""
+    prelude = ["-include", EXERCISES / "lab.cuh", "-include", EXERCISES / "runner/own_kernel.cuh"]
+    build_rungs(file, on_gpu, module, [], f'-DOPERATION="{operation}"', "-I", headers, *prelude)

@@ -37,6 +37,8 @@ Enum choose(const char* option, std::string_view given, std::initializer_list<st
   detail::refuse(option + (" is '" + std::string(given)) + "', but must be one of " + all);
 }
 
+/// As Python's `str` gives it.
+std::string text_of(nb::handle given);
 /// As Python's `if` sees it.
 bool is_true(nb::handle given);
 /// A whole number, or a sequence of them.

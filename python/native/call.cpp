@@ -26,7 +26,7 @@ cudnnDataType_t type_of(nb::dlpack::dtype type, nb::handle given, const char* na
   if (is(Int, 8)) return CUDNN_DATA_INT8;
   if (is(UInt, 8)) return CUDNN_DATA_UINT8;
   if (is(Int, 32)) return CUDNN_DATA_INT32;
-  detail::refuse(std::string(name) + " is " + nb::str(given.attr("dtype")).c_str() +
+  detail::refuse(std::string(name) + " is " + text_of(given.attr("dtype")) +
                  ", but must be float16, bfloat16, float32 or float64, or in some primitives int8, uint8 or int32");
 }
 
@@ -80,7 +80,7 @@ const Call::Exported& Call::take(nb::handle framework, nb::handle given, const c
   if (exports_.empty()) exports_.reserve(8);
   Exported& exported = exports_.emplace_back();
   if (!nb::try_cast(framework.attr("export")(given), exported, false)) {
-    detail::refuse(std::string(name) + " is " + nb::str(given.attr("dtype")).c_str() + ", which DLPack cannot carry");
+    detail::refuse(std::string(name) + " is " + text_of(given.attr("dtype")) + ", which DLPack cannot carry");
   }
   if (!handle_) start(framework, given, exported);
   if (device_of(exported) != device_) {

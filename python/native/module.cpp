@@ -46,6 +46,7 @@ NB_MODULE(_native, module) {
   error.attr("__doc__") = "A call that the library refused, or that failed. The message names the cause.";
   module.attr("version") = tierdnnGetVersion();
   module.def("connect", &Call::connect);
+  module.def("check", [](int status) { tierdnn::check(static_cast<cudnnStatus_t>(status)); });
   module.def("current_gpu", &current_gpu);
   define_handle(module);
   for (const auto define : all_bindings()) define(module);

@@ -11,6 +11,8 @@ namespace {
 
 }  // namespace
 
+std::string text_of(nb::handle given) { return nb::str(given).c_str(); }
+
 bool is_true(nb::handle given) {
   const int truth = PyObject_IsTrue(given.ptr());
   if (truth < 0) throw nb::python_error();

@@ -9,7 +9,7 @@ namespace {
 Recurrent network_of(nb::handle given) {
   const auto number = [&](const char* name) { return numbers_of(given.attr(name), name, 1)[0]; };
   const auto flag = [&](const char* name) { return is_true(given.attr(name)); };
-  const auto text = [&](const char* name) { return std::string(nb::str(given.attr(name)).c_str()); };
+  const auto text = [&](const char* name) { return text_of(given.attr(name)); };
   return {.cell = choose<RecurrentCell>("cell", text("cell"), {"relu", "tanh", "lstm", "gru"}),
           .inputs = number("inputs"),
           .hidden = number("hidden"),

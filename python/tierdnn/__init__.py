@@ -7,17 +7,21 @@ from tierdnn._attention import *
 from tierdnn._batch_norm import *
 from tierdnn._convolution import *
 from tierdnn._ctc import *
+from tierdnn._cuda import *
 from tierdnn._dropout import *
 from tierdnn._layer_norm import *
 from tierdnn._local_norm import *
+from tierdnn._magic import *
 from tierdnn._matmul import *
 from tierdnn._native import Error as Error
 from tierdnn._pooling import *
 from tierdnn._recurrent import *
+from tierdnn._reports import *
 from tierdnn._reshape import *
 from tierdnn._settings import *
 from tierdnn._softmax import *
 from tierdnn._spatial_transformer import *
+from tierdnn._table import *
 
 __version__ = _native.version
 

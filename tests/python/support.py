@@ -5,8 +5,9 @@ import os
 import random
 import unittest
 
-import tierdnn
 import torch
+
+import tierdnn
 
 FULL = bool(os.environ.get("TIERDNN_FULL"))
 ON_GPU = os.environ.get("TIERDNN_DEVICE") == "gpu"
@@ -81,3 +82,12 @@ class TestCase(unittest.TestCase):
         exact_gradients = torch.autograd.grad(exact, wide, [weight.cpu().double() for weight in weights])
         for ours, theirs in itertools.zip_longest([*found, *gradients], [*exact, *exact_gradients]):
             self.assert_close(ours, theirs, inputs[0].dtype)
+
+
+def small_network():
+    """The same weights every time."""
+    torch.manual_seed(0)
+    nn = torch.nn
+    features = nn.Conv2d(3, 8, 3, padding=1), nn.BatchNorm2d(8), nn.ReLU(inplace=True), nn.MaxPool2d(2)
+    more = nn.Conv2d(8, 10, 3, bias=False), nn.GELU(), nn.AdaptiveAvgPool2d(1), nn.Flatten()
+    return nn.Sequential(*features, *more)

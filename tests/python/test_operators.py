@@ -1,9 +1,10 @@
 """Every operator in torch.ops.tierdnn passes opcheck, and gradcheck wherever it has a gradient."""
 
-import tierdnn
-import tierdnn.torch
 import torch
 from support import DEVICE, FULL, TestCase
+
+import tierdnn
+import tierdnn.torch
 from tierdnn.torch import _operators
 
 

@@ -3,12 +3,13 @@
 import copy
 import functools
 
-import tierdnn
-import tierdnn.torch as T
 import torch
 import torch.nn.functional as F
 from support import DEVICE, TestCase
 from torch import nn
+
+import tierdnn
+import tierdnn.torch as T
 
 
 class AgainstPyTorch(TestCase):

@@ -1,0 +1,5 @@
+"""`python -m tierdnn` is the `tierdnn` command."""
+
+from tierdnn._command import main
+
+main()
