@@ -24,7 +24,8 @@ __global__ void share_loads(const float* x, float* y) {
   if (lapse != Lapse::only_a_block_barrier) sync_cluster();
   if (lapse == Lapse::has_static_memory) {
     __shared__ int flags[128];
-    flags[t] = 0;
+    flags[t] = t;
+    y[blockIdx.x] = static_cast<float>(flags[t]);
   }
   if (t > 0) return;
 

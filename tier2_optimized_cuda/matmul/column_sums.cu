@@ -12,9 +12,9 @@
 /// @par Numerics and ceiling
 /// Deterministic. Memory is the limit: z and dy are read once, and dz is written once.
 #include "simt/scratch.hpp"
+#include "tier2_optimized_cuda/activation/gelu.cuh"
 #include "tier2_optimized_cuda/gemm/8_split_k.cuh"
 #include "tier2_optimized_cuda/matmul/matrices.cuh"
-#include "tier2_optimized_cuda/matmul/quick_gelu.cuh"
 
 namespace tierdnn::tier2::matmul {
 namespace {
@@ -30,6 +30,8 @@ struct Rows {
   std::int64_t pitch;
 };
 
+__device__ float slope_of(GeluGate gate) { return gate.value + gate.x_times_slope; }
+
 /// A call keeps the rarer functions out of the kernel's loop.
 [[gnu::noinline]] __device__ float any_gradient(const Activation& f, float z, float dy) {
   return math::activation_gradient(f, z, math::activate(f, z), dy);
@@ -40,8 +42,8 @@ __device__ Floats<Width> through(const Activation& f, const std::array<float, Wi
                                  const std::array<float, Width>& dys) {
   const auto each = [&](const auto& gradient) { return each_element(gradient, zs, dys); };
   switch (f.mode) {
-    case TIERDNN_ACTIVATION_GELU_TANH: return each([](float z, float dy) { return dy * gelu_tanh_slope(z); });
-    case TIERDNN_ACTIVATION_GELU: return each([](float z, float dy) { return dy * gelu_slope(z); });
+    case TIERDNN_ACTIVATION_GELU_TANH: return each([](float z, float dy) { return dy * slope_of(tanh_gate(z)); });
+    case TIERDNN_ACTIVATION_GELU: return each([](float z, float dy) { return dy * slope_of(normal_gate(z)); });
     case CUDNN_ACTIVATION_RELU: return each([](float z, float dy) { return z > 0 ? dy : 0; });
     default: return each([&](float z, float dy) { return any_gradient(f, z, dy); });
   }

@@ -5,8 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include "tier2_optimized_cuda/activation/gelu.cuh"
 #include "tier2_optimized_cuda/matmul/matrices.cuh"
-#include "tier2_optimized_cuda/matmul/quick_gelu.cuh"
 
 namespace tierdnn::tier2::matmul {
 
@@ -27,8 +27,8 @@ struct LayerEpilogue {
       for (int i = 0; i < Count; ++i) values[i] = f(values[i]);
     };
     if (mode == CUDNN_ACTIVATION_IDENTITY) return;
-    if (mode == TIERDNN_ACTIVATION_GELU_TANH) return each([](float x) { return x * gelu_tanh_gate(x); });
-    if (mode == TIERDNN_ACTIVATION_GELU) return each([](float x) { return x * gelu_gate(x); });
+    if (mode == TIERDNN_ACTIVATION_GELU_TANH) return each([](float x) { return x * tanh_gate(x).value; });
+    if (mode == TIERDNN_ACTIVATION_GELU) return each([](float x) { return x * normal_gate(x).value; });
     if (propagate_nan) return each([](float x) { return x <= 0 ? 0 : x; });
     each([](float x) { return fmaxf(x, 0); });
   }
