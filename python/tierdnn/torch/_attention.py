@@ -86,7 +86,8 @@ def _attention_backward(
 
 @gradient(_attention, keep=("q", "k", "v", "y", "lse", *OPTIONS[:4]), results=("y", "lse"))
 def _attention_gradient(call: Call, dy: Tensor) -> Gradients:
-    inputs, options = (call.q, call.k, call.v), [*(getattr(call, name) for name in OPTIONS), call.deterministic]
+    inputs, tensors = (call.q, call.k, call.v), (call.bias, call.query_lengths, call.key_lengths, call.seed)
+    options = *tensors, call.scale, call.causal, call.window, call.dropout, call.deterministic
     lse = call.lse if call.training else _attention(*inputs, *options, True)[1]
     found = _attention_backward(*inputs, call.y, lse, dy, *options, "bias" in call.needs)
     return dict(zip(("q", "k", "v", "bias"), found))
@@ -110,7 +111,7 @@ def attention(
 
     `torch.use_deterministic_algorithms` implies `deterministic`. TF32 follows PyTorch's switch for matmul.
     """
-    lengths = (None if x is None else x.to(q.device, torch.int32) for x in (query_lengths, key_lengths))
+    queries, keys = (None if x is None else x.to(q.device, torch.int32) for x in (query_lengths, key_lengths))
     seed = draw_seed(q) if dropout else None
     options = scale, name_of_mask(causal), window or 0, dropout, deterministic
-    return _attention(q, k, v, bias, *lengths, seed, *options, wants_gradient(q, k, v, bias))[0]
+    return _attention(q, k, v, bias, queries, keys, seed, *options, wants_gradient(q, k, v, bias))[0]

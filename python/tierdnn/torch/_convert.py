@@ -57,8 +57,7 @@ def convert(model: Model) -> Model:
     if not isinstance(model, nn.Module):
         raise TypeError(f"the model is of type {type(model).__name__}, but must be a torch.nn.Module")
     for module in list(model.modules()):
-        if change := _rules.get(_name_of(type(module)), _rules[ANY_OTHER]):
-            change(module)
+        _rules.get(_name_of(type(module)), _rules[ANY_OTHER])(module)
     return model
 
 

@@ -11,8 +11,6 @@ from tierdnn.torch._training import wants_gradient, wide_type
 
 __all__ = ["ctc_loss"]
 
-INPUTS = ("logits", "targets", "input_lengths", "target_lengths")
-
 
 def _fake(logits: Tensor, *rest: Any) -> tuple[Tensor, Tensor]:
     training = rest[-1]
@@ -34,9 +32,12 @@ def _ctc_loss_backward(logits: Tensor, slopes: Tensor, dcosts: Tensor) -> Tensor
     return tierdnn.elementwise("multiply", slopes, dcosts.to(slopes.dtype)[:, None])
 
 
-@gradient(_ctc_loss, keep=(*INPUTS, "slopes"), results=("costs", "slopes"))
+@gradient(
+    _ctc_loss, keep=("logits", "targets", "input_lengths", "target_lengths", "slopes"), results=("costs", "slopes")
+)
 def _ctc_gradient(call: Call, dcosts: Tensor) -> Gradients:
-    slopes = call.slopes if call.training else _ctc_loss(*(getattr(call, name) for name in INPUTS), call.blank, True)[1]
+    inputs = call.logits, call.targets, call.input_lengths, call.target_lengths
+    slopes = call.slopes if call.training else _ctc_loss(*inputs, call.blank, True)[1]
     return {"logits": _ctc_loss_backward(call.logits, slopes, dcosts)}
 
 
@@ -44,5 +45,5 @@ def ctc_loss(
     logits: Tensor, targets: Tensor, input_lengths: Tensor, target_lengths: Tensor, *, blank: int = 0
 ) -> Tensor:
     """`tierdnn.ctc_loss`: each sequence's negative log likelihood. Log probabilities serve as logits too."""
-    integers = (x.to(logits.device, torch.int32) for x in (targets, input_lengths, target_lengths))
-    return _ctc_loss(logits, *integers, blank, wants_gradient(logits))[0]
+    targets, frames, labels = (x.to(logits.device, torch.int32) for x in (targets, input_lengths, target_lengths))
+    return _ctc_loss(logits, targets, frames, labels, blank, wants_gradient(logits))[0]

@@ -81,12 +81,15 @@ def layer_norm(
     x: Tensor, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5, *, axes: int = 1
 ) -> Tensor:
     """Normalises each row, which the last `axes` axes make up. Beside 16-bit data the parameters may be float32."""
-    return _layer_norm(*_widened(x, weight, bias), eps, axes, wants_gradient(x, weight, bias))[0]
+    x, weight, bias = _widened(x, weight, bias)
+    return _layer_norm(x, weight, bias, eps, axes, wants_gradient(x, weight, bias))[0]
 
 
 def rms_norm(x: Tensor, weight: Tensor | None = None, eps: float | None = None, *, axes: int = 1) -> Tensor:
     """The same, with no mean and no bias. `eps` is by default that of the type in which the sum is made."""
     eps = torch.finfo(wide_type(x)).eps if eps is None else eps
+    if weight is not None and weight.dtype != x.dtype:  # PyTorch's takes any.
+        weight = weight.to(wide_type(x))
     return _rms_norm(x, weight, eps, axes, wants_gradient(x, weight))[0]
 
 
