@@ -69,6 +69,8 @@ class PyTorch(NumPy):
     def export(self, x: Any) -> Any:
         if x.requires_grad and self.torch.is_grad_enabled():
             raise Error("a tensor requires grad, which a plain function would lose; use tierdnn.torch, or detach it")
+        if x.data_ptr() % x.itemsize:  # Weights that are mapped from a file may start anywhere.
+            x = x.clone()
         return self.to_dlpack(x.resolve_neg() if x.is_neg() else x)
 
     def packed(self, x: Any) -> Any:
@@ -78,6 +80,8 @@ class PyTorch(NumPy):
         return self.torch.empty_strided(shape, strides, dtype=getattr(self.torch, dtype), device=like.device)
 
     def will_change(self, x: Any, name: str) -> None:
+        if x.data_ptr() % x.itemsize:
+            raise Error(f"{name} is changed in place, so it must be aligned")
         self.torch.autograd.graph.increment_version(x)
 
     def stream(self, gpu: int) -> int:

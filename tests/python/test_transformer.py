@@ -253,6 +253,12 @@ class EveryFunction(TestCase):
             with self.assertRaisesRegex(NotImplementedError, "no second derivative"):
                 slope.sum().backward()
 
+    def test_weights_that_a_file_left_unaligned(self):
+        weight = torch.frombuffer(bytearray(1) + np.float32([1, 2, 3, 4]).tobytes(), dtype=torch.float32, offset=1)
+        self.assertEqual(T.linear(torch.ones(2), weight.view(2, 2)).tolist(), [3, 7])
+        with self.assertRaisesRegex(tierdnn.Error, "must be aligned"):
+            tierdnn.fill(weight, 0)
+
     def test_numpy_arrays(self):
         x = np.random.default_rng(0).standard_normal((1, 2, 5, 4))[:, :, ::-1]
         wide = torch.tensor(x.copy())
