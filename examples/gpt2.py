@@ -13,11 +13,12 @@ from collections.abc import Iterator
 
 import huggingface_hub
 import safetensors.torch
-import tierdnn
-import tierdnn.torch as T
 import tokenizers
 import torch
 from torch import Tensor
+
+import tierdnn
+import tierdnn.torch as T
 
 FILES = ["config.json", "model.safetensors", "tokenizer.json"]
 # Variants of GPT-2 change these, and would need other code.
@@ -110,8 +111,10 @@ class GPT2:
     # [generate]
     def generate(self, prompt: list[int], count: int) -> Iterator[int]:
         """Up to `count` more tokens, each the likeliest. The prompt is read at once, and then one token at a time."""
-        if not prompt or count < 0 or len(prompt) + count > self.positions:
-            raise ValueError(f"{len(prompt)} tokens and {count} more were asked for; it takes 1 to {self.positions}")
+        if not prompt or count < 0:
+            raise ValueError("the prompt must not be empty, nor the number of tokens negative")
+        if len(prompt) + count > self.positions:
+            raise ValueError(f"the text would have {len(prompt)} + {count} tokens, but the limit is {self.positions}")
         cache, unread = Cache(self, 1, len(prompt) + count), prompt
         for _ in range(count):
             with torch.no_grad():
@@ -147,10 +150,13 @@ def main() -> None:
             raise ValueError(f"it has no {' or '.join(missing)}")
         model = GPT2(folder, "cuda" if on_gpu else "cpu")
         tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
-        prompt = tokenizer.encode(arguments.prompt).ids
-        print(tokenizer.decode(prompt + list(model.generate(prompt, arguments.tokens))))
     except (OSError, ValueError) as error:
-        parser.error(f"{arguments.model}: {error}")
+        parser.error(f"cannot load {arguments.model}, as a folder or from the hub: {error}")
+    prompt = tokenizer.encode(arguments.prompt).ids
+    try:
+        print(tokenizer.decode(prompt + list(model.generate(prompt, arguments.tokens))))
+    except ValueError as error:
+        parser.error(str(error))
 
 
 if __name__ == "__main__":

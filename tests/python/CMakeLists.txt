@@ -19,6 +19,7 @@ if(lacks_torch)
 endif()
 foreach(device ${devices})
   tierdnn_add_python_test(torch ${device} convert operators properties) # Importing PyTorch takes seconds.
+  tierdnn_add_python_test(transformer ${device} gpt2 transformer transformer_models)
 endforeach()
 if(TARGET tierdnn_labs)
   tierdnn_add_python_test(looking_inside emulator looking_inside)

@@ -10,10 +10,11 @@ import types
 import unittest
 from unittest import mock
 
-import tierdnn
 import torch
 from support import DEVICE, FULL, ON_GPU, TestCase
 from test_transformer import Recorder
+
+import tierdnn
 
 if not importlib.util.find_spec("transformers"):
     raise unittest.SkipTest("it needs transformers")
@@ -108,8 +109,8 @@ class Seeded(AgainstHuggingFace, TestCase):
 
     def test_refusals(self):
         for message, arguments in {
-            "it takes 1 to 16": ["w1", "--tokens", 16, "--model", self.folder],
-            "0 tokens": ["", "--model", self.folder],
+            "1 + 16 tokens, but the limit is 16": ["w1", "--tokens", 16, "--model", self.folder],
+            "must not be empty": ["", "--model", self.folder],
             "it has no config.json": ["w1", "--model", pathlib.Path(__file__).parent],
         }.items():
             with self.assertRaises(SystemExit), contextlib.redirect_stderr(io.StringIO()) as errors:

@@ -3,13 +3,14 @@
 import math
 
 import numpy as np
-import tierdnn
-import tierdnn.torch as T
 import torch
 import torch.nn.functional as F
 from support import DEVICE, TestCase, scrambled
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
+
+import tierdnn
+import tierdnn.torch as T
 
 ACTIVATIONS = {
     None: lambda z: z,

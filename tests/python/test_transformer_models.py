@@ -6,7 +6,6 @@ import itertools
 import pickle
 import unittest
 
-import tierdnn.torch as T
 import torch
 import torch.nn.functional as F
 from support import DEVICE, FULL, ON_GPU, Case, TestCase
@@ -14,6 +13,8 @@ from test_transformer import Recorder, leaf, usual_calls
 from torch import nn
 from torch.nn.functional import scaled_dot_product_attention as renamed
 from torch.utils.checkpoint import checkpoint
+
+import tierdnn.torch as T
 
 # What would show that a product, a norm or attention had stayed on PyTorch.
 PYTORCHS = r"mm$|linear|attention|norm|gelu|relu|transformer|softmax"

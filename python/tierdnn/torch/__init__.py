@@ -1,4 +1,4 @@
-"""TierDNN as PyTorch operators, functions and modules, with autograd. They take what PyTorch's own do."""
+"""TierDNN as PyTorch operators, functions and modules, with autograd. Most take what PyTorch's own do."""
 
 from tierdnn.torch._activation import *
 from tierdnn.torch._arithmetic import *
