@@ -41,6 +41,9 @@ class CheckpointedBlock(Block):
         return checkpoint(super().forward, x, use_reentrant=False) + checkpoint(self.mix, x, use_reentrant=False)
 
 
+class OuterAttention(nn.Sequential): ...
+
+
 def pair(make):
     """A converted model and PyTorch's, in double precision and with no parameter left at 0 or 1."""
     torch.manual_seed(0)
@@ -152,6 +155,10 @@ class OwnModules(ModelCase):
             self.assert_like_pytorch(Case(0), model, theirs, x)
             self.assert_runs_on_tierdnn(lambda: model(x))
 
+    def test_a_torchscript_module_is_left_alone(self):
+        model = T.convert(nn.Sequential(torch.jit.script(nn.Linear(2, 2)), nn.Linear(2, 2)))
+        self.assertEqual(list(T.unconverted(model)), ["0"])
+
     def test_the_redirection_ends_with_the_call_even_in_an_error(self):
         with self.assertRaisesRegex(ValueError, "must end in the normalized_shape"):
             pair(Block)[0](leaf(2, 5, 7))
@@ -163,6 +170,7 @@ class OwnModules(ModelCase):
         (ours, theirs), x = pair(Block), Case(0).tensor(2, 5, 8)
         self.assert_like_pytorch(Case(0), lambda x: checkpoint(ours, x, use_reentrant=False), theirs, x)
         self.assert_like_pytorch(Case(0), *pair(CheckpointedBlock), x)
+        self.assert_like_pytorch(Case(0), *pair(lambda: OuterAttention(CheckpointedBlock())), x)
 
     def test_it_compiles_as_one_graph_for_any_length(self):
         ours, theirs = pair(lambda: nn.Sequential(Block(), nn.TransformerEncoderLayer(8, 2, 12, 0, batch_first=True)))

@@ -21,6 +21,8 @@ from tierdnn.torch._transformer import scaled_dot_product_attention
 
 __all__ = ["RedirectAttention"]
 
+KNOWN = ("torch.", "tierdnn.")  # What their code calls is no sign of anything.
+
 
 class _Mixin(nn.Module):
     def __reduce_ex__(self, protocol: Any) -> Any:
@@ -126,37 +128,33 @@ def _names_in(code: types.CodeType) -> set[str]:
     return set(code.co_names).union(*inner)
 
 
+@functools.cache
 def _names_reached(kind: type[nn.Module]) -> set[str]:
-    """Those in the class's forward(), and in the methods and functions that it names, up to PyTorch's own."""
-    waiting, seen, reached = [kind.forward], set(), set()
+    """Those in the class's forward(), and in the methods and functions that it names, up to the KNOWN packages."""
+    waiting: list[Any] = [getattr(kind, "forward", None)]  # The class of a TorchScript module has none.
+    seen, reached = set(), set()
     while waiting:
         function = inspect.unwrap(waiting.pop())
         reached.add(getattr(function, "__name__", ""))  # It may have been imported under another.
-        if not inspect.isfunction(function) or function in seen or str(function.__module__).startswith("torch."):
+        if not inspect.isfunction(function) or function in seen or str(function.__module__).startswith(KNOWN):
             continue
         seen.add(function)
         names = _names_in(function.__code__)
         found = [function.__globals__.get(name) for name in names]
-        found += [
-            vars(owner).get(name) for owner in (*kind.__mro__, *filter(inspect.ismodule, found)) for name in names
-        ]
+        owners = [*kind.__mro__, *filter(inspect.ismodule, found)]
+        found += [vars(owner).get(name) for owner in owners for name in names]
         waiting += [x for x in found if isinstance(x, types.FunctionType | types.BuiltinFunctionType | staticmethod)]
         reached |= names
     return reached
 
 
-@functools.cache
-def _may_attend(kind: type[nn.Module]) -> bool:
-    """The redirection slows each of PyTorch's calls a little, so other modules are spared it."""
-    if kind.__module__.startswith(("torch.", "tierdnn.")):
-        return False
-    names, title = _names_reached(kind), kind.__name__.lower()
-    if "checkpoint" in names:  # It runs its function again after forward() has ended, and both runs must be alike.
-        return False
-    return "scaled_dot_product_attention" in names or "attention" in title or "attn" in title
-
-
 @rule(ANY_OTHER)
 def _redirect_attention(module: nn.Module) -> None:
-    if _may_attend(type(module)):
+    """The redirection slows each of PyTorch's calls a little, so a module with no sign of attention is spared it."""
+    kind, title = type(module), type(module).__name__.lower()
+    if not ("scaled_dot_product_attention" in _names_reached(kind) or "attention" in title or "attn" in title):
+        return
+    # A checkpoint runs its function again after forward() has ended, and both runs must be alike.
+    has_checkpoint = any("checkpoint" in _names_reached(type(part)) for part in module.modules())
+    if not has_checkpoint and not kind.__module__.startswith(KNOWN):
         _mix_in(_Attending, module)
