@@ -18,8 +18,9 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tierdnn)
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
-nanobind_add_module(tierdnn_python STABLE_ABI NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(tierdnn_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(tierdnn_python PRIVATE tierdnn tierdnn_settings ${CMAKE_DL_LIBS})
+target_compile_options(tierdnn_python PRIVATE $<$<CONFIG:Release>:-O2>)
 tierdnn_compile_together(tierdnn_python native native/*.cpp)
 set_target_properties(tierdnn_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
                       INSTALL_RPATH $ORIGIN/lib BUILD_WITH_INSTALL_RPATH ON)

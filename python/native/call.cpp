@@ -5,7 +5,7 @@
 namespace tierdnn::python {
 namespace {
 
-nb::handle framework_of, handle_for;  // Never released, since static destructors run after Python has ended.
+nb::handle handle_for;  // Never released, since static destructors run after Python has ended.
 
 template <class Number>
 nb::object tuple_of(const Axes<Number>& axes) {
@@ -14,7 +14,7 @@ nb::object tuple_of(const Axes<Number>& axes) {
   return tuple;
 }
 
-cudnnDataType_t type_of(nb::dlpack::dtype type, nb::handle given, const char* name) {
+std::optional<cudnnDataType_t> type_of(nb::dlpack::dtype type) {
   const auto is = [&](nb::dlpack::dtype_code code, int bits) {
     return type.code == static_cast<int>(code) && type.bits == bits && type.lanes == 1;
   };
@@ -26,20 +26,27 @@ cudnnDataType_t type_of(nb::dlpack::dtype type, nb::handle given, const char* na
   if (is(Int, 8)) return CUDNN_DATA_INT8;
   if (is(UInt, 8)) return CUDNN_DATA_UINT8;
   if (is(Int, 32)) return CUDNN_DATA_INT32;
-  detail::refuse(std::string(name) + " is " + text_of(given.attr("dtype")) +
-                 ", but must be float16, bfloat16, float32 or float64, or in some primitives int8, uint8 or int32");
+  return std::nullopt;
 }
 
-Array array_of(const nb::ndarray<nb::ro>& exported, nb::handle given, const char* name) {
+std::byte* data_of(const nb::dlpack::dltensor& tensor) {
+  return static_cast<std::byte*>(tensor.data) + tensor.byte_offset;
+}
+
+Array array_of(const nb::dlpack::dltensor& tensor, nb::handle given, const char* name) {
+  const std::optional<cudnnDataType_t> type = type_of(tensor.dtype);
+  if (!type) {
+    detail::refuse(name + (" is " + text_of(given.attr("dtype"))) +
+                   ", but must be float16, bfloat16, float32 or float64, or in some primitives int8, uint8 or int32");
+  }
   Array x;
-  x.data = exported.data();
-  x.type = type_of(exported.dtype(), given, name);
-  x.has_axes = exported.ndim() > 0;
-  for (std::size_t axis = 0; axis < std::max<std::size_t>(exported.ndim(), 1); ++axis) {
-    const std::size_t size = x.has_axes ? exported.shape(axis) : 1;
+  x.data = data_of(tensor);
+  x.type = *type;
+  x.has_axes = tensor.ndim > 0;
+  for (int axis = 0; axis < std::max(tensor.ndim, 1); ++axis) {
+    const std::int64_t size = x.has_axes ? tensor.shape[axis] : 1, stride = x.has_axes ? tensor.strides[axis] : 1;
     if (size > INT_MAX) detail::refuse(name + (" has an axis of " + std::to_string(size)) + ", past the limit of 2^31");
     x.shape.push_back(static_cast<int>(size));
-    const std::int64_t stride = x.has_axes ? exported.stride(axis) : 1;
     x.strides.push_back(size == 1 && (stride < 0 || stride > INT_MAX) ? 1 : stride);
   }
   return x;
@@ -47,17 +54,17 @@ Array array_of(const nb::ndarray<nb::ro>& exported, nb::handle given, const char
 
 bool meets(const Input& x, Need need) {
   if (need == Need::own_copy) return false;
-  if (count_of(x.shape) == 0 || is_contiguous(x.shape, x.strides)) return true;
-  if (need == Need::row_major) return false;
   const auto fits = [](std::int64_t stride) { return stride >= 0 && stride <= INT_MAX; };
-  return is_contiguous(x.shape, x.strides, Layout::nhwc) || (need == Need::any && std::ranges::all_of(x.strides, fits));
+  if (need == Need::any && std::ranges::all_of(x.strides, fits)) return true;
+  return count_of(x.shape) == 0 || is_contiguous(x.shape, x.strides) ||
+         (need != Need::row_major && is_contiguous(x.shape, x.strides, Layout::nhwc));
 }
 
 /// Pinned memory is the host's, and managed memory a GPU's.
-std::pair<int, int> device_of(const nb::ndarray<nb::ro>& exported) {
-  const int type = exported.device_type();
+std::pair<int, int> device_of(const nb::dlpack::dltensor& tensor) {
+  const int type = tensor.device.device_type;
   if (type == nb::device::cpu::value || type == nb::device::cuda_host::value) return {nb::device::cpu::value, 0};
-  return {type == nb::device::cuda_managed::value ? nb::device::cuda::value : type, exported.device_id()};
+  return {type == nb::device::cuda_managed::value ? nb::device::cuda::value : type, tensor.device.device_id};
 }
 
 std::string name_of_device(std::pair<int, int> device) {
@@ -67,55 +74,50 @@ std::string name_of_device(std::pair<int, int> device) {
 
 }  // namespace
 
-void Call::connect(nb::object find_framework, nb::object find_handle) {
-  framework_of = find_framework.release();
-  handle_for = find_handle.release();
-}
+void Call::connect(nb::object find_handle) { handle_for = find_handle.release(); }
 
 Call::~Call() {
   if (handle_) handle_->take_workspaces_from(nullptr);
 }
 
-const Call::Exported& Call::take(nb::handle framework, nb::handle given, const char* name) {
-  if (exports_.empty()) exports_.reserve(8);
-  Exported& exported = exports_.emplace_back();
-  if (!nb::try_cast(framework.attr("export")(given), exported, false)) {
-    detail::refuse(std::string(name) + " is " + text_of(given.attr("dtype")) + ", which DLPack cannot carry");
-  }
-  if (!handle_) start(framework, given, exported);
-  if (device_of(exported) != device_) {
-    detail::refuse(name + (" is on " + name_of_device(device_of(exported))) + ", but the first array is on " +
+nb::dlpack::dltensor Call::take(const Framework& framework, nb::handle given, const char* name) {
+  auto [tensor, owner] = framework.export_array(given, name);
+  if (!handle_) start(framework, given, tensor);
+  owners_.push_back(std::move(owner));
+  if (device_of(tensor) != device_) {
+    detail::refuse(name + (" is on " + name_of_device(device_of(tensor))) + ", but the first array is on " +
                    name_of_device(device_));
   }
-  if (on_gpu_ && !framework.is(framework_)) {
+  if (on_gpu_ && framework != *framework_) {
     detail::refuse(name + std::string(" and the first array are of two frameworks, which on a GPU have two streams"));
   }
-  return exported;
+  return tensor;
 }
 
-void Call::start(nb::handle framework, nb::handle first, const Exported& exported) {
-  framework_ = nb::borrow(framework);
+void Call::start(const Framework& framework, nb::handle first, const nb::dlpack::dltensor& tensor) {
+  owners_.reserve(8);
+  framework_ = &framework;
   first_ = nb::borrow(first);
-  device_ = device_of(exported);
-  std::uintptr_t stream = 0;
+  first_type_ = type_of(tensor.dtype);
+  device_ = device_of(tensor);
+  std::optional<cudaStream_t> stream = nullptr;
   if (device_.first == nb::device::cuda::value) {
     on_gpu_.emplace(device_.second);
-    const nb::object given = framework.attr("stream")(device_.second);
-    must_wait_ = given.is_none();
-    if (!must_wait_) stream = nb::cast<std::uintptr_t>(given);
+    stream = framework.stream(device_.second);
   } else if (device_.first != nb::device::cpu::value) {
     detail::refuse("the arrays are on " + name_of_device(device_));
   }
+  must_wait_ = !stream;
   handle_object_ = handle_for(on_gpu_ ? device_.second : current_gpu());
   handle_ = &nb::cast<const Handle&>(handle_object_);
-  handle_->set_stream(reinterpret_cast<cudaStream_t>(stream));  // NOLINT(performance-no-int-to-ptr)
+  handle_->set_stream(stream.value_or(nullptr));
   handle_->take_workspaces_from([this](std::size_t bytes) { return scratch(bytes); });
 }
 
 Array Call::read(nb::handle given, const char* name, Need need) {
-  const nb::object framework = framework_of(given, name);
+  const Framework& framework = Framework::of(given, name);
   Array x = array_of(take(framework, given, name), given, name);
-  if (!meets(x, need)) x = array_of(take(framework, framework.attr("packed")(given), name), given, name);
+  if (!meets(x, need)) x = array_of(take(framework, framework.packed(given), name), given, name);
   has_empty_input_ |= count_of(x.shape) == 0;
   return x;
 }
@@ -133,12 +135,13 @@ Array Call::read(const Optional& given, const char* name, const Shape& shape, Ne
 Result Call::write(const Optional& given, const char* name, Need need) {
   Result y;
   if (!given) return y;
-  const nb::object framework = framework_of(*given, name);
-  framework.attr("will_change")(*given, name);
-  Input& view = y = Result{{}, nb::borrow(*given)};
+  const Framework& framework = Framework::of(*given, name);
+  framework.will_change(*given, name);
+  y.object = nb::borrow(*given);
+  Input& view = y;
   view = array_of(take(framework, *given, name), *given, name);
   if (!meets(view, need)) {
-    const nb::handle copy = write_backs_.emplace_back(y.object, framework.attr("packed")(*given)).second;
+    const nb::handle copy = write_backs_.emplace_back(y.object, framework.packed(*given)).second;
     view = array_of(take(framework, copy, name), copy, name);
   }
   has_empty_input_ |= count_of(y.shape) == 0;
@@ -146,20 +149,20 @@ Result Call::write(const Optional& given, const char* name, Need need) {
 }
 
 std::span<const std::byte> Call::read_bytes(nb::handle given, const char* name) {
-  const Exported& exported = take(framework_of(given, name), given, name);
-  if (exported.ndim() != 1 || exported.stride(0) != 1) detail::refuse(name + std::string(" must be a contiguous row"));
-  return {static_cast<const std::byte*>(exported.data()), exported.nbytes()};
+  const nb::dlpack::dltensor row = take(Framework::of(given, name), given, name);
+  if (row.ndim != 1 || row.strides[0] != 1) detail::refuse(name + std::string(" must be a contiguous row"));
+  return {data_of(row), static_cast<std::size_t>(row.shape[0] * row.dtype.bits / 8)};
 }
 
 std::span<std::byte> Call::raw_bytes(nb::handle given, const char* name) {
-  framework_of(given, name).attr("will_change")(given, name);
+  Framework::of(given, name).will_change(given, name);
   const std::span<const std::byte> bytes = read_bytes(given, name);
   return {const_cast<std::byte*>(bytes.data()), bytes.size()};
 }
 
 nb::object Call::allocate(cudnnDataType_t type, nb::handle shape, nb::handle strides, void*& data) {
-  nb::object array = framework_.attr("empty")(first_, shape, strides, name_of(type));
-  data = const_cast<void*>(take(framework_, array, "a result").data());
+  nb::object array = framework_->empty(first_, shape, strides, type == first_type_ ? std::nullopt : std::optional(type));
+  data = data_of(take(*framework_, array, "a result"));
   return array;
 }
 
@@ -168,8 +171,7 @@ Result Call::result(cudnnDataType_t type, const Shape& shape, Layout layout) {
 }
 
 Result Call::result_with_strides(cudnnDataType_t type, const Shape& shape, Strides strides) {
-  const Strides row_major = packed_strides(shape);
-  if (strides != row_major && !nb::cast<bool>(framework_.attr("has_strides"))) strides = row_major;
+  if (!framework_->has_strides()) strides = packed_strides(shape);
   if (std::ranges::any_of(shape, [](int size) { return size < 0; })) {
     detail::refuse("a result would be " + to_string(shape) + ", but no size can be negative");
   }

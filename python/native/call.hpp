@@ -2,9 +2,7 @@
 /// One call from Python: its arrays, its results, its stream and its handle.
 #pragma once
 
-#include <nanobind/ndarray.h>
-
-#include "python/native/bindings.hpp"
+#include "python/native/framework.hpp"
 #include "python/native/gpu.hpp"
 
 namespace tierdnn::python {
@@ -74,23 +72,23 @@ class Call {
   /// For a primitive that gives an empty input its meaning by itself.
   void ignore_empty_inputs() { has_empty_input_ = false; }
 
-  /// `framework_of` is in _arrays.py and `handle_for` in _settings.py.
-  static void connect(nb::object framework_of, nb::object handle_for);
+  /// `handle_for` is in _settings.py.
+  static void connect(nb::object handle_for);
 
  private:
-  using Exported = nb::ndarray<nb::ro>;
-
-  const Exported& take(nb::handle framework, nb::handle given, const char* name);
-  void start(nb::handle framework, nb::handle first, const Exported& exported);
+  nb::dlpack::dltensor take(const Framework& framework, nb::handle given, const char* name);
+  void start(const Framework& framework, nb::handle first, const nb::dlpack::dltensor& tensor);
   nb::object allocate(cudnnDataType_t type, nb::handle shape, nb::handle strides, void*& data);
   void zero_results() const;
 
   std::optional<OnGpu> on_gpu_;
-  nb::object framework_, first_, handle_object_;
+  const Framework* framework_ = nullptr;
+  nb::object first_, handle_object_;
+  std::optional<cudnnDataType_t> first_type_;
   const Handle* handle_ = nullptr;
   std::pair<int, int> device_;  // DLPack's type and index.
   bool must_wait_ = false, has_empty_input_ = false;
-  std::vector<Exported> exports_;
+  std::vector<nb::object> owners_;
   std::vector<Output> results_;
   std::vector<std::pair<nb::object, nb::object>> write_backs_;
 };

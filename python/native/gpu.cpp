@@ -29,16 +29,19 @@ OnGpu::OnGpu(int gpu) {
   static const auto retain = driver_function<void**, int>("cuDevicePrimaryCtxRetain");
   static const auto push = driver_function<void*>("cuCtxPushCurrent_v2");
   static std::map<int, void*> contexts;  // The GIL guards it.
-  void*& context = contexts[gpu];
+  static const auto get_current = driver_function<void**>("cuCtxGetCurrent");
+  void *&context = contexts[gpu], *current = nullptr;
+  if (context && get_current(&current) == 0 && current == context) return;
   if (!retain || (!context && retain(&context, gpu) != 0) || push(context) != 0) {
     throw Error(CUDNN_STATUS_EXECUTION_FAILED, "CUDA's driver cannot make GPU " + std::to_string(gpu) + " current");
   }
+  has_switched_ = true;
 }
 
 OnGpu::~OnGpu() {
   static const auto pop = driver_function<void**>("cuCtxPopCurrent_v2");
   void* context = nullptr;
-  pop(&context);
+  if (has_switched_) pop(&context);
 }
 
 }  // namespace tierdnn::python

@@ -14,6 +14,9 @@ class OnGpu {
   OnGpu(const OnGpu&) = delete;
   OnGpu& operator=(const OnGpu&) = delete;
   ~OnGpu();
+
+ private:
+  bool has_switched_ = false;
 };
 
 }  // namespace tierdnn::python

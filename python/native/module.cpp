@@ -45,7 +45,10 @@ NB_MODULE(_native, module) {
   error.attr("__module__") = "tierdnn";
   error.attr("__doc__") = "A call that the library refused, or that failed. The message names the cause.";
   module.attr("version") = tierdnnGetVersion();
-  module.def("connect", &Call::connect);
+  module.def("connect", [](nb::object framework_of, nb::object handle_for) {
+    Framework::connect(std::move(framework_of));
+    Call::connect(std::move(handle_for));
+  });
   module.def("check", [](int status) { tierdnn::check(static_cast<cudnnStatus_t>(status)); });
   module.def("current_gpu", &current_gpu);
   define_handle(module);

@@ -21,7 +21,8 @@ bool is_true(nb::handle given) {
 
 Shape numbers_of(nb::handle given, const char* option) {
   int number = 0;
-  if (!nb::isinstance<nb::tuple>(given) && nb::try_cast(given, number)) return {number};
+  const bool is_sequence = nb::isinstance<nb::tuple>(given) || nb::isinstance<nb::list>(given);
+  if (!is_sequence && nb::try_cast(given, number)) return {number};
   std::vector<int> numbers;
   if (!nb::try_cast(given, numbers)) refuse_option(option, given, "a whole number below 2^31, or a sequence of them");
   return Shape(numbers);

@@ -31,12 +31,12 @@ class NumPy:
         """A row-major copy."""
         return np.array(x, x.dtype.newbyteorder("="), order="C")
 
-    def empty(self, like: Any, shape: Sizes, strides: Sizes, dtype: str) -> Any:
-        """A new array on the device of `like`. The strides count elements, and leave no gaps."""
+    def empty(self, like: Any, shape: Sizes, strides: Sizes, dtype: str | None) -> Any:
+        """A new array on the device of `like`, and by default of its type. The strides count elements."""
         if dtype == "bfloat16":
             raise Error("the result would be bfloat16, which NumPy lacks")
-        size = np.dtype(dtype).itemsize
-        return np.ndarray(shape, dtype, strides=[size * stride for stride in strides])
+        wanted = np.dtype(dtype) if dtype else like.dtype.newbyteorder("=")
+        return np.ndarray(shape, wanted, strides=[wanted.itemsize * stride for stride in strides])
 
     def will_change(self, x: Any, name: str) -> None:
         """Refuses an array that cannot be changed in place."""
@@ -45,6 +45,10 @@ class NumPy:
 
     def stream(self, gpu: int) -> int | None:
         """The current stream. With None, the call uses the default stream and waits for it."""
+        return None
+
+    def exchange(self, kind: type) -> Any:
+        """The capsule of DLPack's C functions, for a kind of array that may skip these methods."""
         return None
 
 
@@ -59,6 +63,9 @@ class Foreign(NumPy):
 
     def will_change(self, x: Any, name: str) -> None:
         super().will_change(np.from_dlpack(x), name)
+
+    def empty(self, like: Any, shape: Sizes, strides: Sizes, dtype: str | None) -> Any:
+        return super().empty(np.from_dlpack(like), shape, strides, dtype)
 
 
 class PyTorch(NumPy):
@@ -76,8 +83,8 @@ class PyTorch(NumPy):
     def packed(self, x: Any) -> Any:
         return x.clone(memory_format=self.torch.contiguous_format)
 
-    def empty(self, like: Any, shape: Sizes, strides: Sizes, dtype: str) -> Any:
-        return self.torch.empty_strided(shape, strides, dtype=getattr(self.torch, dtype), device=like.device)
+    def empty(self, like: Any, shape: Sizes, strides: Sizes, dtype: str | None) -> Any:
+        return like.new_empty_strided(shape, strides, dtype=dtype and getattr(self.torch, dtype))
 
     def will_change(self, x: Any, name: str) -> None:
         if x.data_ptr() % x.itemsize:
@@ -86,6 +93,10 @@ class PyTorch(NumPy):
 
     def stream(self, gpu: int) -> int:
         return self.torch._C._cuda_getCurrentRawStream(gpu)  # As Triton does: a Stream object takes microseconds.
+
+    def exchange(self, kind: type) -> Any:
+        is_plain = kind in (self.torch.Tensor, self.torch.nn.Parameter)
+        return getattr(kind, "__dlpack_c_exchange_api__", None) if is_plain else None
 
 
 class CuPy(NumPy):
@@ -98,9 +109,9 @@ class CuPy(NumPy):
     def packed(self, x: Any) -> Any:
         return x.copy(order="C")
 
-    def empty(self, like: Any, shape: Sizes, strides: Sizes, dtype: str) -> Any:
-        y = self.cupy.empty(shape, dtype)
-        return self.cupy.ndarray(shape, dtype, y.data, [y.itemsize * stride for stride in strides])
+    def empty(self, like: Any, shape: Sizes, strides: Sizes, dtype: str | None) -> Any:
+        y = self.cupy.empty(shape, dtype or like.dtype)
+        return self.cupy.ndarray(shape, y.dtype, y.data, [y.itemsize * stride for stride in strides])
 
     def will_change(self, x: Any, name: str) -> None:
         pass
@@ -123,9 +134,9 @@ class Jax(NumPy):
     def packed(self, x: Any) -> Any:
         return x.copy()
 
-    def empty(self, like: Any, shape: Sizes, strides: Sizes, dtype: str) -> Any:
-        y = self.jax.numpy.zeros(shape, dtype, device=like.device)
-        if y.dtype.name != dtype:
+    def empty(self, like: Any, shape: Sizes, strides: Sizes, dtype: str | None) -> Any:
+        y = self.jax.numpy.zeros(shape, dtype or like.dtype, device=like.device)
+        if dtype and y.dtype.name != dtype:
             raise Error(f"the result would be {dtype}, which JAX has only with jax_enable_x64")
         return y
 
@@ -135,10 +146,10 @@ class Jax(NumPy):
 
 _frameworks = {"torch": ("Tensor", PyTorch), "cupy": ("ndarray", CuPy), "jax": ("Array", Jax)}
 _adapters: dict[str, NumPy] = {"numpy": NumPy(), "foreign": Foreign()}
-_adapter_of_type: dict[type, NumPy] = {}
 
 
-def _find_adapter(x: Any, name: str) -> NumPy:
+def framework_of(x: Any, name: str) -> NumPy:
+    """The native module asks once for each type."""
     for module, (array_type, adapter) in _frameworks.items():
         if module in sys.modules and isinstance(x, getattr(sys.modules[module], array_type)):
             if module == "jax" and isinstance(x, sys.modules[module].core.Tracer):
@@ -149,10 +160,6 @@ def _find_adapter(x: Any, name: str) -> NumPy:
     if hasattr(x, "__dlpack__"):
         return _adapters["foreign"]
     raise TypeError(f"{name} is of type {type(x).__name__}, but must be an array of NumPy, PyTorch, CuPy or JAX")
-
-
-def framework_of(x: Any, name: str) -> NumPy:
-    return _adapter_of_type.get(type(x)) or _adapter_of_type.setdefault(type(x), _find_adapter(x, name))
 
 
 def name_of_type(dtype: Any) -> str | None:

@@ -40,7 +40,7 @@ def convolution(
     the image, if they differ from those before it.
     """
     options = (pad, stride, dilation, groups, flip, allow_tf32, pad_end)
-    return _native.convolution(x, w, bias, steps((residual,), activation, then), name_of_type(dtype), options)
+    return _native.convolution(x, w, bias, steps(None, residual, activation, then), name_of_type(dtype), options)
 
 
 def convolution_backward_data(
