@@ -3,6 +3,7 @@
 Files are chosen by a list of what goes in, so that nothing new can leak by being forgotten.
 """
 
+import json
 import pathlib
 import re
 import shutil
@@ -54,6 +55,14 @@ def strip_listings(page: pathlib.Path, edition: pathlib.Path) -> None:
     page.write_text(text, encoding="utf-8")
 
 
+def strip_kernels(notebook: pathlib.Path) -> None:
+    book = json.loads(notebook.read_text(encoding="utf-8"))
+    for index, cell in enumerate(book["cells"]):
+        if "__global__" in "".join(cell["source"]):
+            book["cells"][index] = {"cell_type": "markdown", "id": cell["id"], "metadata": {}, "source": LEFT_OUT}
+    notebook.write_text(json.dumps(book, indent=1), encoding="utf-8")
+
+
 def require_everything() -> None:
     if not (EXERCISES / "student_edition").exists():
         raise BadInput("this is the student edition or the Python package, from which nothing can be exported")
@@ -70,6 +79,8 @@ def student_edition(course: Course, to: pathlib.Path) -> None:
         copy(name, to)
     for page in (to / "docs").rglob("*.md"):
         strip_listings(page, to)
+    for notebook in (to / "docs").rglob("*.ipynb"):
+        strip_kernels(notebook)
     settings = to / "docs/conf.py"  # The notebooks need tiers 1 and 2.
     settings.write_text(
         settings.read_text(encoding="utf-8").replace('mode = "force"', 'mode = "off"'), encoding="utf-8"

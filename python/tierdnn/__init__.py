@@ -1,5 +1,8 @@
 """cuDNN with the lid off: every primitive as a definition, as plain CUDA and as optimised CUDA."""
 
+import importlib as _importlib
+import typing as _typing
+
 from tierdnn import _arrays, _native, _settings
 from tierdnn._activation import *
 from tierdnn._arithmetic import *
@@ -26,3 +29,11 @@ from tierdnn._table import *
 __version__ = _native.version
 
 _native.connect(_arrays.framework_of, _settings.handle_for)
+
+if not _typing.TYPE_CHECKING:  # Or a type checker would take every misspelt name for a module.
+
+    def __getattr__(name):
+        """PyTorch is imported only once `tierdnn.torch` is used."""
+        if name == "torch":
+            return _importlib.import_module("tierdnn.torch")
+        raise AttributeError(f"module 'tierdnn' has no attribute {name!r}")
