@@ -18,11 +18,12 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tierdnn)
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
+set(CMAKE_EXPORT_COMPILE_COMMANDS OFF) # Or the linter would take nanobind's files for ours.
 nanobind_add_module(tierdnn_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(tierdnn_python PRIVATE tierdnn tierdnn_settings ${CMAKE_DL_LIBS})
 target_compile_options(tierdnn_python PRIVATE $<$<CONFIG:Release>:-O2>)
 tierdnn_compile_together(tierdnn_python native native/*.cpp)
-set_target_properties(tierdnn_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
+set_target_properties(tierdnn_python PROPERTIES EXPORT_COMPILE_COMMANDS ON OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
                       INSTALL_RPATH $ORIGIN/lib BUILD_WITH_INSTALL_RPATH ON)
 add_dependencies(tierdnn_python tierdnn_emulator)
 

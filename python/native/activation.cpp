@@ -5,6 +5,16 @@
 namespace tierdnn::python {
 namespace {
 
+nb::object call_activation_backward(nb::handle x_given, nb::handle y_given, nb::handle dy_given, nb::handle function) {
+  Call call;
+  const Activation f = activation_of(function);
+  const Array x = call.read(x_given, "x");
+  const Array y = call.read(y_given, "y", x.shape), dy = call.read(dy_given, "dy", x.shape);
+  const Result dx = call.result_for(x);
+  call.run([&] { activation_backward(call.handle(), x, y, dy, dx, f); });
+  return dx.object;
+}
+
 // [binding]
 const Bindings activation_bindings([](nb::module_& module) {
   module.def("activation", [](nb::handle x_given, nb::handle function) {
@@ -17,16 +27,7 @@ const Bindings activation_bindings([](nb::module_& module) {
   });
   // [binding]
 
-  module.def("activation_backward",
-             [](nb::handle x_given, nb::handle y_given, nb::handle dy_given, nb::handle function) {
-               Call call;
-               const Activation f = activation_of(function);
-               const Array x = call.read(x_given, "x");
-               const Array y = call.read(y_given, "y", x.shape), dy = call.read(dy_given, "dy", x.shape);
-               const Result dx = call.result_for(x);
-               call.run([&] { activation_backward(call.handle(), x, y, dy, dx, f); });
-               return dx.object;
-             });
+  module.def("activation_backward", &call_activation_backward);
 });
 
 }  // namespace

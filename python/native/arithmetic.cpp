@@ -60,19 +60,20 @@ nb::tuple reduce_axes(nb::handle x_given, std::string_view op, const Optional& a
   return nb::make_tuple(y.object, indices.object);
 }
 
+nb::object call_transform(nb::handle x_given, const std::optional<std::string_view>& dtype, bool channels_last,
+                          double alpha) {
+  Call call;
+  const Array x = call.read(x_given, "x");
+  const Result y = call.result(type_named(dtype, x.type), x.has_axes ? x.shape : Shape{},
+                               channels_last ? Layout::nhwc : Layout::nchw);
+  call.run([&] { copy(call.handle(), x, y, {alpha}); });
+  return y.object;
+}
+
 const Bindings arithmetic_bindings([](nb::module_& module) {
   module.def("elementwise", &combine);
   module.def("reduce", &reduce_axes);
-
-  module.def("transform",
-             [](nb::handle x_given, const std::optional<std::string_view>& dtype, bool channels_last, double alpha) {
-               Call call;
-               const Array x = call.read(x_given, "x");
-               const Result y = call.result(type_named(dtype, x.type), x.has_axes ? x.shape : Shape{},
-                                            channels_last ? Layout::nhwc : Layout::nchw);
-               call.run([&] { copy(call.handle(), x, y, {alpha}); });
-               return y.object;
-             });
+  module.def("transform", &call_transform);
 
   module.def("add", [](nb::handle x_given, nb::handle y_given, double alpha, double beta) {
     Call call;

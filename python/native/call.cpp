@@ -5,6 +5,8 @@
 namespace tierdnn::python {
 namespace {
 
+constexpr std::size_t largest_kept_workspace = 4 << 20;
+
 nb::handle handle_for;  // Never released, since static destructors run after Python has ended.
 
 template <class Number>
@@ -111,7 +113,10 @@ void Call::start(const Framework& framework, nb::handle first, const nb::dlpack:
   handle_object_ = handle_for(on_gpu_ ? device_.second : current_gpu());
   handle_ = &nb::cast<const Handle&>(handle_object_);
   handle_->set_stream(stream.value_or(nullptr));
-  handle_->take_workspaces_from([this](std::size_t bytes) { return scratch(bytes); });
+  // The default stream runs its calls in turn and is never captured, so the handle's own workspace is safe there.
+  handle_->take_workspaces_from([this](std::size_t bytes) {
+    return bytes <= largest_kept_workspace && handle_->stream() == nullptr ? nullptr : scratch(bytes);
+  });
 }
 
 Array Call::read(nb::handle given, const char* name, Need need) {
@@ -161,8 +166,11 @@ std::span<std::byte> Call::raw_bytes(nb::handle given, const char* name) {
 }
 
 nb::object Call::allocate(cudnnDataType_t type, nb::handle shape, nb::handle strides, void*& data) {
-  nb::object array = framework_->empty(first_, shape, strides, type == first_type_ ? std::nullopt : std::optional(type));
-  data = data_of(take(*framework_, array, "a result"));
+  nb::object array =
+      framework_->empty(first_, shape, strides, type == first_type_ ? std::nullopt : std::optional(type));
+  auto [tensor, owner] = framework_->export_new(array);
+  data = data_of(tensor);
+  owners_.push_back(std::move(owner));
   return array;
 }
 

@@ -56,7 +56,7 @@ class Call {
   /// Memory from the caller's framework, which knows its streams and graphs. It lasts as long as the call.
   void* scratch(std::size_t bytes);
 
-  /// This thread's, for the arrays' device and with the settings that are in force. Its workspaces are scratch().
+  /// This thread's, for the arrays' device and with the settings that are in force.
   const Handle& handle() const { return *handle_; }
 
   /// Does `work()` without the GIL. If an input is empty it does nothing, and sets the results to 0: a sum of no terms.

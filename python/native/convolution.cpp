@@ -38,32 +38,34 @@ nb::object convolve(nb::handle x_given, nb::handle w_given, const Optional& bias
   return y.object;
 }
 
+nb::object call_convolution_backward_data(nb::handle w_given, nb::handle dy_given, nb::handle x_shape,
+                                          const nb::tuple& given) {
+  Call call;
+  const Convolution options = convolution_options(given);
+  const Array dy = call.read(dy_given, "dy"), w = call.read(w_given, "w", Need::either_order);
+  const Shape shape = numbers_of(x_shape, "x_shape");
+  detail::require_shape(dy, "dy", convolved_shape(shape, w.shape, options));
+  const Result dx = call.result_for(dy, shape);
+  call.run([&] { convolution_backward_data(call.handle(), w, dy, dx, options); });
+  return dx.object;
+}
+
+nb::object call_convolution_backward_filter(nb::handle x_given, nb::handle dy_given, nb::handle w_shape,
+                                            const nb::tuple& given) {
+  Call call;
+  const Convolution options = convolution_options(given);
+  const Array x = call.read(x_given, "x");
+  const Shape shape = numbers_of(w_shape, "w_shape");
+  const Array dy = call.read(dy_given, "dy", convolved_shape(x.shape, shape, options));
+  const Result dw = call.result_for(x, shape);
+  call.run([&] { convolution_backward_filter(call.handle(), x, dy, dw, options); });
+  return dw.object;
+}
+
 const Bindings convolution_bindings([](nb::module_& module) {
   module.def("convolution", &convolve);
-
-  module.def("convolution_backward_data",
-             [](nb::handle w_given, nb::handle dy_given, nb::handle x_shape, const nb::tuple& given) {
-               Call call;
-               const Convolution options = convolution_options(given);
-               const Array dy = call.read(dy_given, "dy"), w = call.read(w_given, "w", Need::either_order);
-               const Shape shape = numbers_of(x_shape, "x_shape");
-               detail::require_shape(dy, "dy", convolved_shape(shape, w.shape, options));
-               const Result dx = call.result_for(dy, shape);
-               call.run([&] { convolution_backward_data(call.handle(), w, dy, dx, options); });
-               return dx.object;
-             });
-
-  module.def("convolution_backward_filter",
-             [](nb::handle x_given, nb::handle dy_given, nb::handle w_shape, const nb::tuple& given) {
-               Call call;
-               const Convolution options = convolution_options(given);
-               const Array x = call.read(x_given, "x");
-               const Shape shape = numbers_of(w_shape, "w_shape");
-               const Array dy = call.read(dy_given, "dy", convolved_shape(x.shape, shape, options));
-               const Result dw = call.result_for(x, shape);
-               call.run([&] { convolution_backward_filter(call.handle(), x, dy, dw, options); });
-               return dw.object;
-             });
+  module.def("convolution_backward_data", &call_convolution_backward_data);
+  module.def("convolution_backward_filter", &call_convolution_backward_filter);
 
   module.def("convolution_backward_bias", [](nb::handle dy_given) {
     Call call;

@@ -45,11 +45,7 @@ Framework::Framework(nb::object adapter, nb::handle type)
 
 Exported Framework::export_array(nb::handle given, const char* name) const {
   // DLPack knows of neither flag, so such a tensor goes by way of the adapter.
-  if (exchange_ && !is_true(given.attr(requires_grad_)) && !is_true(is_negated_(given))) {
-    Exported exported{{}, nb::borrow(given)};
-    if (exchange_->describe(given.ptr(), &exported.tensor) != 0) throw nb::python_error();
-    return exported;
-  }
+  if (exchange_ && !is_true(given.attr(requires_grad_)) && !is_true(is_negated_(given))) return export_new(given);
   auto array = std::make_unique<nb::ndarray<nb::ro>>();
   if (!nb::try_cast(export_(given), *array, false)) {
     detail::refuse(name + (" is " + text_of(given.attr("dtype"))) + ", which DLPack cannot carry");
@@ -62,6 +58,13 @@ Exported Framework::export_array(nb::handle given, const char* name) const {
                                     const_cast<std::int64_t*>(array->stride_ptr())};
   const auto release = [](void* held) noexcept { delete static_cast<nb::ndarray<nb::ro>*>(held); };
   return {tensor, nb::capsule(array.release(), release)};
+}
+
+Exported Framework::export_new(nb::handle made) const {
+  if (!exchange_) return export_array(made, "a result");
+  Exported exported{{}, nb::borrow(made)};
+  if (exchange_->describe(made.ptr(), &exported.tensor) != 0) throw nb::python_error();
+  return exported;
 }
 
 nb::object Framework::empty(nb::handle like, nb::handle shape, nb::handle strides,

@@ -23,6 +23,8 @@ class Framework {
   static const Framework& of(nb::handle given, const char* name);
 
   Exported export_array(nb::handle given, const char* name) const;
+  /// The same, for an array that empty() has just made.
+  Exported export_new(nb::handle made) const;
   /// A row-major copy.
   nb::object packed(nb::handle given) const { return adapter_.attr("packed")(given); }
   /// Refuses an array that cannot be changed in place.

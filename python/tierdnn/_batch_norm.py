@@ -20,8 +20,8 @@ def batch_norm(
     momentum: float = 0.1,
     epsilon: float = 1e-5,
     per_activation: bool = False,
-) -> tuple[Array, Array, Array]:
-    """Normalises by the batch's own statistics. Returns y, the mean, and `1 / sqrt(variance + epsilon)`.
+) -> tuple[Array, Array]:
+    """Normalises by the batch's own statistics. Returns y, and `saved`: the mean above `1 / sqrt(variance + epsilon)`.
 
     The running statistics move in place, by `momentum`, towards the batch's mean and unbiased variance.
     """
@@ -46,11 +46,10 @@ def batch_norm_backward(
     x: Array,
     scale: Array,
     dy: Array,
-    mean: Array | None = None,
-    inverse_std: Array | None = None,
+    saved: Array | None = None,
     *,
     epsilon: float = 1e-5,
     per_activation: bool = False,
 ) -> tuple[Array, Array, Array]:
-    """The gradients of `batch_norm` for x, the scale and the bias. Without its statistics, it computes them again."""
-    return _native.batch_norm_backward(x, scale, dy, mean, inverse_std, per_activation, epsilon)
+    """The gradients of `batch_norm` for x, the scale and the bias. Without `saved`, it computes that again."""
+    return _native.batch_norm_backward(x, scale, dy, saved, per_activation, epsilon)

@@ -58,7 +58,7 @@ SAMPLES = {
         *attention_options(),
     ),
     "batch_norm": lambda: (images(3, 2, 2, 2), tensor(2), tensor(2), 1e-5),
-    "batch_norm_backward": lambda: (tensor(3, 2), tensor(2), tensor(3, 2), tensor(2), positive(2)),
+    "batch_norm_backward": lambda: (tensor(3, 2), tensor(2), tensor(3, 2), positive(2, 2)),
     "batch_norm_inference": lambda: (tensor(3, 2, 2), tensor(2), tensor(2), tensor(2), positive(2), 1e-5),
     "batch_to_space": lambda: (tensor(4, 2, 2, 2), [3, 4], [1, 2]),
     "bias_activation_backward": lambda: (tensor(3, 4), tensor(3, 4), "gelu"),

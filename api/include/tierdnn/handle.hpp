@@ -114,7 +114,7 @@ class Handle {
   /// At least `bytes` where the tier computes. Outgrown workspaces stay, since a CUDA graph may point to them.
   void* workspace(std::size_t bytes) const {
     if (bytes == 0) return nullptr;
-    if (state_ && state_->allocate) return state_->allocate(bytes);
+    if (void* lent = state_ && state_->allocate ? state_->allocate(bytes) : nullptr) return lent;
     const bool on_gpu = tier() > 0 && uses_gpu();
     Workspace& current = state_->workspaces[on_gpu ? 1 : 0];
     if (current.bytes < bytes) {
@@ -125,7 +125,7 @@ class Handle {
     }
     return current.data;
   }
-  /// Each call then gets its workspace from `allocate(bytes)`, such as a framework's allocator. Null ends that.
+  /// Each call then gets its workspace from `allocate(bytes)`, such as a framework's allocator, unless that gives null.
   void take_workspaces_from(std::function<void*(std::size_t)> allocate) const noexcept {
     if (state_) state_->allocate = std::move(allocate);
   }

@@ -16,15 +16,19 @@ def _fake_backward(x: Tensor, scale: Tensor, *_: Any) -> tuple[Tensor, Tensor, T
     return result_for(x), scale.new_empty(x.shape[1]), scale.new_empty(x.shape[1])
 
 
-@operator(lambda x, scale, *_: (*_fake_backward(x, scale), scale.new_empty(2, x.shape[1])))
-def _batch_norm(x: Tensor, scale: Tensor, bias: Tensor, epsilon: float) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+def _fake(x: Tensor, scale: Tensor, *_: Any) -> tuple[Tensor, Tensor, Tensor]:
+    return result_for(x), scale.new_empty(2, x.shape[1]), scale.new_empty(2, x.shape[1])
+
+
+@operator(_fake)
+def _batch_norm(x: Tensor, scale: Tensor, bias: Tensor, epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
     """The last result holds the mean and the unbiased variance."""
     moments = scale.new_zeros(2, x.shape[1])
-    mean, variance = moments
-    found = tierdnn.batch_norm(
+    mean, variance = moments.unbind()
+    y, saved = tierdnn.batch_norm(
         x, scale, bias, running_mean=mean, running_variance=variance, momentum=1, epsilon=epsilon
     )
-    return (*found, moments)
+    return y, saved, moments
 
 
 @operator(like_first)
@@ -35,15 +39,13 @@ def _batch_norm_inference(
 
 
 @operator(_fake_backward)
-def _batch_norm_backward(
-    x: Tensor, scale: Tensor, dy: Tensor, mean: Tensor, inverse_std: Tensor
-) -> tuple[Tensor, Tensor, Tensor]:
-    return tierdnn.batch_norm_backward(x, scale, dy, mean, inverse_std)
+def _batch_norm_backward(x: Tensor, scale: Tensor, dy: Tensor, saved: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    return tierdnn.batch_norm_backward(x, scale, dy, saved)
 
 
-@gradient(_batch_norm, keep=("x", "scale", "mean", "inverse_std"), results=("y", "mean", "inverse_std", "moments"))
+@gradient(_batch_norm, keep=("x", "scale", "saved"), results=("y", "saved", "moments"))
 def _batch_norm_gradient(call: Call, dy: Tensor) -> Gradients:
-    return dict(zip(("x", "scale", "bias"), _batch_norm_backward(call.x, call.scale, dy, call.mean, call.inverse_std)))
+    return dict(zip(("x", "scale", "bias"), _batch_norm_backward(call.x, call.scale, dy, call.saved)))
 
 
 @gradient(_batch_norm_inference, keep=("x", "scale", "mean", "variance"))
@@ -52,7 +54,7 @@ def _inference_gradient(call: Call, dy: Tensor) -> Gradients:
     found = {"x": _batch_norm_inference(dy, call.scale, zero, zero, call.variance, call.epsilon)}
     if call.needs - {"x"}:  # The parameters' gradients are the same sums as in training.
         inverse_std = (call.variance + call.epsilon).rsqrt()
-        _, dscale, dbias = _batch_norm_backward(call.x, call.scale, dy, call.mean, inverse_std)
+        _, dscale, dbias = _batch_norm_backward(call.x, call.scale, dy, torch.stack((call.mean, inverse_std)))
         slope = call.scale * inverse_std
         found |= {"scale": dscale, "bias": dbias, "mean": -slope * dbias, "variance": -slope * inverse_std * dscale / 2}
     return found
@@ -77,7 +79,7 @@ def batch_norm(
         return _batch_norm_inference(input, scale, bias, running_mean.to(wide), running_var.to(wide), eps)
     if input.numel() == input.shape[1]:
         raise ValueError(f"the input is {tuple(input.shape)}, but training needs more than one value for each channel")
-    y, _, _, moments = _batch_norm(input, scale, bias, eps)
+    y, _, moments = _batch_norm(input, scale, bias, eps)
     for index, running in enumerate((running_mean, running_var)):
         if running is not None and input.numel() > 0:
             running.lerp_(moments[index].to(running.dtype), momentum)
