@@ -4,13 +4,17 @@ add_library(tierdnn SHARED ${sources})
 add_library(TierDNN::tierdnn ALIAS tierdnn)
 target_include_directories(tierdnn INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include/TierDNN>)
 target_compile_features(tierdnn INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>) # A project may have only C.
-target_link_libraries(tierdnn PRIVATE tierdnn_settings fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(tierdnn PRIVATE tierdnn_settings fmt::fmt-header-only nlohmann_json::nlohmann_json
+                      Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(tierdnn PRIVATE -fno-semantic-interposition $<$<CONFIG:Release>:-O2>)
 target_precompile_headers(tierdnn PRIVATE <algorithm> <functional> <vector> <fmt/format.h>)
 tierdnn_compile_together(tierdnn entry entry/*.cpp)
+tierdnn_compile_together(tierdnn graph graph/*.cpp entry/graph/*.cpp)
 tierdnn_compile_together(tierdnn operations operations/*.cpp)
 tierdnn_compile_together(tierdnn runtime runtime/*.cpp)
 tierdnn_compile_together(tierdnn tier0 ${PROJECT_SOURCE_DIR}/tier0_cpu_reference/*.cpp)
+# Optimising nlohmann's templates would take longer than all of the graph API.
+set_source_files_properties(entry/graph/json.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 tierdnn_export_only(tierdnn ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 tierdnn_sanitize(tierdnn)
 

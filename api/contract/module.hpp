@@ -17,6 +17,8 @@ struct Module {
   Rungs tier1, tier2;
   std::unique_ptr<simt::Device> (*open_device)();
   std::unique_ptr<simt::Blas> (*open_blas)();
+  /// Lends `work` a simt::Scratch.
+  void (*with_scratch)(simt::Stream, std::size_t bytes, const std::function<void(void*)>& work);
   decltype(&simt::checked::watch) watch = nullptr;  ///< In the checked module alone.
 };
 

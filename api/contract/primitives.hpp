@@ -13,6 +13,7 @@
   X(layer_norm)                       \
   X(local_norm)                       \
   X(matmul)                           \
+  X(pointwise)                        \
   X(pooling)                          \
   X(recurrent)                        \
   X(reduction)                        \

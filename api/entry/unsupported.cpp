@@ -17,18 +17,10 @@ cudnnStatus_t unsupported(const char* function, const char* advice) {
   cudnnStatus_t function##_stand_in() { return unsupported(#function, advice); }
 
 // [list]
-constexpr auto graph_api =
-    "TierDNN has only the classic API, not the graph API. For PyTorch, set TORCH_CUDNN_V8_API_DISABLED=1, and for its "
-    "attention call torch.backends.cuda.enable_cudnn_sdp(False)";
-UNSUPPORTED(cudnnBackendCreateDescriptor, graph_api)
-UNSUPPORTED(cudnnBackendDestroyDescriptor, graph_api)
-UNSUPPORTED(cudnnBackendExecute, graph_api)
-UNSUPPORTED(cudnnBackendFinalize, graph_api)
-UNSUPPORTED(cudnnBackendGetAttribute, graph_api)
-UNSUPPORTED(cudnnBackendInitialize, graph_api)
-UNSUPPORTED(cudnnBackendPopulateCudaGraph, graph_api)
-UNSUPPORTED(cudnnBackendSetAttribute, graph_api)
-UNSUPPORTED(cudnnBackendUpdateCudaGraph, graph_api)
+constexpr auto cuda_graphs = "TierDNN does not edit CUDA graphs; capture cudnnBackendExecute on a stream";
+UNSUPPORTED(cudnnBackendPopulateCudaGraph, cuda_graphs)
+UNSUPPORTED(cudnnBackendUpdateCudaGraph, cuda_graphs)
+UNSUPPORTED(cudnnBackendInitialize, "a descriptor cannot be used afresh; destroy it and create another")
 
 constexpr auto fused_plans =
     "TierDNN has no fused plans; use cudnnConvolutionBiasActivationForward or batch normalisation's Ex calls";

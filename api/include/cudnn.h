@@ -1,6 +1,6 @@
 /**
  * @file
- * cuDNN 9's classic interface, as TierDNN implements it: the same names, values, struct layouts and signatures.
+ * cuDNN 9's interface, as TierDNN implements it: the same names, values, struct layouts and signatures.
  *
  * Three rules hold for every function.
  * - A result is stored as `alpha * value + beta * old`. With beta 0 the old value is not read. Both scalars are in
@@ -26,6 +26,7 @@
 #include "cudnn/convolution_preferences.h"
 #include "cudnn/ctc.h"
 #include "cudnn/dropout.h"
+#include "cudnn/graph.h"
 #include "cudnn/handle.h"
 #include "cudnn/local_norm.h"
 #include "cudnn/normalization.h"

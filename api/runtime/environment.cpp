@@ -64,6 +64,7 @@ void apply_environment(Handle& handle) {
   handle.verifier = Verifier(variable("TIERDNN_VERIFY"));
   handle.trace = open_trace(variable("TIERDNN_TRACE"), "TIERDNN_TRACE");
   Summary::get();  // Refuses a file that cannot be written now, and not at the first call.
+  Summary::note("handle", handle.gpu() ? "-" : handle.why_no_gpu());
 }
 
 }  // namespace tierdnn

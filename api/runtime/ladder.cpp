@@ -4,18 +4,24 @@
 
 namespace tierdnn {
 
-std::vector<const Rung*> ladder_of(const Handle& handle, std::string_view operation) {
+std::vector<const Rung*> ladder_of(int tier, const Module* module, std::string_view operation) {
   std::vector<const Rung*> ladder;
   const auto search = [&](const Rungs& rungs) {
     for (const Rung& rung : rungs) {
       if (rung.operation == operation) ladder.push_back(&rung);
     }
   };
+  if (tier == 2) search(module->tier2);
+  search(tier == 0 ? reference_rungs() : module->tier1);
+  return ladder;
+}
+
+std::vector<const Rung*> ladder_of(const Handle& handle, std::string_view operation) {
+  std::vector<const Rung*> ladder = ladder_of(handle.tier(), handle.tier() > 0 ? &handle.module() : nullptr, operation);
+  auto next = ladder.begin();
   for (const RegisteredRung& own : handle.registered) {
-    if (own.tier() == handle.tier() && own.operation == operation) ladder.push_back(&own);
+    if (own.tier() == handle.tier() && own.operation == operation) next = ladder.insert(next, &own) + 1;
   }
-  if (handle.tier() == 2) search(handle.module().tier2);
-  search(handle.tier() == 0 ? reference_rungs() : handle.module().tier1);
   return ladder;
 }
 

@@ -9,6 +9,9 @@ namespace tierdnn {
 /// The current tier's rungs for one operation, in order of preference. Tier 2's ends with tier 1's rung.
 std::vector<const Rung*> ladder_of(const Handle& handle, std::string_view operation);
 
+/// The library's own part of that. Tier 0 needs no module.
+std::vector<const Rung*> ladder_of(int tier, const Module* module, std::string_view operation);
+
 /// Every rung of every tier.
 std::vector<tierdnnRung_t> all_rungs(const Handle& handle);
 

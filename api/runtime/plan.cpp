@@ -6,15 +6,19 @@
 
 namespace tierdnn {
 
-// [choose]
 Plan make_plan(Handle& handle, const AnyProblem& problem, const Request& request) {
-  const Context context = handle.context();
-  const std::vector<const Rung*> ladder = ladder_of(handle, problem.operation().name);
-  // A forced rung goes first, then the program's own, then the family that its algorithm names, then the rest.
+  return choose_among(ladder_of(handle, problem.operation().name), handle.forced_rung, handle.context(), problem, request);
+}
+
+// [choose]
+Plan choose_among(const std::vector<const Rung*>& ladder, std::string_view forced_rung, const Context& context,
+                  const AnyProblem& problem, const Request& request) {
+  // A forced rung goes first, then the program's own, then the family that its algorithm or engine names, then the rest.
   enum Turn { forced, registered, family, rest };
   const auto turn_of = [&](const Rung* rung) {
-    if (rung->info.name == handle.forced_rung) return forced;
+    if (rung->info.name == forced_rung) return forced;
     if (is_registered(*rung)) return registered;
+    if (rung->info.name == request.rung) return family;
     return rung != ladder.back() && rung->info.algorithm == request.algorithm ? family : rest;
   };
 

@@ -21,6 +21,7 @@ struct Request {
   std::optional<int> algorithm;  ///< cuDNN's `algo`, for the calls that have one.
   /// A query leaves out the program's own rungs, so that its workspace suits the rung that takes what they decline.
   bool is_query = false;
+  std::string_view rung;  ///< The one that a graph's engine names, if any.
 
   bool operator==(const Request&) const = default;
 };
@@ -44,5 +45,9 @@ struct Plan {
 /// Takes the best rung that applies and whose workspace fits. There always is one, since tiers 0 and 1 never decline.
 Plan make_plan(Handle& handle, const AnyProblem& problem, const Request& request);
 // [plan]
+
+/// The same without a handle, which a graph may outlive.
+Plan choose_among(const std::vector<const Rung*>& ladder, std::string_view forced_rung, const Context& context,
+                  const AnyProblem& problem, const Request& request);
 
 }  // namespace tierdnn

@@ -60,6 +60,11 @@ void Summary::write(const std::string& call, std::optional<double> seconds) {
   write_locked(call, calls_[call], seconds);
 }
 
+void Summary::count_graph(const std::string& name) {
+  const std::string call = "graph\t-\t-\t-\t" + name;
+  if (Summary* summary = get(); summary && summary->count(call)) summary->write(call, std::nullopt);
+}
+
 void Summary::flush() {
   const std::scoped_lock lock(mutex_);
   for (auto& [call, counts] : calls_) {

@@ -4,6 +4,9 @@
 /// A record is a line with tabs between its fields. The first two are the format's version and the record's kind:
 ///   1  calls  COUNT  SECONDS or -  OPERATION  TIER  PLACE  RUNG  PROBLEM
 ///   1  refused | differs | infinity | nan  MESSAGE
+///   1  handle | opened  DETAIL
+/// Calls of the operation `graph` have its name for a problem. The last kinds tell how far a program got: it made a
+/// handle, or it looked for the file of another cuDNN.
 #pragma once
 
 #include <cstdint>
@@ -27,6 +30,8 @@ class Summary {
   bool count(const std::string& call);
   /// Writes the calls that have been counted since the last record, with the time of one of them.
   void write(const std::string& call, std::optional<double> seconds);
+  /// Counts one execution of the graph that has this name in TIERDNN_GRAPHS's folder, if there is a summary.
+  static void count_graph(const std::string& name);
   /// Records what went wrong, if there is a summary and the memory to do it.
   static void note(std::string_view kind, std::string_view message) noexcept;
   /// Writes every count that is still held back.

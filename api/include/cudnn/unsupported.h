@@ -7,10 +7,18 @@
 #define TIERDNN_CUDNN_UNSUPPORTED_H
 
 #include "convolution.h"
+#include "graph.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+struct CUgraph_st;
+cudnnStatus_t cudnnBackendInitialize(cudnnBackendDescriptor_t);
+cudnnStatus_t cudnnBackendPopulateCudaGraph(cudnnHandle_t, cudnnBackendDescriptor_t, cudnnBackendDescriptor_t,
+                                            struct CUgraph_st*);
+cudnnStatus_t cudnnBackendUpdateCudaGraph(cudnnHandle_t, cudnnBackendDescriptor_t, cudnnBackendDescriptor_t,
+                                          struct CUgraph_st*);
 
 typedef struct cudnnTensorTransformStruct* cudnnTensorTransformDescriptor_t;
 typedef enum { CUDNN_TRANSFORM_FOLD = 0, CUDNN_TRANSFORM_UNFOLD = 1 } cudnnFoldingDirection_t;
