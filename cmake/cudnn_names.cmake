@@ -29,3 +29,8 @@ foreach(part ${parts})
                         INSTALL_RPATH "$ORIGIN;$ORIGIN/.." BUILD_WITH_INSTALL_RPATH ON LINKER_LANGUAGE C)
   add_dependencies(tierdnn_parts tierdnn_${part})
 endforeach()
+
+add_library(tierdnn_redirect MODULE redirect.c)
+target_link_libraries(tierdnn_redirect PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(tierdnn_redirect PROPERTIES PREFIX "" OUTPUT_NAME redirect LIBRARY_OUTPUT_DIRECTORY ${folder})
+add_dependencies(tierdnn_parts tierdnn_redirect)

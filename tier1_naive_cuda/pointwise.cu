@@ -45,7 +45,8 @@ __global__ void pointwise_kernel(const __grid_constant__ PointwiseChain p, const
       }
       math::with_value_of(step.type, [&]<class T>(T) { values[count++] = widen(narrow<T>(exact)); });
     }
-    math::with_value_of(p.y.type, [&]<class T>(T) { broadcast_element<T>(p.y, shape, i) = narrow<T>(values[count - 1]); });
+    math::with_value_of(p.y.type,
+                        [&]<class T>(T) { broadcast_element<T>(p.y, shape, i) = narrow<T>(values[count - 1]); });
   }
 }
 // [chain]

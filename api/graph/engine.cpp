@@ -17,7 +17,9 @@ class Survey {
 
   bool is_strict_anyway() const { return !program_.may_use_tf32 && !program_.may_vary; }
   const Step& lead() const { return program_.steps[program_.lead()]; }
-  std::vector<const Rung*> ladder() const { return ladder_of(target_.tier, target_.module, lead().problem.operation().name); }
+  std::vector<const Rung*> ladder() const {
+    return ladder_of(target_.tier, target_.module, lead().problem.operation().name);
+  }
 
   /// Why the rung is no engine for this graph, or null.
   const char* objection_to(const Rung& rung) const {
@@ -78,10 +80,11 @@ void add_offers(Survey& survey, std::vector<Engine>& engines) {
     ++place;
     const bool has_declined = std::ranges::count(best->declined, rung, &Plan::Declined::rung) > 0;
     if (rung == best->rung || has_declined || rung->info.on_request || survey.objection_to(*rung)) continue;
-    if (const double cost = survey.cost_of(*rung); std::isfinite(cost) && cost <= slack * best->cost) rivals.emplace(cost, place);
+    if (const double cost = survey.cost_of(*rung); std::isfinite(cost) && cost <= slack * best->cost)
+      rivals.emplace(cost, place);
   }
   while (rivals.size() > most_rivals) rivals.erase(std::prev(rivals.end()));
-  for (const auto [cost, rival] : rivals) engines.push_back(survey.engine(rival));
+  for (const auto& [cost, rival] : rivals) engines.push_back(survey.engine(rival));
 }
 
 }  // namespace
@@ -107,7 +110,8 @@ Target::Target(Handle& handle)
 
 bool Target::operator==(const Target& other) const {
   const auto fields = [](const Target& t) {
-    return std::tie(t.tier, t.module, t.device.is_gpu, t.device.compute_capability, t.device.multiprocessors, t.forced_rung);
+    return std::tie(t.tier, t.module, t.device.is_gpu, t.device.compute_capability, t.device.multiprocessors,
+                    t.forced_rung);
   };
   return fields(*this) == fields(other);
 }
@@ -120,11 +124,12 @@ Engine engine_at(const Graph& graph, const Target& target, std::int64_t index) {
   Survey survey(graph, target, index % 2 == 1);
   const std::vector<const Rung*> ladder = survey.ladder();
   const std::int64_t count = 2 * (1 + std::ssize(ladder));
-  require(index >= 0 && index < count, "the engine's index is {}, but this graph has {} engines on tier {}", index, count,
-          target.tier);
+  require(index >= 0 && index < count, "the engine's index is {}, but this graph has {} engines on tier {}", index,
+          count, target.tier);
   const auto place = static_cast<int>(index / 2);
   if (const char* reason = place > 0 ? survey.objection_to(*ladder[place - 1]) : nullptr) {
-    refuse(CUDNN_STATUS_NOT_SUPPORTED, "engine {} is the rung {}, which declines: {}", index, ladder[place - 1]->info.name, reason);
+    refuse(CUDNN_STATUS_NOT_SUPPORTED, "engine {} is the rung {}, which declines: {}", index,
+           ladder[place - 1]->info.name, reason);
   }
   return survey.engine(place);
 }
@@ -133,7 +138,8 @@ Engine engine_named(const Graph& graph, const Target& target, std::string_view r
   Survey survey(graph, target, strict);
   const std::vector<const Rung*> ladder = survey.ladder();
   const auto found = std::ranges::find_if(ladder, [&](const Rung* own) { return own->info.name == rung; });
-  return survey.engine(found == ladder.end() || survey.objection_to(**found) ? 0 : static_cast<int>(found - ladder.begin()) + 1);
+  return survey.engine(
+      found == ladder.end() || survey.objection_to(**found) ? 0 : static_cast<int>(found - ladder.begin()) + 1);
 }
 
 void plan_steps(Program& program, std::string_view lead_rung,

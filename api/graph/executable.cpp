@@ -21,7 +21,8 @@ std::vector<std::byte*> addresses_in(const Pack& pack, const Graph& graph) {
     const Value& value = graph.values[i];
     if (value.is_virtual) continue;
     const auto found = std::ranges::lower_bound(pack.pointers, value.uid, {}, &std::pair<std::int64_t, void*>::first);
-    require(found != pack.pointers.end() && found->first == value.uid, "the pack has no pointer for tensor {}", value.uid);
+    require(found != pack.pointers.end() && found->first == value.uid, "the pack has no pointer for tensor {}",
+            value.uid);
     require(found->second != nullptr, "the pack's pointer for tensor {} is null", value.uid);
     if (!value.by_value && reinterpret_cast<std::uintptr_t>(found->second) % value.element_bytes() != 0) {
       refuse(CUDNN_STATUS_BAD_PARAM_MISALIGNED_POINTER, "tensor {} is not aligned to its {}-byte elements", value.uid,
@@ -77,7 +78,8 @@ void run_steps(Handle& handle, const Executable::Variant& variant, const std::ve
     const Step& step = program.steps[i];
     std::shared_ptr<const Plan> plan = step.plan;
     if (!handle.registered.empty() || plan->rung->info.ask_every_call) {
-      plan = handle.plans.plan_for(handle, step.problem.bound_to(bindings), {plan->workspace_bytes, {}, false, plan->request.rung});
+      plan = handle.plans.plan_for(handle, step.problem.bound_to(bindings),
+                                   {plan->workspace_bytes, {}, false, plan->request.rung});
     }
     if (!handle.dry_run) execute(handle, *plan, bindings, workspace + step.workspace_offset);
     if (i == program.lead()) handle.last_plan = std::move(plan);
@@ -120,11 +122,13 @@ void Executable::run(Handle& handle, const Pack& pack, const Recorder& record) c
   const std::vector<std::byte*> addresses = addresses_in(pack, *graph);
   require(!is_a_warm_up(handle, addresses, *graph),
           "every tensor has the same address, as in cudnn-frontend's warm-up, which carries on without it");
-  require(pack.workspace != nullptr || engine.workspace_bytes == 0, "the workspace is null, but the plan needs {} bytes",
-          engine.workspace_bytes);
+  require(pack.workspace != nullptr || engine.workspace_bytes == 0,
+          "the workspace is null, but the plan needs {} bytes", engine.workspace_bytes);
   const std::shared_ptr<const Variant> variant = variant_for(handle, passed_at(addresses, *graph), record);
 
-  const auto work = [&](void* workspace) { run_steps(handle, *variant, addresses, static_cast<std::byte*>(workspace)); };
+  const auto work = [&](void* workspace) {
+    run_steps(handle, *variant, addresses, static_cast<std::byte*>(workspace));
+  };
   const Workspace given = aligned_part({pack.workspace, engine.workspace_bytes});
   const std::size_t needed = variant->program.workspace_bytes;
   needed <= given.bytes || handle.dry_run ? work(given.data) : with_own_workspace(handle, needed, work);

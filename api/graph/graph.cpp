@@ -18,7 +18,8 @@ void find_writers(Graph& graph) {
           refuse(CUDNN_STATUS_BAD_PARAM, "{} is tensor {}, which {} writes too", port.name, value.uid,
                  label_of(graph.nodes[value.writer]));
         }
-        require(!value.by_value, "{} is tensor {}, which is passed by value and cannot be written", port.name, value.uid);
+        require(!value.by_value, "{} is tensor {}, which is passed by value and cannot be written", port.name,
+                value.uid);
         value.writer = i;
       }
     });

@@ -66,7 +66,8 @@ Tensor part_of(Tensor tensor, const Shape& first, const Shape& shape) {
   require_support(tensor.span_bytes() < std::int64_t{1} << (Place::offset_bits - 1),
                   "a part of a tensor can be taken only if that has less than 2^47 bytes");
   Place place = Place::of(tensor.data);
-  for (int axis = 0; axis < first.rank; ++axis) place.offset += first[axis] * tensor.strides[axis] * size_of(tensor.type);
+  for (int axis = 0; axis < first.rank; ++axis)
+    place.offset += first[axis] * tensor.strides[axis] * size_of(tensor.type);
   tensor.data = place.stand_in();
   tensor.shape = shape;
   return tensor;
@@ -84,10 +85,12 @@ cudnnDataType_t common_type(std::initializer_list<Tensor> tensors) {
 
 Shape sizes_in(const Node& node, const char* option, int rank, int least) {
   const std::vector<double>& numbers = node.numbers(option);
-  require(std::ssize(numbers) == rank, "{} has {} numbers, but there are {} spatial axes", option, numbers.size(), rank);
+  require(std::ssize(numbers) == rank, "{} has {} numbers, but there are {} spatial axes", option, numbers.size(),
+          rank);
   Shape sizes;
   for (const double number : numbers) {
-    require(number >= least && number <= INT_MAX, "{} has {}, but each must be from {} to 2^31 - 1", option, number, least);
+    require(number >= least && number <= INT_MAX, "{} has {}, but each must be from {} to 2^31 - 1", option, number,
+            least);
     require_support(number == std::trunc(number), "{} has {}, which is not whole", option, number);
     sizes.dims[sizes.rank++] = static_cast<int>(number);
   }

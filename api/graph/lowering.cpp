@@ -61,7 +61,8 @@ void Lowering::lower_group_of(int node) {
 
 Tensor Lowering::callers_tensor(ValueId id) const {
   const Value& value = graph.values[id];
-  Place place{static_cast<std::size_t>(id), static_cast<std::size_t>(std::max(value.alignment, value.element_bytes()) % 16)};
+  Place place{static_cast<std::size_t>(id),
+              static_cast<std::size_t>(std::max(value.alignment, value.element_bytes()) % 16)};
   if (!is_guessing()) {
     place.offset = passed_[id].misalignment;
     if (passed_[id].shares != none) place.buffer = passed_[id].shares;
@@ -73,7 +74,8 @@ Tensor Lowering::callers_tensor(ValueId id) const {
 
 Tensor Lowering::read(ValueId id, const char* name) {
   const Value& value = graph.values[id];
-  require_support(value.type != CUDNN_DATA_INT64, "tensor {} is int64, which only a seed or an offset may be", value.uid);
+  require_support(value.type != CUDNN_DATA_INT64, "tensor {} is int64, which only a seed or an offset may be",
+                  value.uid);
   lower_group_of(value.writer);
   if (!stored_[id]) {
     if (value.by_value) {
@@ -104,9 +106,11 @@ bool Lowering::may_overwrite_its_twins(ValueId output) const {
 
 Tensor Lowering::write(ValueId id, const char* name) {
   const Value& value = graph.values[id];
-  require_support(value.type != CUDNN_DATA_INT64, "tensor {} is int64, which only a seed or an offset may be", value.uid);
+  require_support(value.type != CUDNN_DATA_INT64, "tensor {} is int64, which only a seed or an offset may be",
+                  value.uid);
   if (value.is_virtual) {
-    require(graph.nodes[value.writer].number("beta") == 0, "beta is not 0, but tensor {} is virtual and has no old value", value.uid);
+    require(graph.nodes[value.writer].number("beta") == 0,
+            "beta is not 0, but tensor {} is virtual and has no old value", value.uid);
     stored_[id] = temporary_like(value.layout, value.layout.type);  // Its own strides may overlap.
   } else if (may_overwrite_its_twins(id)) {
     stored_[id] = callers_tensor(id);
@@ -121,7 +125,8 @@ Tensor Lowering::write(ValueId id, const char* name) {
 // [defer]
 Expression Lowering::term(ValueId id, const Shape& shape) {
   const Value& value = graph.values[id];
-  if (value.by_value) return Expression(*scalar(id)).as(value.type == CUDNN_DATA_INT64 ? CUDNN_DATA_DOUBLE : value.layout.type);
+  if (value.by_value)
+    return Expression(*scalar(id)).as(value.type == CUDNN_DATA_INT64 ? CUDNN_DATA_DOUBLE : value.layout.type);
   lower_group_of(value.writer);
   if (formulas_[id] && !stored_[id] && value.layout.shape == shape) return *formulas_[id];
   return with_leading_axes(read(id), shape.rank);
@@ -183,7 +188,8 @@ Tensor Lowering::converted(const Tensor& input, cudnnDataType_t type) {
 
 Tensor Lowering::staged(const Tensor& output, cudnnDataType_t type, bool keep_contents) {
   if (output.type == type || output.shape.rank == 0) return output;
-  return copies_after_group_.emplace_back(keep_contents ? converted(output, type) : temporary_like(output, type), output)
+  return copies_after_group_
+      .emplace_back(keep_contents ? converted(output, type) : temporary_like(output, type), output)
       .first;
 }
 
@@ -196,7 +202,8 @@ Tensor Lowering::converted_and_packed(const Tensor& input, cudnnDataType_t type)
 
 Tensor Lowering::staged_and_packed(const Tensor& output, cudnnDataType_t type) {
   if (output.shape.rank == 0 || (output.type == type && is_packed(output, CUDNN_TENSOR_NCHW))) return output;
-  return copies_after_group_.emplace_back(temporary(packed(output.name, type, output.shape, nullptr), type), output).first;
+  return copies_after_group_.emplace_back(temporary(packed(output.name, type, output.shape, nullptr), type), output)
+      .first;
 }
 
 void Lowering::add(const AnyProblem& problem) {

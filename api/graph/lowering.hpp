@@ -1,5 +1,6 @@
 /// @file
-/// From a graph to a program. Each kind of node has a function in nodes/, which says what it means in terms of problems.
+/// From a graph to a program. Each kind of node has a function in nodes/, which says what it means in terms of
+/// problems.
 #pragma once
 
 #include "api/graph/expression.hpp"
@@ -93,10 +94,10 @@ class Lowering {
 
   const std::vector<Passed>& passed_;
   Program program_;
-  std::vector<std::optional<Tensor>> stored_;       // By value,
+  std::vector<std::optional<Tensor>> stored_;        // By value,
   std::vector<std::optional<Expression>> formulas_;  // as are these.
-  std::vector<const Group*> group_of_;              // By node,
-  std::vector<bool> lowered_;                       // as is this.
+  std::vector<const Group*> group_of_;               // By node,
+  std::vector<bool> lowered_;                        // as is this.
   std::vector<int> current_nodes_;
   std::vector<std::pair<Tensor, Tensor>> copies_after_group_, copies_at_end_;
 };

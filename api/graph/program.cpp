@@ -60,7 +60,8 @@ void lay_out_workspace(Program& program) {
     *lease.offset = offset;
     placed.insert(std::ranges::find_if(placed, [&](const Lease& other) { return *other.offset > offset; }), lease);
     program.workspace_bytes = std::max(program.workspace_bytes, offset + lease.bytes);
-    require_support(program.workspace_bytes <= std::size_t{1} << 60, "the graph needs more than 2^60 bytes of workspace");
+    require_support(program.workspace_bytes <= std::size_t{1} << 60,
+                    "the graph needs more than 2^60 bytes of workspace");
   }
 }
 // [layout]

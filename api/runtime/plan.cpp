@@ -7,13 +7,15 @@
 namespace tierdnn {
 
 Plan make_plan(Handle& handle, const AnyProblem& problem, const Request& request) {
-  return choose_among(ladder_of(handle, problem.operation().name), handle.forced_rung, handle.context(), problem, request);
+  return choose_among(ladder_of(handle, problem.operation().name), handle.forced_rung, handle.context(), problem,
+                      request);
 }
 
 // [choose]
 Plan choose_among(const std::vector<const Rung*>& ladder, std::string_view forced_rung, const Context& context,
                   const AnyProblem& problem, const Request& request) {
-  // A forced rung goes first, then the program's own, then the family that its algorithm or engine names, then the rest.
+  // A forced rung goes first, then the program's own, then the family that its algorithm or engine names, then the
+  // rest.
   enum Turn { forced, registered, family, rest };
   const auto turn_of = [&](const Rung* rung) {
     if (rung->info.name == forced_rung) return forced;

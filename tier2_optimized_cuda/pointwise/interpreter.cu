@@ -6,9 +6,11 @@
 /// computes in double, and decodes each step for one element.
 /// @par Idea
 /// Compiling a kernel for the chain would take half a second, so interpret it, four elements at a time. Registers
-/// cannot be indexed by a number from the program. Shared memory can, so each thread keeps its values in a column there.
+/// cannot be indexed by a number from the program. Shared memory can, so each thread keeps its values in a column
+/// there.
 /// @par Applies when
-/// The tensors are float, half or bfloat16, and so are the steps, unless they are truths. No step is an index or random.
+/// The tensors are float, half or bfloat16, and so are the steps, unless they are truths. No step is an index or
+/// random.
 /// @par Numerics and ceiling
 /// Float, with each step rounded to its type. Memory is the limit for a few steps, and then the decoding is.
 #include "api/contract/pointwise_modes.hpp"
@@ -77,7 +79,8 @@ __global__ void __launch_bounds__(interpreter_threads)
   for (int k = 0; k < most_inputs; ++k) {
     if (k >= chain.input_count) break;
     if (chain.inputs[k].type == CUDNN_DATA_HALF) wide[k] = Value::pack(narrow[k].unpack());
-    if (chain.inputs[k].type == CUDNN_DATA_BFLOAT16) wide[k] = Value::pack(Vector<BFloat16, Width>{narrow[k].words}.unpack());
+    if (chain.inputs[k].type == CUDNN_DATA_BFLOAT16)
+      wide[k] = Value::pack(Vector<BFloat16, Width>{narrow[k].words}.unpack());
     value(k) = wide[k];
   }
 
@@ -137,8 +140,8 @@ void run(const PointwiseChain& p, const Context& context) {
   }
   const int count = count_of(axes), per_block = interpreter_threads * (vectors ? width : 1);
   simt::launch_dependent(vectors ? interpreter_kernel<width> : interpreter_kernel<1>, simt::divide_up(count, per_block),
-                         interpreter_threads, (p.input_count + p.step_count) * per_block * sizeof(float), context.stream,
-                         chain, Indexer<>(axes), count);
+                         interpreter_threads, (p.input_count + p.step_count) * per_block * sizeof(float),
+                         context.stream, chain, Indexer<>(axes), count);
 }
 
 }  // namespace

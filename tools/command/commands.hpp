@@ -33,7 +33,8 @@ struct RunOptions {
   bool unchecked = false, profile = false;
   std::optional<int> tier;
   std::string verify;  ///< TIERDNN_VERIFY's value, or empty to leave that alone.
-  bool trace = false;
+  bool trace = false, against_cudnn = false;
+  std::string graphs;  ///< The folder for the drawings, or empty.
 };
 
 Report run_command(const RunOptions& options, bool json);

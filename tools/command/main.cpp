@@ -79,6 +79,11 @@ void add_run_options(CLI::App& command, RunOptions& options) {
                 "--verify=once checks each distinct problem once")
       ->check(CLI::IsMember({"0", "1", "once"}).description(""));
   command.add_flag("--trace", options.trace, "Print a line for each call");
+  command
+      .add_option("--graphs", options.graphs, "Draw each distinct graph, with what was fused and the rungs that ran")
+      ->type_name("FOLDER");
+  command.add_flag("--against-cudnn", options.against_cudnn,
+                   "Afterwards, time the program's problems on TierDNN and on NVIDIA's cuDNN");
 }
 
 /// Removes what follows `run ... --` from the arguments, so that the program gets it untouched.

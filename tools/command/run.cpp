@@ -8,9 +8,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tools/command/against_cudnn.hpp"
 #include "tools/command/commands.hpp"
 #include "tools/command/cuda_file.hpp"
 #include "tools/command/gpu_warning.hpp"
+#include "tools/command/run_graphs.hpp"
 #include "tools/command/run_profile.hpp"
 #include "tools/command/run_summary.hpp"
 #include "tools/common/bad_input.hpp"
@@ -28,7 +30,7 @@ void prepend(const char* variable, const std::string& entry) {
 }
 
 /// Preloading wins over a libcudnn that the program finds by a path of its own. The folder of links serves a program
-/// that has none, or that opens the library by name.
+/// that has none, or that opens the library by name, and api/redirect.c one that opens it by path.
 void stand_in_for_cudnn() {
   const fs::path library = library_file(), links = library.parent_path() / "tierdnn";
   if (library.string().find_first_of(":;") != std::string::npos) {
@@ -43,7 +45,7 @@ void stand_in_for_cudnn() {
     if (!has_space && exists(file)) prepend("LD_PRELOAD", file);
   }
   prepend("LD_PRELOAD", has_space ? library.filename() : library);
-  setenv("TORCH_CUDNN_V8_API_DISABLED", "1", 1);
+  prepend("LD_AUDIT", links / "redirect.so");
 }
 
 /// Standard output holds the program's results alone, or else the JSON alone.
@@ -56,6 +58,8 @@ Report run_and_summarise(const std::vector<std::string>& program, const RunOptio
   if (options.tier) setenv("TIERDNN_TIER", std::to_string(*options.tier).c_str(), 1);
   if (!options.verify.empty()) setenv("TIERDNN_VERIFY", options.verify.c_str(), 1);
   if (options.trace) setenv("TIERDNN_TRACE", "1", 1);
+  const fs::path graphs = options.graphs.empty() ? folder.path() : fs::path(options.graphs);
+  if (!options.graphs.empty() || options.against_cudnn) record_graphs_in(graphs);
 
   const int status = run_to_its_end(program, json);
   if (!json) dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -65,6 +69,8 @@ Report run_and_summarise(const std::vector<std::string>& program, const RunOptio
     require_room_in(summary);
     const char* verify = std::getenv("TIERDNN_VERIFY");
     report = summarise_run(summary, verify ? verify : "");
+    if (!options.graphs.empty()) draw_graphs(graphs, counts_of_run(summary), report);
+    if (options.against_cudnn && !WIFSIGNALED(status)) time_against_cudnn(counts_of_run(summary), graphs, json, report);
   }
   if (WIFSIGNALED(status)) {
     report.notes.push_back(fmt::format("The program was ended by a signal ({}), so its last calls are not counted.",

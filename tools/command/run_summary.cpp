@@ -5,9 +5,10 @@
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
-#include <map>
+#include <optional>
 #include <sstream>
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include "tools/common/bad_input.hpp"
@@ -29,6 +30,8 @@ struct Records {
   std::map<Fields, double> calls;
   std::map<Fields, std::vector<double>> samples;
   std::map<Fields, double> findings;  ///< By kind and message.
+  RunCounts counts;
+  std::optional<std::string> handle;  ///< If one was made: why it has no GPU, or "-".
 };
 
 /// A record that is cut short, or is of another version, is passed over.
@@ -40,11 +43,18 @@ Records read_records(const std::string& path) {
     std::istringstream parts(line);
     for (std::string field; std::getline(parts, field, '\t');) fields.push_back(field);
     if (fields.size() < 3 || fields[0] != "1") continue;
-    if (fields[1] != "calls") {
+    if (fields[1] == "opened") {
+      records.counts.cudnn_files.insert(fields[2]);
+    } else if (fields[1] == "handle") {
+      records.handle = fields[2];
+    } else if (fields[1] != "calls") {
       ++records.findings[{fields[1], fields[2]}];
     } else if (fields.size() == 4 + field_count) {
       const Fields call(fields.begin() + 4, fields.end());
-      records.calls[call] += std::strtod(fields[2].c_str(), nullptr);
+      const double count = std::strtod(fields[2].c_str(), nullptr);
+      (call[operation] == "graph" ? records.counts.graphs : records.counts.problems)[call[problem]] += count;
+      if (call[operation] == "graph") continue;
+      records.calls[call] += count;
       if (fields[3] != "-") records.samples[call].push_back(std::strtod(fields[3].c_str(), nullptr));
     }
   }
@@ -87,7 +97,27 @@ Table table_by(int fields, Table table, Records& records) {
   return table;
 }
 
+std::string why_nothing_ran(const Records& records) {
+  if (!records.findings.empty()) return "Every call that the program tried was refused, for the reasons above.";
+  if (std::getenv("TORCH_CUDNN_V8_API_DISABLED")) {
+    return "TORCH_CUDNN_V8_API_DISABLED is set, with which PyTorch keeps bfloat16 convolutions to itself.";
+  }
+  if (records.handle)
+    return "The program made a handle, so it reached TierDNN, but it then computed nothing with cuDNN.";
+  for (const std::string& file : records.counts.cudnn_files) {
+    if (file.find(".so.9") != std::string::npos || file.ends_with(".so")) continue;
+    return fmt::format("The program loaded {}, and TierDNN stands in only for cuDNN 9.", file);
+  }
+  if (dlopen("libcuda.so.1", RTLD_LAZY) == nullptr) {
+    return "The program made no handle. NVIDIA's driver is not installed, and frameworks call cuDNN only on a GPU.";
+  }
+  return "The program made no handle. Its tensors may be on the CPU, it may use only layers that cuDNN lacks, such as "
+         "PyTorch's linear ones, or it may link cuDNN statically.";
+}
+
 }  // namespace
+
+RunCounts counts_of_run(const std::string& path) { return read_records(path).counts; }
 
 void require_room_in(const std::string& path) {
   std::ofstream file(path, std::ios::app);
@@ -100,10 +130,7 @@ Report summarise_run(const std::string& path, const std::string& verify) {
   Records records = read_records(path);
   Report report;
   if (records.calls.empty()) {
-    report.notes.emplace_back("TierDNN ran no operation.");
-    if (records.findings.empty()) {
-      report.notes.back() += " A program that links cuDNN statically, or finds no GPU, may not call it.";
-    }
+    report.notes.push_back("TierDNN ran no operation. " + why_nothing_ran(records));
   } else {
     report.tables.push_back(table_by(problem, {"rungs", "TierDNN's calls"}, records));
     Table& problems =
@@ -112,6 +139,11 @@ Report summarise_run(const std::string& path, const std::string& verify) {
     report.notes.emplace_back("Times are estimated from each problem's 1st, 2nd, 4th, 8th... call.");
     if (std::ranges::any_of(records.calls, [](const auto& entry) { return entry.first[place] == "emulated"; })) {
       report.notes.emplace_back(emulation_caveat);
+    }
+    if (std::ranges::all_of(records.calls, [](const auto& entry) { return entry.first[tier] == "0"; })) {
+      const bool lacks_gpu = records.handle.value_or("-") != "-" && !std::getenv("TIERDNN_TIER");
+      report.notes.push_back("No kernel ran, since every call was on tier 0" +
+                             (lacks_gpu ? ", the default without a usable GPU: " + *records.handle + "." : "."));
     }
   }
 

@@ -7,7 +7,8 @@ namespace tierdnn::tools {
 Descriptor Backend::create(cudnnBackendDescriptorType_t kind) {
   Descriptor descriptor = nullptr;
   CALL(library_, cudnnBackendCreateDescriptor, kind, &descriptor);
-  owned_.emplace_back(descriptor, library_.find<decltype(cudnnBackendDestroyDescriptor)>("cudnnBackendDestroyDescriptor"));
+  owned_.emplace_back(descriptor,
+                      library_.find<decltype(cudnnBackendDestroyDescriptor)>("cudnnBackendDestroyDescriptor"));
   return descriptor;
 }
 
@@ -40,9 +41,10 @@ Descriptor Backend::pointwise(cudnnPointwiseMode_t mode, const std::vector<Descr
   std::vector<Setting> ports{
       {CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, make(CUDNN_BACKEND_POINTWISE_DESCRIPTOR, options)},
       {is_gradient(mode) ? CUDNN_ATTR_OPERATION_POINTWISE_DXDESC : CUDNN_ATTR_OPERATION_POINTWISE_YDESC, result}};
-  const std::array names{CUDNN_ATTR_OPERATION_POINTWISE_XDESC,
-                         is_gradient(mode) ? CUDNN_ATTR_OPERATION_POINTWISE_DYDESC : CUDNN_ATTR_OPERATION_POINTWISE_BDESC,
-                         CUDNN_ATTR_OPERATION_POINTWISE_TDESC};
+  const std::array names{
+      CUDNN_ATTR_OPERATION_POINTWISE_XDESC,
+      is_gradient(mode) ? CUDNN_ATTR_OPERATION_POINTWISE_DYDESC : CUDNN_ATTR_OPERATION_POINTWISE_BDESC,
+      CUDNN_ATTR_OPERATION_POINTWISE_TDESC};
   for (std::size_t i = 0; i < operands.size(); ++i) ports.emplace_back(names.at(i), operands[i]);
   return make(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR, ports);
 }
@@ -53,19 +55,21 @@ Descriptor Backend::graph(const std::vector<Descriptor>& nodes) {
                {CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, std::vector{library_.handle()}}});
 }
 
-std::vector<Descriptor> Backend::parts_of(Descriptor whole, cudnnBackendAttributeName_t name, cudnnBackendDescriptorType_t kind) {
+std::vector<Descriptor> Backend::parts_of(Descriptor whole, cudnnBackendAttributeName_t name,
+                                          cudnnBackendDescriptorType_t kind) {
   std::int64_t count = 0;
   CALL(library_, cudnnBackendGetAttribute, whole, name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 0, &count, nullptr);
   std::vector<Descriptor> parts(count);
   for (Descriptor& part : parts) part = create(kind);
-  if (count > 0) CALL(library_, cudnnBackendGetAttribute, whole, name, CUDNN_TYPE_BACKEND_DESCRIPTOR, count, &count, parts.data());
+  if (count > 0)
+    CALL(library_, cudnnBackendGetAttribute, whole, name, CUDNN_TYPE_BACKEND_DESCRIPTOR, count, &count, parts.data());
   parts.resize(count);
   return parts;
 }
 
 std::vector<Descriptor> Backend::configurations(Descriptor graph, cudnnBackendHeurMode_t mode) {
-  return parts_of(make(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR,
-                       {{CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph}, {CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode}}),
+  return parts_of(make(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR, {{CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph},
+                                                             {CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode}}),
                   CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
 }
 
@@ -87,14 +91,16 @@ Descriptor Backend::plan(Descriptor configuration) {
 
 std::int64_t Backend::workspace_bytes(Descriptor plan) const {
   std::int64_t bytes = 0;
-  CALL(library_, cudnnBackendGetAttribute, plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1, nullptr, &bytes);
+  CALL(library_, cudnnBackendGetAttribute, plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1, nullptr,
+       &bytes);
   return bytes;
 }
 
 Descriptor Backend::pack(const std::vector<std::int64_t>& uids, const std::vector<void*>& pointers, void* workspace) {
-  return make(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, {{CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, uids},
-                                                      {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, pointers},
-                                                      {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, std::vector{workspace}}});
+  return make(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR,
+              {{CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, uids},
+               {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, pointers},
+               {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, std::vector{workspace}}});
 }
 
 void Backend::execute(Descriptor plan, Descriptor pack) const {

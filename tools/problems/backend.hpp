@@ -15,13 +15,18 @@ using Descriptor = cudnnBackendDescriptor_t;
 struct Setting {
   template <class T>
   Setting(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, const std::vector<T>& elements)
-      : name(name), type(type), count(std::ssize(elements)),
+      : name(name),
+        type(type),
+        count(std::ssize(elements)),
         bytes(reinterpret_cast<const char*>(elements.data()), elements.size() * sizeof(T)) {}
-  Setting(cudnnBackendAttributeName_t name, Descriptor other) : Setting(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, std::vector{other}) {}
+  Setting(cudnnBackendAttributeName_t name, Descriptor other)
+      : Setting(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, std::vector{other}) {}
   Setting(cudnnBackendAttributeName_t name, double number) : Setting(name, CUDNN_TYPE_DOUBLE, std::vector{number}) {}
-  Setting(cudnnBackendAttributeName_t name, const std::vector<std::int64_t>& numbers) : Setting(name, CUDNN_TYPE_INT64, numbers) {}
+  Setting(cudnnBackendAttributeName_t name, const std::vector<std::int64_t>& numbers)
+      : Setting(name, CUDNN_TYPE_INT64, numbers) {}
   /// One enumerator.
-  Setting(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, int value) : Setting(name, type, std::vector{value}) {}
+  Setting(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, int value)
+      : Setting(name, type, std::vector{value}) {}
 
   cudnnBackendAttributeName_t name;
   cudnnBackendAttributeType_t type;
@@ -56,7 +61,8 @@ class Backend {
 
  private:
   /// Has the library fill in as many new descriptors as the attribute has.
-  std::vector<Descriptor> parts_of(Descriptor whole, cudnnBackendAttributeName_t name, cudnnBackendDescriptorType_t kind);
+  std::vector<Descriptor> parts_of(Descriptor whole, cudnnBackendAttributeName_t name,
+                                   cudnnBackendDescriptorType_t kind);
 
   Library library_;
   std::vector<std::shared_ptr<void>> owned_;

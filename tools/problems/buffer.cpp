@@ -97,6 +97,18 @@ Dims strides_of(const Dims& dims, const std::string& layout) {
   return strides;
 }
 
+void fill_by_repeating(const Handle& handle, void* data, std::int64_t count, cudnnDataType_t type,
+                       const Values& values) {
+  const ElementType& element = element_type(type);
+  std::vector<std::byte> first(values.size() * element.bytes);
+  for (std::size_t i = 0; i < values.size(); ++i) element.encode(values[i], &first[i * element.bytes]);
+  const std::size_t bytes = count * element.bytes;
+  check(tierdnnMemcpy(handle, data, first.data(), std::min(bytes, first.size())));
+  for (std::size_t done = first.size(); done < bytes; done *= 2) {
+    check(tierdnnMemcpy(handle, static_cast<std::byte*>(data) + done, data, std::min(done, bytes - done)));
+  }
+}
+
 ScratchBuffer::ScratchBuffer(const Handle& handle, std::size_t bytes, bool filled)
     : memory_(handle, bytes + 2 * fence_bytes) {
   if (filled) memory_.upload(std::vector(memory_.bytes(), fence_byte).data());

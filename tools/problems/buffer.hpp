@@ -42,6 +42,13 @@ std::int64_t count_of(const Dims& dims);
 /// nhwc puts channels innermost, chwn the batch; gaps leaves unused cells after every row, plane and image.
 Dims strides_of(const Dims& dims, const std::string& layout);
 
+/// Enough for a timing to see ordinary data. A prime, so that no two rows are alike.
+inline constexpr int repeated_values = 16381;
+
+/// Fills `count` neighbouring elements with the values, again and again, which takes a GPU no time.
+void fill_by_repeating(const Handle& handle, void* data, std::int64_t count, cudnnDataType_t type,
+                       const Values& values);
+
 /// A workspace or a reserve: bytes that start as NaN, whose contents are the library's business.
 class ScratchBuffer {
  public:

@@ -6,9 +6,9 @@ namespace tierdnn::tools {
 
 Library::Library(const Handle& handle) : object_(RTLD_DEFAULT), handle_(handle) {}
 
-std::optional<Library> Library::nvidia() {
+std::optional<Library> Library::nvidia(const char* file) {
   Library library;
-  library.object_ = dlopen("libcudnn.so.9", RTLD_NOW | RTLD_LOCAL);
+  library.object_ = dlopen(file, RTLD_NOW | RTLD_LOCAL);
   const bool is_ours_by_another_name =
       library.object_ != nullptr && dlsym(library.object_, "tierdnnSetTier") != nullptr;
   if (library.object_ == nullptr || is_ours_by_another_name) return std::nullopt;

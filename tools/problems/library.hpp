@@ -13,7 +13,7 @@ class Library {
   /// TierDNN, through the given handle.
   explicit Library(const Handle& handle);
   /// NVIDIA's cuDNN 9 with a handle of its own, if it is installed.
-  static std::optional<Library> nvidia();
+  static std::optional<Library> nvidia(const char* file = "libcudnn.so.9");
 
   bool is_tierdnn() const { return own_handle_ == nullptr; }
   cudnnHandle_t handle() const { return handle_; }

@@ -79,11 +79,19 @@ Argument Trial::input(const std::string& name, const Dims& dims, const Options& 
   cudnnTensorDescriptor_t desc = describe(arrangement);
   const std::string lines_data = line.word("data", kinds_of_values(), "normal");
   const std::string data = options.data ? options.data : lines_data;
-  const Values values = contents_ == Contents::seeded ? seeded_values(name, count_of(dims), data) : Values();
+  const bool repeats = contents_ == Contents::repeated && count_of(dims) > repeated_values;
+  const Values values = contents_ == Contents::none || repeats ? Values() : seeded_values(name, count_of(dims), data);
   const bool is_updated = options.written && data != "unset";
   const double bytes = static_cast<double>(count_of(arrangement.dims)) * element_type(arrangement.type).bytes;
   bytes_ += bytes * options.passes.value_or(is_updated ? 2 : 1);
-  return {desc, buffers_.emplace_back(memory_, name, arrangement, values, options.written).data()};
+  void* memory = buffers_.emplace_back(memory_, name, arrangement, values, options.written).data();
+  if (repeats) {
+    std::size_t span = 0;
+    CALL(library, cudnnGetTensorSizeInBytes, desc, &span);
+    fill_by_repeating(memory_, memory, static_cast<std::int64_t>(span) / element_type(arrangement.type).bytes,
+                      arrangement.type, seeded_values(name, repeated_values, data));
+  }
+  return {desc, memory};
 }
 
 Argument Trial::output(const std::string& name, const Dims& dims, Options options) {
@@ -117,7 +125,7 @@ void Trial::prepare(const std::function<void()>& call) const {
   if (!library.is_tierdnn()) return call();
   int tier = 0;
   check(tierdnnGetTier(handle, &tier));
-  check(tierdnnSetTier(handle, line.integer("forward_tier", 0)));
+  check(tierdnnSetTier(handle, line.integer("forward_tier", contents_ == Contents::repeated ? tier : 0)));
   call();
   check(tierdnnSetTier(handle, tier));
 }

@@ -46,8 +46,9 @@ std::string layout_in(const Line& line, const std::string& key, const std::strin
 
 class Trial {
  public:
-  /// A dry run touches no tensor, so their memory can stay as it was allocated.
-  enum class Contents { seeded, none };
+  /// A dry run touches no tensor, so their memory can stay as it was allocated. For timing alone, a large tensor
+  /// can repeat a few values.
+  enum class Contents { seeded, repeated, none };
 
   /// Memory comes from `memory`, where its tier computes. Throws BadInput for a line that it cannot read.
   Trial(const std::string& problem, const Handle& memory, const Library& library, Contents contents = Contents::seeded);

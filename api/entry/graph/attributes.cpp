@@ -13,37 +13,74 @@ Attribute hint(Spelt name, AttributeType type) { return option(name, type).optio
 
 std::vector<Kind> planning_kinds() {
   return {
-      {KIND(TENSOR), "tensor", {option(NAME(TENSOR_UNIQUE_ID), TYPE(INT64)), option(NAME(TENSOR_DATA_TYPE), TYPE(DATA_TYPE)),
-        option(NAME(TENSOR_DIMENSIONS), TYPE(INT64)).up_to(CUDNN_DIM_MAX), option(NAME(TENSOR_STRIDES), TYPE(INT64)).up_to(CUDNN_DIM_MAX),
-        option(NAME(TENSOR_BYTE_ALIGNMENT), TYPE(INT64)).optional(), option(NAME(TENSOR_IS_VIRTUAL), TYPE(BOOLEAN)).optional(),
-        option(NAME(TENSOR_IS_BY_VALUE), TYPE(BOOLEAN)).optional(), option(NAME(TENSOR_VECTOR_COUNT), TYPE(INT64)).optional(),
-        option(NAME(TENSOR_VECTORIZED_DIMENSION), TYPE(INT64)).optional(), option(NAME(TENSOR_REORDERING_MODE), TYPE(TENSOR_REORDERING_MODE)).optional(),
+      {KIND(TENSOR),
+       "tensor",
+       {option(NAME(TENSOR_UNIQUE_ID), TYPE(INT64)), option(NAME(TENSOR_DATA_TYPE), TYPE(DATA_TYPE)),
+        option(NAME(TENSOR_DIMENSIONS), TYPE(INT64)).up_to(CUDNN_DIM_MAX),
+        option(NAME(TENSOR_STRIDES), TYPE(INT64)).up_to(CUDNN_DIM_MAX),
+        option(NAME(TENSOR_BYTE_ALIGNMENT), TYPE(INT64)).optional(),
+        option(NAME(TENSOR_IS_VIRTUAL), TYPE(BOOLEAN)).optional(),
+        option(NAME(TENSOR_IS_BY_VALUE), TYPE(BOOLEAN)).optional(),
+        option(NAME(TENSOR_VECTOR_COUNT), TYPE(INT64)).optional(),
+        option(NAME(TENSOR_VECTORIZED_DIMENSION), TYPE(INT64)).optional(),
+        option(NAME(TENSOR_REORDERING_MODE), TYPE(TENSOR_REORDERING_MODE)).optional(),
         declined(NAME(TENSOR_RAGGED_OFFSET_DESC), TYPE(BACKEND_DESCRIPTOR), "ragged tensors")}},
-      {KIND(OPERATIONGRAPH), "graph", {part(NAME(OPERATIONGRAPH_OPS), KIND(OPERATION_POINTWISE)).up_to(graph::most_nodes),
-        option(NAME(OPERATIONGRAPH_HANDLE), TYPE(HANDLE)).optional(), hint(NAME(OPERATIONGRAPH_IS_DYNAMIC_SHAPE_ENABLED), TYPE(BOOLEAN)),
+      {KIND(OPERATIONGRAPH),
+       "graph",
+       {part(NAME(OPERATIONGRAPH_OPS), KIND(OPERATION_POINTWISE)).up_to(graph::most_nodes),
+        option(NAME(OPERATIONGRAPH_HANDLE), TYPE(HANDLE)).optional(),
+        hint(NAME(OPERATIONGRAPH_IS_DYNAMIC_SHAPE_ENABLED), TYPE(BOOLEAN)),
         answer(NAME(OPERATIONGRAPH_ENGINE_GLOBAL_COUNT), TYPE(INT64))}},
-      {KIND(ENGINEHEUR), "heuristics", {part(NAME(ENGINEHEUR_OPERATION_GRAPH), KIND(OPERATIONGRAPH)), hint(NAME(ENGINEHEUR_MODE), TYPE(HEUR_MODE)),
-        hint(NAME(ENGINEHEUR_SM_COUNT_TARGET), TYPE(INT32)), part(NAME(ENGINEHEUR_DEVICEPROP), KIND(DEVICEPROP)).optional(),
+      {KIND(ENGINEHEUR),
+       "heuristics",
+       {part(NAME(ENGINEHEUR_OPERATION_GRAPH), KIND(OPERATIONGRAPH)), hint(NAME(ENGINEHEUR_MODE), TYPE(HEUR_MODE)),
+        hint(NAME(ENGINEHEUR_SM_COUNT_TARGET), TYPE(INT32)),
+        part(NAME(ENGINEHEUR_DEVICEPROP), KIND(DEVICEPROP)).optional(),
         answer(NAME(ENGINEHEUR_RESULTS), TYPE(BACKEND_DESCRIPTOR))}},
-      {KIND(ENGINE), "engine", {part(NAME(ENGINE_OPERATION_GRAPH), KIND(OPERATIONGRAPH)), option(NAME(ENGINE_GLOBAL_INDEX), TYPE(INT64)),
+      {KIND(ENGINE),
+       "engine",
+       {part(NAME(ENGINE_OPERATION_GRAPH), KIND(OPERATIONGRAPH)), option(NAME(ENGINE_GLOBAL_INDEX), TYPE(INT64)),
         hint(NAME(ENGINE_SM_COUNT_TARGET), TYPE(INT32)), hint(NAME(ENGINE_DISABLE_CLUSTER_COOPERATIVE), TYPE(BOOLEAN)),
-        part(NAME(ENGINE_DEVICEPROP), KIND(DEVICEPROP)).optional(), answer(NAME(ENGINE_NUMERICAL_NOTE), TYPE(NUMERICAL_NOTE)),
-        answer(NAME(ENGINE_BEHAVIOR_NOTE), TYPE(BEHAVIOR_NOTE)), answer(NAME(ENGINE_KNOB_INFO), TYPE(BACKEND_DESCRIPTOR)),
+        part(NAME(ENGINE_DEVICEPROP), KIND(DEVICEPROP)).optional(),
+        answer(NAME(ENGINE_NUMERICAL_NOTE), TYPE(NUMERICAL_NOTE)),
+        answer(NAME(ENGINE_BEHAVIOR_NOTE), TYPE(BEHAVIOR_NOTE)),
+        answer(NAME(ENGINE_KNOB_INFO), TYPE(BACKEND_DESCRIPTOR)),
         answer(NAME(ENGINE_LAYOUT_INFO), TYPE(BACKEND_DESCRIPTOR))}},
-      {KIND(ENGINECFG), "engine configuration", {part(NAME(ENGINECFG_ENGINE), KIND(ENGINE)),
+      {KIND(ENGINECFG),
+       "engine configuration",
+       {part(NAME(ENGINECFG_ENGINE), KIND(ENGINE)),
         part(NAME(ENGINECFG_KNOB_CHOICES), KIND(KNOB_CHOICE)).optional().up_to(CUDNN_KNOB_TYPE_COUNTS),
-        answer(NAME(ENGINECFG_WORKSPACE_SIZE), TYPE(INT64)), answer(NAME(ENGINECFG_INTERMEDIATE_INFO), TYPE(BACKEND_DESCRIPTOR))}},
-      {KIND(EXECUTION_PLAN), "plan", {part(NAME(EXECUTION_PLAN_ENGINE_CONFIG), KIND(ENGINECFG)).optional(),
-        option(NAME(EXECUTION_PLAN_HANDLE), TYPE(HANDLE)).optional(), saved_text(NAME(EXECUTION_PLAN_JSON_REPRESENTATION)),
-        part(NAME(EXECUTION_PLAN_KERNEL_CACHE), KIND(KERNEL_CACHE)).optional(), part(NAME(EXECUTION_PLAN_DEVICEPROP), KIND(DEVICEPROP)).optional(),
-        answer(NAME(EXECUTION_PLAN_WORKSPACE_SIZE), TYPE(INT64)), answer(NAME(EXECUTION_PLAN_COMPUTED_INTERMEDIATE_UIDS), TYPE(INT64)),
+        answer(NAME(ENGINECFG_WORKSPACE_SIZE), TYPE(INT64)),
+        answer(NAME(ENGINECFG_INTERMEDIATE_INFO), TYPE(BACKEND_DESCRIPTOR))}},
+      {KIND(EXECUTION_PLAN),
+       "plan",
+       {part(NAME(EXECUTION_PLAN_ENGINE_CONFIG), KIND(ENGINECFG)).optional(),
+        option(NAME(EXECUTION_PLAN_HANDLE), TYPE(HANDLE)).optional(),
+        saved_text(NAME(EXECUTION_PLAN_JSON_REPRESENTATION)),
+        part(NAME(EXECUTION_PLAN_KERNEL_CACHE), KIND(KERNEL_CACHE)).optional(),
+        part(NAME(EXECUTION_PLAN_DEVICEPROP), KIND(DEVICEPROP)).optional(),
+        answer(NAME(EXECUTION_PLAN_WORKSPACE_SIZE), TYPE(INT64)),
+        answer(NAME(EXECUTION_PLAN_COMPUTED_INTERMEDIATE_UIDS), TYPE(INT64)),
         answer(NAME(EXECUTION_PLAN_RUN_ONLY_INTERMEDIATE_UIDS), TYPE(INT64))}},
-      {KIND(VARIANT_PACK), "variant pack", {pack_list(NAME(VARIANT_PACK_UNIQUE_IDS), TYPE(INT64)), pack_list(NAME(VARIANT_PACK_DATA_POINTERS), TYPE(VOID_PTR)),
-        option(NAME(VARIANT_PACK_WORKSPACE), TYPE(VOID_PTR)).optional(), pack_list(NAME(VARIANT_PACK_OVERRIDE_UNIQUE_IDS), TYPE(INT64)).optional(),
-        pack_list(NAME(VARIANT_PACK_OVERRIDE_SHAPES), TYPE(VOID_PTR)).optional(), pack_list(NAME(VARIANT_PACK_OVERRIDE_STRIDES), TYPE(VOID_PTR)).optional()}},
-      {KIND(KERNEL_CACHE), "kernel cache", {part(NAME(KERNEL_CACHE_OPERATION_GRAPH), KIND(OPERATIONGRAPH)).optional(), saved_text(NAME(KERNEL_CACHE_JSON_REPRESENTATION))}},
-      {KIND(DEVICEPROP), "device", {hint(NAME(DEVICEPROP_DEVICE_ID), TYPE(INT32)), hint(NAME(DEVICEPROP_HANDLE), TYPE(HANDLE)), saved_text(NAME(DEVICEPROP_JSON_REPRESENTATION))}},
-      {KIND(KNOB_CHOICE), "knob's setting", {option(NAME(KNOB_CHOICE_KNOB_TYPE), TYPE(KNOB_TYPE)), option(NAME(KNOB_CHOICE_KNOB_VALUE), TYPE(INT64))}},
+      {KIND(VARIANT_PACK),
+       "variant pack",
+       {pack_list(NAME(VARIANT_PACK_UNIQUE_IDS), TYPE(INT64)),
+        pack_list(NAME(VARIANT_PACK_DATA_POINTERS), TYPE(VOID_PTR)),
+        option(NAME(VARIANT_PACK_WORKSPACE), TYPE(VOID_PTR)).optional(),
+        pack_list(NAME(VARIANT_PACK_OVERRIDE_UNIQUE_IDS), TYPE(INT64)).optional(),
+        pack_list(NAME(VARIANT_PACK_OVERRIDE_SHAPES), TYPE(VOID_PTR)).optional(),
+        pack_list(NAME(VARIANT_PACK_OVERRIDE_STRIDES), TYPE(VOID_PTR)).optional()}},
+      {KIND(KERNEL_CACHE),
+       "kernel cache",
+       {part(NAME(KERNEL_CACHE_OPERATION_GRAPH), KIND(OPERATIONGRAPH)).optional(),
+        saved_text(NAME(KERNEL_CACHE_JSON_REPRESENTATION))}},
+      {KIND(DEVICEPROP),
+       "device",
+       {hint(NAME(DEVICEPROP_DEVICE_ID), TYPE(INT32)), hint(NAME(DEVICEPROP_HANDLE), TYPE(HANDLE)),
+        saved_text(NAME(DEVICEPROP_JSON_REPRESENTATION))}},
+      {KIND(KNOB_CHOICE),
+       "knob's setting",
+       {option(NAME(KNOB_CHOICE_KNOB_TYPE), TYPE(KNOB_TYPE)), option(NAME(KNOB_CHOICE_KNOB_VALUE), TYPE(INT64))}},
       // Programs create these for us to fill in, and there is never one to give.
       {KIND(KNOB_INFO), "knob"},
       {KIND(LAYOUT_INFO), "layout"},
@@ -57,7 +94,9 @@ Attribute row(Spelt name, Attribute::Role role, const char* word, AttributeType 
   return {name.name, name.spelling, role, word, type, type};
 }
 
-Attribute option(Spelt name, AttributeType type, const char* word) { return row(name, Attribute::Role::option, word, type); }
+Attribute option(Spelt name, AttributeType type, const char* word) {
+  return row(name, Attribute::Role::option, word, type);
+}
 
 Attribute part(Spelt name, DescriptorKind kind) {
   Attribute attribute = row(name, Attribute::Role::part, "", TYPE(BACKEND_DESCRIPTOR));
@@ -70,8 +109,12 @@ Attribute declined(Spelt name, AttributeType type, const char* what) {
 }
 
 Attribute Attribute::optional() const { return {name, spelling, role, word, type, other_type, part_kind, false, most}; }
-Attribute Attribute::up_to(std::int64_t count) const { return {name, spelling, role, word, type, other_type, part_kind, required, count}; }
-Attribute Attribute::or_as(AttributeType other) const { return {name, spelling, role, word, type, other, part_kind, required, most}; }
+Attribute Attribute::up_to(std::int64_t count) const {
+  return {name, spelling, role, word, type, other_type, part_kind, required, count};
+}
+Attribute Attribute::or_as(AttributeType other) const {
+  return {name, spelling, role, word, type, other, part_kind, required, most};
+}
 
 const Attribute& Kind::attribute(int wanted) const {
   for (const Attribute& known : attributes) {
@@ -81,7 +124,8 @@ const Attribute& Kind::attribute(int wanted) const {
   require_support(wanted != CUDNN_ATTR_OPERATIONGRAPH_IS_SAME_TOPOLOGY &&
                       wanted != CUDNN_ATTR_KERNEL_CACHE_IS_ENGINECFG_KERNEL_CACHED,
                   "TierDNN does not answer for attribute {}", wanted);
-  require(wanted >= first_unknown && wanted <= last_unknown, "attribute {} is not one of a descriptor of kind '{}'", wanted, name);
+  require(wanted >= first_unknown && wanted <= last_unknown, "attribute {} is not one of a descriptor of kind '{}'",
+          wanted, name);
   return unknown;
 }
 

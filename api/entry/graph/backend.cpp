@@ -21,8 +21,8 @@ void fill_in(std::span<const backend::Shared> objects, const cudnnBackendDescrip
   for (std::size_t i = 0; i < objects.size(); ++i) {
     const backend::Kind& given = holder_of(descriptors[i], "a descriptor to fill in").object->kind;
     if (&given != &objects[i]->kind) {
-      refuse(CUDNN_STATUS_BAD_PARAM_DESCRIPTOR_TYPE, "the descriptor to fill in is of kind '{}', but must be '{}'", given.name,
-             objects[i]->kind.name);
+      refuse(CUDNN_STATUS_BAD_PARAM_DESCRIPTOR_TYPE, "the descriptor to fill in is of kind '{}', but must be '{}'",
+             given.name, objects[i]->kind.name);
     }
   }
   for (std::size_t i = 0; i < objects.size(); ++i) {
@@ -62,7 +62,8 @@ cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor, cudn
   if (attribute == CUDNN_ATTR_ENGINECFG_SHARED_MEMORY_USED) return CUDNN_STATUS_NOT_SUPPORTED;
   return entry([&] {
     const backend::Shared object = holder_of(descriptor, "descriptor").object;
-    if (!object->is_final) refuse(CUDNN_STATUS_NOT_INITIALIZED, "the descriptor ({}) is not finalized", object->kind.name);
+    if (!object->is_final)
+      refuse(CUDNN_STATUS_NOT_INITIALIZED, "the descriptor ({}) is not finalized", object->kind.name);
     const backend::Attribute& known = object->kind.attribute(attribute);
     require(capacity >= 0, "capacity is {}", capacity);
     require(count != nullptr || elements != nullptr, "count and elements are both null");

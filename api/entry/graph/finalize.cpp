@@ -63,7 +63,8 @@ void finalize_heuristics(Object& object) {
 
 void finalize_engine(Object& object) {
   const Shared graph = object.part(CUDNN_ATTR_ENGINE_OPERATION_GRAPH);
-  describe_engine(object, engine_at(taken_graph(*graph), target_of(*graph), object.whole(CUDNN_ATTR_ENGINE_GLOBAL_INDEX)));
+  describe_engine(object,
+                  engine_at(taken_graph(*graph), target_of(*graph), object.whole(CUDNN_ATTR_ENGINE_GLOBAL_INDEX)));
 }
 
 void finalize_configuration(Object& object) {
@@ -74,7 +75,8 @@ void finalize_configuration(Object& object) {
 
 void finalize_plan(Object& object) {
   const Setting* text = object.find(CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION);
-  require(text || object.find(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG), "a plan needs an engine configuration, or its JSON");
+  require(text || object.find(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG),
+          "a plan needs an engine configuration, or its JSON");
   if (text) {
     const auto [graph, rung, strict] = load_plan(text->bytes);
     const graph::Engine engine = engine_named(taken_graph(*graph), target_of(object), rung, strict);
@@ -86,7 +88,8 @@ void finalize_plan(Object& object) {
 }
 
 void finalize_pack(Object& object) {
-  const Setting &uids = *object.find(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS), &data = *object.find(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS);
+  const Setting &uids = *object.find(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS),
+                &data = *object.find(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS);
   require(uids.count == data.count, "the pack has {} uids, but {} pointers", uids.count, data.count);
   require_support(!object.find(CUDNN_ATTR_VARIANT_PACK_OVERRIDE_UNIQUE_IDS),
                   "TierDNN leaves out changing a plan's shapes; build a new plan, which is quick");
@@ -97,7 +100,8 @@ void finalize_pack(Object& object) {
   for (std::size_t i = 1; i < pointers.size(); ++i) {
     require(pointers[i].first != pointers[i - 1].first, "the pack has uid {} twice", pointers[i].first);
   }
-  if (const Setting* workspace = object.find(CUDNN_ATTR_VARIANT_PACK_WORKSPACE)) object.pack.workspace = workspace->element<void*>(0);
+  if (const Setting* workspace = object.find(CUDNN_ATTR_VARIANT_PACK_WORKSPACE))
+    object.pack.workspace = workspace->element<void*>(0);
 }
 
 /// We compile no kernels and plan for the device that is there, so these have nothing to keep.
@@ -110,7 +114,8 @@ void finalize_empty_store(Object& object, AttributeName text) {
 void finalize(Object& object) {
   require(!object.is_final, "the descriptor ({}) has been finalized already", object.kind.name);
   for (const Attribute& attribute : object.kind.attributes) {
-    require(!attribute.required || object.find(attribute.name), "the descriptor ({}) lacks {}", object.kind.name, attribute.spelling);
+    require(!attribute.required || object.find(attribute.name), "the descriptor ({}) lacks {}", object.kind.name,
+            attribute.spelling);
   }
   switch (object.kind.kind) {
     case CUDNN_BACKEND_TENSOR_DESCRIPTOR: check_tensor(object); break;
@@ -120,8 +125,12 @@ void finalize(Object& object) {
     case CUDNN_BACKEND_ENGINECFG_DESCRIPTOR: finalize_configuration(object); break;
     case CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR: finalize_plan(object); break;
     case CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR: finalize_pack(object); break;
-    case CUDNN_BACKEND_KERNEL_CACHE_DESCRIPTOR: finalize_empty_store(object, CUDNN_ATTR_KERNEL_CACHE_JSON_REPRESENTATION); break;
-    case CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR: finalize_empty_store(object, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION); break;
+    case CUDNN_BACKEND_KERNEL_CACHE_DESCRIPTOR:
+      finalize_empty_store(object, CUDNN_ATTR_KERNEL_CACHE_JSON_REPRESENTATION);
+      break;
+    case CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR:
+      finalize_empty_store(object, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION);
+      break;
     default: check_node(object);
   }
   object.is_final = true;
@@ -137,7 +146,8 @@ const Setting* look_up(const Object& object, AttributeName name, Setting& room) 
     return &(room = {name, CUDNN_TYPE_INT64, 1, std::string(reinterpret_cast<const char*>(&count), sizeof count)});
   }
   const bool is_flag = object.kind.attribute(name).type == CUDNN_TYPE_BOOLEAN;
-  return object.find(name) || !is_flag ? object.find(name) : &(room = {name, CUDNN_TYPE_BOOLEAN, 1, std::string(1, '\0')});
+  return object.find(name) || !is_flag ? object.find(name)
+                                       : &(room = {name, CUDNN_TYPE_BOOLEAN, 1, std::string(1, '\0')});
 }
 
 Shared graph_of_plan(const Object& plan) {

@@ -59,10 +59,13 @@ void load_setting(Object& object, const Json& setting, const std::vector<Shared>
   const std::size_t size = size_of_element(type);
   std::vector<Shared> objects;
   std::string bytes;
-  const auto append = [&](auto value) { bytes.append(reinterpret_cast<const char*>(&value), std::min(size, sizeof value)); };
+  const auto append = [&](auto value) {
+    bytes.append(reinterpret_cast<const char*>(&value), std::min(size, sizeof value));
+  };
   for (const Json& element : list_in(setting.at(2))) {
     if (is_real(type)) {
-      const double number = element.is_string() ? std::strtod(element.get<std::string>().c_str(), nullptr) : element.get<double>();
+      const double number =
+          element.is_string() ? std::strtod(element.get<std::string>().c_str(), nullptr) : element.get<double>();
       type == CUDNN_TYPE_FLOAT ? append(static_cast<float>(number)) : append(number);
       continue;
     }
@@ -71,7 +74,8 @@ void load_setting(Object& object, const Json& setting, const std::vector<Shared>
       append(element.get<std::int64_t>());  // Its low bytes come first.
       continue;
     }
-    require(element.get<std::size_t>() < earlier.size(), "attribute {} names a descriptor that does not come before it", name);
+    require(element.get<std::size_t>() < earlier.size(), "attribute {} names a descriptor that does not come before it",
+            name);
     objects.push_back(earlier[element.get<std::size_t>()]);
   }
   if (type == CUDNN_TYPE_BACKEND_DESCRIPTOR) return object.set(name, std::move(objects));
@@ -89,19 +93,25 @@ std::string save_plan(const Object& plan, const CallRecord* call) {
              {"strict", plan.engine.is_strict()}};
   whole["descriptors"] = std::move(saver.descriptors);
   if (call) {
-    whole["call"] = {{"scalars", call->scalars}, {"lengths", call->lengths}, {"problems", call->problems},
-                     {"lead", call->lead},       {"rung", call->rung}};
+    whole["call"] = {{"scalars", call->scalars},
+                     {"lengths", call->lengths},
+                     {"problems", call->problems},
+                     {"lead", call->lead},
+                     {"rung", call->rung}};
   }
   return whole.dump();
 }
 
 LoadedPlan load_plan(std::string_view text) try {
-  const auto is_small = [](const Json& json) { return json.is_number_unsigned() && json.get<std::uint64_t>() < 1 << 16; };
+  const auto is_small = [](const Json& json) {
+    return json.is_number_unsigned() && json.get<std::uint64_t>() < 1 << 16;
+  };
   const Json whole = Json::parse(text.substr(0, text.find('\0')));
   require(whole.is_object() && whole.contains("format") && whole["format"] == plan_format,
           "the text is not a plan of TierDNN's; one that NVIDIA's cuDNN saved must be built again");
   if (whole.at("version") != plan_version) {
-    refuse(CUDNN_STATUS_SERIALIZATION_VERSION_MISMATCH, "the plan is not of version {}, which this library reads", plan_version);
+    refuse(CUDNN_STATUS_SERIALIZATION_VERSION_MISMATCH, "the plan is not of version {}, which this library reads",
+           plan_version);
   }
   std::vector<Shared> objects;
   for (const Json& descriptor : list_in(whole.at("descriptors"))) {
@@ -109,10 +119,12 @@ LoadedPlan load_plan(std::string_view text) try {
     const auto object = std::make_shared<Object>(descriptor.at("kind").get<int>());
     const bool is_last = &descriptor == &list_in(whole.at("descriptors")).back();
     const DescriptorKind kind = object->kind.kind;
-    require(is_last == (kind == CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR) && kind != CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
-            "the descriptors must be those of one graph, and end with it");
+    require(
+        is_last == (kind == CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR) && kind != CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
+        "the descriptors must be those of one graph, and end with it");
     for (const Json& setting : list_in(descriptor.at("set"))) {
-      require(is_small(setting.at(0)) && is_small(setting.at(1)), "an attribute or its type is not a small whole number");
+      require(is_small(setting.at(0)) && is_small(setting.at(1)),
+              "an attribute or its type is not a small whole number");
       load_setting(*object, setting, objects);
     }
     finalize(*object);

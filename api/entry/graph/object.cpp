@@ -21,12 +21,13 @@ const Attribute& Object::settable(int name, int type, std::int64_t count) const 
   const Attribute& attribute = kind.attribute(name);
   require(attribute.role != Attribute::Role::answer, "{} can only be read", attribute.spelling);
   if (type != attribute.type && type != attribute.other_type && !kind.attributes.empty()) {
-    refuse(CUDNN_STATUS_BAD_PARAM_ATTRIBUTE_TYPE, "{} is of type {}, not {}", attribute.spelling, static_cast<int>(attribute.type), type);
+    refuse(CUDNN_STATUS_BAD_PARAM_ATTRIBUTE_TYPE, "{} is of type {}, not {}", attribute.spelling,
+           static_cast<int>(attribute.type), type);
   }
   require(count >= 0, "{} is given {} elements", attribute.spelling, count);
   if (count > attribute.most) {
-    refuse(attribute.most > 1 ? CUDNN_STATUS_NOT_SUPPORTED : CUDNN_STATUS_BAD_PARAM, "{} is given {} elements, but takes {} at most",
-           attribute.spelling, count, attribute.most);
+    refuse(attribute.most > 1 ? CUDNN_STATUS_NOT_SUPPORTED : CUDNN_STATUS_BAD_PARAM,
+           "{} is given {} elements, but takes {} at most", attribute.spelling, count, attribute.most);
   }
   return attribute;
 }
@@ -40,11 +41,14 @@ void Object::set(int name, int type, std::int64_t count, const void* elements) {
 
   if (type == CUDNN_TYPE_BACKEND_DESCRIPTOR) {
     std::vector<Shared> objects(count);
-    for (std::int64_t i = 0; i < count; ++i) objects[i] = holder_of(setting.element<void*>(i), attribute.spelling).object;
+    for (std::int64_t i = 0; i < count; ++i)
+      objects[i] = holder_of(setting.element<void*>(i), attribute.spelling).object;
     return set(name, std::move(objects));
   }
-  for (std::int64_t i = 0; size == 4 && i < count; ++i) require_in_enumeration(attribute, setting.type, setting.whole(i));
-  if (type == CUDNN_TYPE_HANDLE && count > 0 && setting.element<void*>(0)) target.emplace(*setting.element<cudnnHandle_t>(0));
+  for (std::int64_t i = 0; size == 4 && i < count; ++i)
+    require_in_enumeration(attribute, setting.type, setting.whole(i));
+  if (type == CUDNN_TYPE_HANDLE && count > 0 && setting.element<void*>(0))
+    target.emplace(*setting.element<cudnnHandle_t>(0));
   put(std::move(setting));
 }
 
@@ -57,7 +61,8 @@ void Object::set(int name, std::vector<Shared> objects) {
              wanted.is_node ? "node" : wanted.name, object->kind.name);
     }
     if (!object->is_final) {
-      refuse(CUDNN_STATUS_BAD_PARAM_NOT_FINALIZED, "{} is given a descriptor that is not finalized", attribute.spelling);
+      refuse(CUDNN_STATUS_BAD_PARAM_NOT_FINALIZED, "{} is given a descriptor that is not finalized",
+             attribute.spelling);
     }
     require(name != CUDNN_ATTR_TENSOR_RAGGED_OFFSET_DESC || !object->find(CUDNN_ATTR_TENSOR_RAGGED_OFFSET_DESC),
             "a ragged tensor's offsets are ragged themselves");

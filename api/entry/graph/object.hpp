@@ -41,7 +41,8 @@ struct Object {
   /// Sets what programs may only read.
   template <class T>
   void answer(AttributeName name, AttributeType type, std::span<const T> elements) {
-    put({name, type, std::ssize(elements), std::string(reinterpret_cast<const char*>(elements.data()), elements.size_bytes())});
+    put({name, type, std::ssize(elements),
+         std::string(reinterpret_cast<const char*>(elements.data()), elements.size_bytes())});
   }
   void answer(AttributeName name, std::int64_t number) { answer<std::int64_t>(name, CUDNN_TYPE_INT64, {&number, 1}); }
   void answer(AttributeName name, std::vector<Shared> objects);

@@ -17,8 +17,9 @@ void add_lengths(const graph::Graph& graph, CallRecord& call) {
     int axis_from_end;
   };
   for (const graph::Node& node : graph.nodes) {
-    for (const auto [port, tensor, back] : {Bound{"m_lengths", "a", 2}, Bound{"n_lengths", "b", 1}, Bound{"k_lengths", "a", 1},
-                                            Bound{"query_lengths", "q", 2}, Bound{"key_lengths", "k", 2}}) {
+    for (const auto [port, tensor, back] :
+         {Bound{"m_lengths", "a", 2}, Bound{"n_lengths", "b", 1}, Bound{"k_lengths", "a", 1},
+          Bound{"query_lengths", "q", 2}, Bound{"key_lengths", "k", 2}}) {
       if (!node.has(port)) continue;
       const Shape& shape = graph.values[node[tensor]].layout.shape;
       call.lengths.emplace_back(graph.values[node[port]].uid, shape[shape.rank - back]);

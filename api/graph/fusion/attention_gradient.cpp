@@ -49,7 +49,8 @@ class GradientMatch {
     if (all[0] != scores_.shape[0] || all[1] != scores_.shape[1]) return none;
     if (all == wanted) return product.result();
     const Node* sum = match_.only_reader(product.result());
-    const bool fits = sum && match_.shape(sum->result()) == wanted && match_.take(sum->result(), CUDNN_REDUCE_TENSOR_ADD);
+    const bool fits =
+        sum && match_.shape(sum->result()) == wanted && match_.take(sum->result(), CUDNN_REDUCE_TENSOR_ADD);
     return fits ? sum->result() : none;
   }
 
@@ -79,7 +80,8 @@ class GradientMatch {
   }
 
   bool take_dk(const Node& product) {
-    if (!has_key_rows(product) || product["b"] != scores_.q || !take_ds(take_transpose(product["a"]), scores_.scale)) return false;
+    if (!has_key_rows(product) || product["b"] != scores_.q || !take_ds(take_transpose(product["a"]), scores_.scale))
+      return false;
     dk_ = take_shared(product);
     return dk_ != none;
   }
@@ -88,7 +90,8 @@ class GradientMatch {
     const Node* difference = match_.take(difference_, CUDNN_POINTWISE_SUB);
     if (!difference) return false;
     Product dp = match_.take_product((*difference)["x"]);
-    if (take_dropout(match_, dp, scores_.shape) != random_ || dp.factors.size() != 1 || !match_.agrees(dp.scalar, 1)) return false;
+    if (take_dropout(match_, dp, scores_.shape) != random_ || dp.factors.size() != 1 || !match_.agrees(dp.scalar, 1))
+      return false;
     const Node* product = match_.take(dp.factors[0], CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR);
     if (!product || (*product)["a"] != dy_ || !scores_.suits_values(match_, (*product)["b"], 3) ||
         !Scores::has_lengths(*product, scores_.query_lengths, scores_.key_lengths, none)) {
@@ -99,7 +102,8 @@ class GradientMatch {
     d_ = (*difference)["b"];
     const Product d = match_.take_product(d_);
     const Node* sum = d.factors.size() == 1 ? match_.take(d.factors[0], CUDNN_REDUCE_TENSOR_ADD) : nullptr;
-    if (!sum || !match_.agrees(d.scalar, keep()) || match_.shape(d.factors[0]) != match_.shape(scores_.lse)) return false;
+    if (!sum || !match_.agrees(d.scalar, keep()) || match_.shape(d.factors[0]) != match_.shape(scores_.lse))
+      return false;
     const Node* terms = match_.take((*sum)["x"], CUDNN_POINTWISE_MUL);
     if (!terms || ((*terms)["x"] != dy_ && (*terms)["b"] != dy_)) return false;
     y_ = (*terms)[(*terms)["x"] == dy_ ? "b" : "x"];
@@ -114,7 +118,8 @@ class GradientMatch {
     // cuDNN adds up dQ with atomics, in floats that the graph then converts.
     dq_ = product.result();
     const Node* conversion = match_.only_reader(dq_);
-    if (conversion && match_[dq_].type == CUDNN_DATA_FLOAT && match_.take(conversion->result(), CUDNN_POINTWISE_IDENTITY)) {
+    if (conversion && match_[dq_].type == CUDNN_DATA_FLOAT &&
+        match_.take(conversion->result(), CUDNN_POINTWISE_IDENTITY)) {
       dq_sums_ = std::exchange(dq_, conversion->result());
     }
     return true;

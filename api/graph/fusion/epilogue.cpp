@@ -36,7 +36,8 @@ struct EpilogueSoFar {
     Tail whole{epilogue};
     const int rank = to.graph.values[result].layout.shape.rank;
     for (int i = 0; i < epilogue.count; ++i) {
-      if (operands[i] != none) whole.epilogue.steps[i].operand = with_leading_axes(to.read(operands[i], step_name(i)), rank);
+      if (operands[i] != none)
+        whole.epilogue.steps[i].operand = with_leading_axes(to.read(operands[i], step_name(i)), rank);
     }
     whole.result = to.write(result, result_name);
     return whole;
@@ -52,7 +53,8 @@ bool is_small_float(const Value& value) { return value.type != CUDNN_DATA_DOUBLE
 // [extend]
 bool EpilogueSoFar::extend(Match& match) {
   const Node* node = match.only_reader(result);
-  if (!match[result].is_virtual || !node || !node->is_pointwise() || epilogue.count == Epilogue::most_steps) return false;
+  if (!match[result].is_virtual || !node || !node->is_pointwise() || epilogue.count == Epilogue::most_steps)
+    return false;
   if (match.shape(node->result()) != match.shape(result) || !is_small_float(match[node->result()])) return false;
   const bool is_x = (*node)["x"] == result;
   if (node->number(is_x ? "alpha1" : "alpha2", 1) != 1) return false;
@@ -104,11 +106,14 @@ std::optional<Group> match_norm_epilogue(Match match, const Node& node) {
   const auto next_is = [&](Pointwise::Kind kind) {
     return found.epilogue.count > 0 && found.epilogue.end()[-1].kind == kind && found.epilogue.alpha == 1;
   };
-  if (!is_small_float(match[node["x"]]) || !is_small_float(match[node["y"]]) || !found.extend(match)) return std::nullopt;
+  if (!is_small_float(match[node["x"]]) || !is_small_float(match[node["y"]]) || !found.extend(match))
+    return std::nullopt;
   if (next_is(Pointwise::Kind::add)) {
-    if (found.epilogue.steps[0].scale != 1 || !is_like_x(found.operands[0]) || !found.extend(match)) return std::nullopt;
+    if (found.epilogue.steps[0].scale != 1 || !is_like_x(found.operands[0]) || !found.extend(match))
+      return std::nullopt;
   }
-  const bool ends_in_relu = next_is(Pointwise::Kind::activation) && found.epilogue.end()[-1].f.mode == CUDNN_ACTIVATION_RELU;
+  const bool ends_in_relu =
+      next_is(Pointwise::Kind::activation) && found.epilogue.end()[-1].f.mode == CUDNN_ACTIVATION_RELU;
   if (!ends_in_relu || !is_like_x(found.result)) return std::nullopt;
 
   std::vector<ValueId> results{found.result};

@@ -26,7 +26,8 @@ class MaskReader {
     if (const Node* both = match_.take_exact(id, CUDNN_POINTWISE_LOGICAL_AND)) {
       return add_condition((*both)["x"], depth + 1) && add_condition((*both)["b"], depth + 1);
     }
-    for (const auto mode : {CUDNN_POINTWISE_CMP_GE, CUDNN_POINTWISE_CMP_GT, CUDNN_POINTWISE_CMP_LE, CUDNN_POINTWISE_CMP_LT}) {
+    for (const auto mode :
+         {CUDNN_POINTWISE_CMP_GE, CUDNN_POINTWISE_CMP_GT, CUDNN_POINTWISE_CMP_LE, CUDNN_POINTWISE_CMP_LT}) {
       const Node* comparison = match_.take_exact(id, mode);
       if (comparison == nullptr) continue;
       const int sign = mode == CUDNN_POINTWISE_CMP_GE || mode == CUDNN_POINTWISE_CMP_GT ? 1 : -1;
@@ -52,7 +53,8 @@ class MaskReader {
       return std::abs(*number) <= largest && *number == std::trunc(*number);
     }
     const Value& value = match_[id];
-    const bool is_exact = value.type == CUDNN_DATA_INT32 || (value.type == CUDNN_DATA_FLOAT && std::max(scores_[2], scores_[3]) <= largest);
+    const bool is_exact = value.type == CUDNN_DATA_INT32 ||
+                          (value.type == CUDNN_DATA_FLOAT && std::max(scores_[2], scores_[3]) <= largest);
     if (!is_exact || depth > deepest) return false;
     if (value.type == CUDNN_DATA_INT32 && value.writer == none && value.layout.shape == Shape{scores_[0], 1, 1, 1}) {
       form.lengths[id] += sign;
@@ -115,7 +117,7 @@ std::optional<Masks> take_masks(Match& match, const std::vector<ValueId>& condit
   if (!window) return masks;
 
   Linear width = *window;
-  for (const auto [lengths, count] : diagonal->lengths) width.lengths[lengths] += count;
+  for (const auto& [lengths, count] : diagonal->lengths) width.lengths[lengths] += count;
   masks.window = match.is_guessing() ? scores[3] : static_cast<int>(window->constant + diagonal->constant + 1);
   const bool is_constant = std::ranges::all_of(width.lengths, [](const auto& term) { return term.second == 0; });
   return is_constant && masks.window > 0 ? std::optional(masks) : std::nullopt;

@@ -3,7 +3,8 @@
 namespace tierdnn::graph {
 
 bool Match::agrees(double scalar, double wanted) const {
-  return is_guessing() || scalar == wanted || (std::isfinite(wanted) && std::abs(scalar - wanted) <= 0x1p-21 * std::abs(wanted));
+  return is_guessing() || scalar == wanted ||
+         (std::isfinite(wanted) && std::abs(scalar - wanted) <= 0x1p-21 * std::abs(wanted));
 }
 
 const Node* Match::writer(ValueId id) const {
@@ -71,7 +72,8 @@ std::optional<Group> Match::group(const std::vector<ValueId>& results, const std
     for (const Node::Port& port : graph().nodes[i].ports) {
       const Value& value = (*this)[port.value];
       if (port.written) {
-        const bool is_private = (value.is_virtual || is_among(scratch, port.value)) && std::ranges::all_of(value.readers, is_inside);
+        const bool is_private =
+            (value.is_virtual || is_among(scratch, port.value)) && std::ranges::all_of(value.readers, is_inside);
         if (is_inside(i) && !is_private && !is_among(results, port.value)) return std::nullopt;
       } else if (value.writer != none) {
         if (is_inside(i) && comes_after[value.writer]) return std::nullopt;

@@ -40,10 +40,12 @@ std::optional<Scores> take_scores(Match& match, ValueId id, bool is_backward) {
   }
 
   const Product scaled = match.take_product(id);
-  if (scaled.factors.size() != 1 || found.shape.rank != 4 || match.shape(scaled.factors[0]) != found.shape) return std::nullopt;
+  if (scaled.factors.size() != 1 || found.shape.rank != 4 || match.shape(scaled.factors[0]) != found.shape)
+    return std::nullopt;
   const Node* product = match.take(scaled.factors[0], CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR);
   const std::optional<Masks> masks = take_masks(match, conditions, found.shape);
-  if (!product || !masks || !Scores::has_lengths(*product, masks->query_lengths, masks->key_lengths, none)) return std::nullopt;
+  if (!product || !masks || !Scores::has_lengths(*product, masks->query_lengths, masks->key_lengths, none))
+    return std::nullopt;
   static_cast<Masks&>(found) = *masks;
   found.scale = scaled.scalar;
   found.q = (*product)["a"];

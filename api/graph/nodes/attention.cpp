@@ -28,7 +28,8 @@ void convert_inputs(Lowering& to, Attention& p, cudnnDataType_t type, cudnnDataT
   p.math = to.math(type, Tensor{type}, Tensor{type});  // The probabilities are a factor too.
   for (Tensor* input : {&p.q, &p.k, &p.v}) *input = to.converted(*input, type);
   p.bias = to.converted(p.bias, bias_type == type ? type : wide_type(type));
-  for (Tensor* lengths : {&p.query_lengths, &p.key_lengths}) *lengths = to.converted_and_packed(*lengths, CUDNN_DATA_INT32);
+  for (Tensor* lengths : {&p.query_lengths, &p.key_lengths})
+    *lengths = to.converted_and_packed(*lengths, CUDNN_DATA_INT32);
 }
 
 }  // namespace
@@ -61,8 +62,9 @@ void lower_attention(Lowering& to, const Node& node) {
 
 void lower_attention_gradient(Lowering& to, const Node& node) {
   require_support(!node.has("scale") || to.scalar(node["scale"]), "its scale must be passed by value");
-  add_attention(to, AttentionBackward{attention_in(to, node), to.read(node, "y"), to.read(node, "lse"), to.read(node, "dy"),
-                                      to.write(node, "dq"), to.write(node, "dk"), to.write(node, "dv")});
+  add_attention(to,
+                AttentionBackward{attention_in(to, node), to.read(node, "y"), to.read(node, "lse"), to.read(node, "dy"),
+                                  to.write(node, "dq"), to.write(node, "dk"), to.write(node, "dv")});
 }
 
 }  // namespace tierdnn::graph

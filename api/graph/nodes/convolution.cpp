@@ -14,10 +14,10 @@ Convolution geometry_of(const Node& node, const Tensor& x, const Tensor& w, cudn
   require(x.shape[1] % w.shape[1] == 0, "{} has {} channels, which do not divide {}'s {}", w.name, w.shape[1], x.name,
           x.shape[1]);
   const int rank = x.shape.rank - 2;
-  return convolution_of({sizes_in(node, "pad", rank, 0), sizes_in(node, "pad_end", rank, 0),
-                         sizes_in(node, "stride", rank, 1), sizes_in(node, "dilation", rank, 1), x.shape[1] / w.shape[1],
-                         node.mode() == CUDNN_CONVOLUTION, math},
-                        x, w);
+  return convolution_of(
+      {sizes_in(node, "pad", rank, 0), sizes_in(node, "pad_end", rank, 0), sizes_in(node, "stride", rank, 1),
+       sizes_in(node, "dilation", rank, 1), x.shape[1] / w.shape[1], node.mode() == CUDNN_CONVOLUTION, math},
+      x, w);
 }
 
 }  // namespace
@@ -27,8 +27,9 @@ void lower_convolution(Lowering& to, const Node& node, Tail tail) {
   const Tensor given_x = to.read(node, "x"), given_w = to.read(node, "w");
   const Blend blend = blend_in(node);
   // An epilogue stores float, half or bfloat16 from any of them, but reads no old result.
-  const bool is_fused = tail.epilogue != Epilogue{} || (common_type({given_x, given_w}) != tail.result.type &&
-                        common_type({given_x, given_w, tail.result}) == CUDNN_DATA_FLOAT && blend.beta == 0);
+  const bool is_fused = tail.epilogue != Epilogue{} ||
+                        (common_type({given_x, given_w}) != tail.result.type &&
+                         common_type({given_x, given_w, tail.result}) == CUDNN_DATA_FLOAT && blend.beta == 0);
   const cudnnDataType_t type = common_type({given_x, given_w, is_fused ? Tensor{} : tail.result});
   const Tensor x = to.converted(given_x, type), w = to.converted(given_w, type);
   const Convolution conv = geometry_of(node, x, w, to.math(type, given_x, given_w));

@@ -38,7 +38,8 @@ Tensor as_matrices(const Tensor& tensor) {
 }
 
 /// `inside` where the index along the axis is below the matrix's own length, if the node has lengths for it.
-Expression cut_off(Lowering& to, const Node& node, const char* port, int axis, const Expression& inside, double outside) {
+Expression cut_off(Lowering& to, const Node& node, const char* port, int axis, const Expression& inside,
+                   double outside) {
   if (!node.has(port)) return inside;
   const Tensor &c = to.graph.values[node["c"]].layout, &lengths = to.graph.values[node[port]].layout;
   require_broadcast(named(lengths, port), named(c, "c"));
@@ -53,7 +54,8 @@ void lower_matmul(Lowering& to, const Node& node, Tail tail) {
   const Tensor given_a = to.read(node, "a"), given_b = to.read(node, "b"), result = tail.result;
   const int rank = result.shape.rank, rows = rank - 2, columns = rank - 1;
   require(rank >= 2 && given_a.shape.rank == rank && given_b.shape.rank == rank,
-          "a, b and c are {}, {} and {}, but must have one rank, of 2 or more", given_a.shape, given_b.shape, result.shape);
+          "a, b and c are {}, {} and {}, but must have one rank, of 2 or more", given_a.shape, given_b.shape,
+          result.shape);
   const bool in_double = common_type({given_a, given_b, result}) == CUDNN_DATA_DOUBLE;  // Integers are exact in it.
   const cudnnDataType_t type = in_double ? CUDNN_DATA_DOUBLE : common_type({given_a, given_b});
 

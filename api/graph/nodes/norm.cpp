@@ -27,7 +27,9 @@ class NormFormulas {
       : to_(to), norm_(norm), type_(wide_type(common_type({norm.x, norm.scale}))) {}
 
   Tensor full(const Expression& formula) const { return to_.computed(norm_.x, type_, formula); }
-  Tensor small(const Expression& formula) const { return to_.computed(dense_like(norm_.x, norm_.statistics), type_, formula); }
+  Tensor small(const Expression& formula) const {
+    return to_.computed(dense_like(norm_.x, norm_.statistics), type_, formula);
+  }
   Tensor average(const Tensor& terms) const {
     const Tensor result = to_.temporary(dense_like(norm_.x, norm_.statistics), type_);
     reduce(to_, CUDNN_REDUCE_TENSOR_AVG, terms, result);
@@ -35,7 +37,9 @@ class NormFormulas {
   }
 
   /// RMS norm takes no mean away.
-  Expression mean_of(const Tensor& terms) const { return norm_.mode == CUDNN_RMS_NORM ? Expression(0.0) : average(terms); }
+  Expression mean_of(const Tensor& terms) const {
+    return norm_.mode == CUDNN_RMS_NORM ? Expression(0.0) : average(terms);
+  }
   Tensor variance(const Expression& mean) const { return average(full(square(norm_.x - mean))); }
   Tensor inverse_std(const Node& node, const Tensor& variance) const {
     require(node.has("epsilon"), "it has neither epsilon nor the statistics");
@@ -116,7 +120,8 @@ void lower_norm_gradient(Lowering& to, const Node& node) {
   const NormFormulas f(to, norm);
   const Tensor dy = to.read(node, "dy");
   const Expression mean = node.has("mean") && norm.mode != CUDNN_RMS_NORM ? to.read(node, "mean") : f.mean_of(norm.x);
-  const Tensor inverse_std = node.has("inverse_std") ? to.read(node, "inverse_std") : f.inverse_std(node, f.variance(mean));
+  const Tensor inverse_std =
+      node.has("inverse_std") ? to.read(node, "inverse_std") : f.inverse_std(node, f.variance(mean));
   const Expression unit = (norm.x - mean) * inverse_std;
   const Tensor g = f.full(Expression(dy) * norm.scale);
   const Expression drift = f.mean_of(g), stretch = f.average(f.full(g * unit));

@@ -23,7 +23,8 @@ struct PoolingWindow {
     require_support(!counts || padding != CUDNN_EDGE_VAL_PAD, "TierDNN's means do not pad with the edge's values");
 
     const int rank = x.shape.rank - 2;
-    const auto mean = counts ? CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING : CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING;
+    const auto mean =
+        counts ? CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING : CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING;
     settings = {is_max ? CUDNN_POOLING_MAX : mean, node.number("propagate_nan", 1) != 0,
                 sizes_in(node, "window", rank, 1), sizes_in(node, "pad", rank, 0), sizes_in(node, "stride", rank, 1)};
     const Shape pad_end = sizes_in(node, "pad_end", rank, 0);
@@ -31,7 +32,8 @@ struct PoolingWindow {
     for (int axis = 0; axis < rank; ++axis) {
       const std::int64_t size = std::int64_t{settings.pad[axis]} + x.shape[axis + 2] + pad_end[axis];
       require_support(size <= INT_MAX, "{} is {}, which with its padding reaches past 2^31", x.name, x.shape);
-      require(settings.window[axis] <= size, "the window is {}, which is larger than the padded input", settings.window);
+      require(settings.window[axis] <= size, "the window is {}, which is larger than the padded input",
+              settings.window);
       padded.dims[axis + 2] = static_cast<int>(size);
       expected.dims[axis + 2] = (padded[axis + 2] - settings.window[axis]) / settings.stride[axis] + 1;
       corner.dims[corner.rank++] = settings.pad[axis];
@@ -39,7 +41,8 @@ struct PoolingWindow {
     require(y.shape == expected, "{} is {}, but the window gives {}", y.name, y.shape, expected);
     require_countable(padded, "the padded input");
 
-    has_border = is_max ? is_forward && padding == CUDNN_ZERO_PAD && padded != x.shape : counts && pad_end != settings.pad;
+    has_border =
+        is_max ? is_forward && padding == CUDNN_ZERO_PAD && padded != x.shape : counts && pad_end != settings.pad;
     if (has_border) settings.pad.dims = {};
   }
 
@@ -79,7 +82,8 @@ void lower_pooling_gradient(Lowering& to, const Node& node) {
                                       : to.staged(given_dx, type, blend.beta != 0);
   const Tensor x = is_max ? to.converted(given_x, type) : Tensor{type, dx.shape, dx.strides, nullptr, "x"};
   to.add(PoolingBackward{pooling_of(window.settings, dx, dy), x, dy, dx, window.has_border ? Blend{} : blend});
-  if (window.has_border) to.add(TransformTensor{named(part_of(dx, window.corner, given_dx.shape), "x"), named(given_dx, "y"), blend});
+  if (window.has_border)
+    to.add(TransformTensor{named(part_of(dx, window.corner, given_dx.shape), "x"), named(given_dx, "y"), blend});
 }
 
 }  // namespace tierdnn::graph

@@ -50,14 +50,14 @@ void lower_reshape(Lowering& to, const Node& node) {
     x = as_declared;
   }
   view.data = x.data;
-  y.is_virtual && y.layout.type == x.type ? to.alias(node["y"], view) : to.copy(view, to.write(node, "y"));
+  y.is_virtual&& y.layout.type == x.type ? to.alias(node["y"], view) : to.copy(view, to.write(node, "y"));
 }
 // [reshape]
 
 void lower_concatenation(Lowering& to, const Node& node) {
   const Tensor y = to.write(node, "y");
-  require(node.number("axis") >= 0 && node.number("axis") < y.shape.rank, "axis is {}, but y is {}", node.number("axis"),
-          y.shape);
+  require(node.number("axis") >= 0 && node.number("axis") < y.shape.rank, "axis is {}, but y is {}",
+          node.number("axis"), y.shape);
   const auto axis = static_cast<int>(node.number("axis"));
   Shape first = y.shape;
   first.dims = {};
@@ -70,7 +70,8 @@ void lower_concatenation(Lowering& to, const Node& node) {
     to.copy(x, part_of(y, first, x.shape));
     first.dims[axis] += x.shape[axis];
   }
-  require(first[axis] == y.shape[axis], "y is {}, but the inputs fill only {} along axis {}", y.shape, first[axis], axis);
+  require(first[axis] == y.shape[axis], "y is {}, but the inputs fill only {} along axis {}", y.shape, first[axis],
+          axis);
 }
 
 }  // namespace tierdnn::graph

@@ -90,11 +90,7 @@ typedef enum {
 } cudnnResampleMode_t;
 
 /** What lies around a pooling's input. */
-typedef enum {
-  CUDNN_ZERO_PAD = 0,
-  CUDNN_NEG_INF_PAD = 1,
-  CUDNN_EDGE_VAL_PAD = 2
-} cudnnPaddingMode_t;
+typedef enum { CUDNN_ZERO_PAD = 0, CUDNN_NEG_INF_PAD = 1, CUDNN_EDGE_VAL_PAD = 2 } cudnnPaddingMode_t;
 
 /** Which elements share a mean and a variance. */
 typedef enum {
@@ -107,15 +103,10 @@ typedef enum {
 } cudnnBackendNormMode_t;
 
 /** In inference, batch norm is given its statistics. */
-typedef enum {
-  CUDNN_NORM_FWD_INFERENCE = 0,
-  CUDNN_NORM_FWD_TRAINING = 1
-} cudnnBackendNormFwdPhase_t;
+typedef enum { CUDNN_NORM_FWD_INFERENCE = 0, CUDNN_NORM_FWD_TRAINING = 1 } cudnnBackendNormFwdPhase_t;
 
 /** There is only one. */
-typedef enum {
-  CUDNN_GENSTATS_SUM_SQSUM = 0
-} cudnnGenStatsMode_t;
+typedef enum { CUDNN_GENSTATS_SUM_SQSUM = 0 } cudnnGenStatsMode_t;
 
 /** Bernoulli gives 1 or 0. */
 typedef enum {
@@ -139,10 +130,7 @@ typedef enum {
 } cudnnBnFinalizeStatsMode_t;
 
 /** The same. */
-typedef enum {
-  CUDNN_SIGNAL_SET = 0,
-  CUDNN_SIGNAL_WAIT = 1
-} cudnnSignalMode_t;
+typedef enum { CUDNN_SIGNAL_SET = 0, CUDNN_SIGNAL_WAIT = 1 } cudnnSignalMode_t;
 
 /** The same. */
 typedef enum {

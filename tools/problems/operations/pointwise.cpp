@@ -47,7 +47,8 @@ class ChainLine {
     for (std::size_t i = 0; i < results_.size(); ++i) {
       if (name == std::to_string(i)) return results_[i];
     }
-    if (name.size() != 1 || name[0] < 'a' || name[0] > 'g') reject("'{}' is neither an input, a to g, nor an earlier step's number", name);
+    if (name.size() != 1 || name[0] < 'a' || name[0] > 'g')
+      reject("'{}' is neither an input, a to g, nor an earlier step's number", name);
     if (!inputs_.contains(name)) {
       const Dims dims = t_.line.has(name + ".dims") ? t_.line.integers(name + ".dims") : dims_;
       const Argument input = t_.input(name, dims, {.written = name == "a" && t_.in_place()});
@@ -58,8 +59,10 @@ class ChainLine {
   }
 
   Descriptor result(cudnnDataType_t type, bool is_last) {
-    if (!is_last) return backend_.tensor(next_uid_++, {type, dims_, strides_of(dims_, t_.layout)}, Backend::Storage::is_virtual);
-    if (t_.in_place() && (!first_input_.data || t_.buffer("a").arrangement().dims != dims_)) reject("in_place=1 needs an input a of x's sizes");
+    if (!is_last)
+      return backend_.tensor(next_uid_++, {type, dims_, strides_of(dims_, t_.layout)}, Backend::Storage::is_virtual);
+    if (t_.in_place() && (!first_input_.data || t_.buffer("a").arrangement().dims != dims_))
+      reject("in_place=1 needs an input a of x's sizes");
     const Argument y = t_.output_over(first_input_, "y", dims_);
     return passed(t_.buffer(t_.in_place() ? "a" : "y").arrangement(), y.data);
   }
@@ -71,7 +74,8 @@ class ChainLine {
     if (words[0] == "const" && !is_last) {
       void* bytes = &constants_.emplace_back();
       element_type(type).encode(coef, static_cast<std::byte*>(bytes));
-      return results_.push_back(passed({type, Dims(dims_.size(), 1), Dims(dims_.size(), 1)}, bytes, Backend::Storage::by_value));
+      return results_.push_back(
+          passed({type, Dims(dims_.size(), 1), Dims(dims_.size(), 1)}, bytes, Backend::Storage::by_value));
     }
     const std::array distributions{"bernoulli", "uniform", "normal"};
     if (const auto* found = std::ranges::find(distributions, words[0]); found != distributions.end()) {
@@ -99,12 +103,14 @@ class ChainLine {
   }
 
   void add_random(int distribution, double probability, Descriptor y) {
-    Descriptor how = backend_.make(CUDNN_BACKEND_RNG_DESCRIPTOR, {{CUDNN_ATTR_RNG_DISTRIBUTION, CUDNN_TYPE_RNG_DISTRIBUTION, distribution},
-                                                                  {CUDNN_ATTR_RNG_BERNOULLI_DIST_PROBABILITY, probability}});
-    nodes_.push_back(backend_.make(CUDNN_BACKEND_OPERATION_RNG_DESCRIPTOR,
-                                   {{CUDNN_ATTR_OPERATION_RNG_DESC, how},
-                                    {CUDNN_ATTR_OPERATION_RNG_SEED, std::vector<std::int64_t>{t_.line.integer("seed", 1)}},
-                                    {CUDNN_ATTR_OPERATION_RNG_YDESC, y}}));
+    Descriptor how = backend_.make(CUDNN_BACKEND_RNG_DESCRIPTOR,
+                                   {{CUDNN_ATTR_RNG_DISTRIBUTION, CUDNN_TYPE_RNG_DISTRIBUTION, distribution},
+                                    {CUDNN_ATTR_RNG_BERNOULLI_DIST_PROBABILITY, probability}});
+    nodes_.push_back(
+        backend_.make(CUDNN_BACKEND_OPERATION_RNG_DESCRIPTOR,
+                      {{CUDNN_ATTR_OPERATION_RNG_DESC, how},
+                       {CUDNN_ATTR_OPERATION_RNG_SEED, std::vector<std::int64_t>{t_.line.integer("seed", 1)}},
+                       {CUDNN_ATTR_OPERATION_RNG_YDESC, y}}));
     results_.push_back(y);
   }
 
