@@ -13,8 +13,6 @@ tierdnn_compile_together(tierdnn graph graph/*.cpp entry/graph/*.cpp)
 tierdnn_compile_together(tierdnn operations operations/*.cpp)
 tierdnn_compile_together(tierdnn runtime runtime/*.cpp)
 tierdnn_compile_together(tierdnn tier0 ${PROJECT_SOURCE_DIR}/tier0_cpu_reference/*.cpp)
-# Optimising nlohmann's templates would take longer than all of the graph API.
-set_source_files_properties(entry/graph/json.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 tierdnn_export_only(tierdnn ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 tierdnn_sanitize(tierdnn)
 

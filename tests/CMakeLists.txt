@@ -51,6 +51,7 @@ add_subdirectory(fuzz)
 if(TARGET tierdnn_python)
   add_subdirectory(python)
 endif()
+add_subdirectory(graph)
 
 function(tierdnn_test_example name expected)
   target_compile_options(${name} PRIVATE -O0 -Wall -Wextra -Werror $<$<COMPILE_LANGUAGE:C>:-std=c99>)

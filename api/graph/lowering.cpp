@@ -200,10 +200,11 @@ Tensor Lowering::converted_and_packed(const Tensor& input, cudnnDataType_t type)
   return result;
 }
 
-Tensor Lowering::staged_and_packed(const Tensor& output, cudnnDataType_t type) {
+Tensor Lowering::staged_and_packed(const Tensor& output, cudnnDataType_t type, bool keep_contents) {
   if (output.shape.rank == 0 || (output.type == type && is_packed(output, CUDNN_TENSOR_NCHW))) return output;
-  return copies_after_group_.emplace_back(temporary(packed(output.name, type, output.shape, nullptr), type), output)
-      .first;
+  const Tensor result = temporary(packed(output.name, type, output.shape, nullptr), type);
+  if (keep_contents) copy(output, result);
+  return copies_after_group_.emplace_back(result, output).first;
 }
 
 void Lowering::add(const AnyProblem& problem) {

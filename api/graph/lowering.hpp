@@ -71,7 +71,7 @@ class Lowering {
   Tensor staged(const Tensor& output, cudnnDataType_t type, bool keep_contents = false);
   /// The same, where the problem also wants packed memory.
   Tensor converted_and_packed(const Tensor& input, cudnnDataType_t type);
-  Tensor staged_and_packed(const Tensor& output, cudnnDataType_t type);
+  Tensor staged_and_packed(const Tensor& output, cudnnDataType_t type, bool keep_contents = false);
 
   void add(const AnyProblem& problem);
   void copy(const Tensor& from, const Tensor& to);

@@ -10,6 +10,8 @@ foreach(device ${devices})
   endif()
   foreach(tier 0 1 2)
     tierdnn_add_test(conformance.tier${tier} ${device} ${environment} TIERDNN_TIER=${tier} ${conformance} ${pointers})
+    tierdnn_add_test(conformance.graphs.tier${tier} ${device} ${environment} TIERDNN_TIER=${tier}
+                     ${Python3_EXECUTABLE} conformance/graphs.py $<TARGET_FILE:tierdnn> ${pointers})
   endforeach()
   include(forced_rungs.cmake)
 endforeach()

@@ -2,9 +2,12 @@
 
 import json
 import os
+import pathlib
 import resource
+import shutil
 import signal
 import subprocess
+import sys
 import unittest
 
 from programs import BUILD, SOURCE, lasting_folder, output_of
@@ -89,13 +92,46 @@ class RunTest(unittest.TestCase):
 
     def test_the_arguments_and_the_environment(self):
         result = run("--", "sh", "-c", 'echo "$TORCH_CUDNN_V8_API_DISABLED" "$@"', "sh", "--tier", "[a,b]", "", "$x y")
-        self.assertEqual(result.stdout, "1 --tier [a,b]  $x y\n")
+        self.assertEqual(result.stdout, " --tier [a,b]  $x y\n")
         self.assertIn("TierDNN ran no operation", result.stderr)
+
+    def test_it_says_why_nothing_ran(self):
+        older = self.folder / "libcudnn.so.8"
+        shutil.copy(self.folder / "libcudnn.so.9", older)
+        for code, words in [
+            ("pass", "The program made no handle."),
+            (f"C.CDLL('{older}')", f"loaded {older}, and TierDNN stands in only for cuDNN 9"),
+            ("C.CDLL('libcudnn.so.9').cudnnCreate(C.byref(C.c_void_p()))", "made a handle, so it reached TierDNN"),
+        ]:
+            self.assertIn(words, run("--", sys.executable, "-c", f"import ctypes as C; {code}").stderr)
+        self.assertIn("No kernel ran, since every call was on tier 0", run("--tier", 0, "--", self.user, 1, 9).stderr)
+
+    def run_graphs(self, *options):
+        """The script opens the decoy by its path, as JAX and cudnn-frontend do, and runs two graphs twice each."""
+        script = [sys.executable, SOURCE / "tests/conformance/graphs.py", self.folder / "libcudnn.so.9"]
+        result = run("--tier", 2, "--json", *options, "--", *script, "jax attention.*window", "--jobs", 1)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return json.loads(result.stdout)
+
+    def test_a_library_opened_by_path_is_ours_and_its_graphs_are_drawn(self):
+        report = self.run_graphs("--verify", "--graphs", self.folder / "new/graphs")
+        self.assertEqual([(row["calls"], row["steps"]) for row in report["graphs"]], [(2, 1), (2, 1)])
+        for row in report["graphs"]:
+            self.assertTrue(row["file"].endswith(".svg" if shutil.which("dot") else ".dot"))
+            self.assertIn(f"ward: {row['rung']}", pathlib.Path(row["file"]).read_text())
+
+    def test_against_cudnn_times_graphs_whole_and_says_that_it_needs_a_gpu(self):
+        report = self.run_graphs("--against-cudnn")
+        rows = [(row["api"], row["calls"], row["seconds"] > 0, row["cudnn_seconds"]) for row in report["against_cudnn"]]
+        self.assertEqual(rows, [("graph", 2, True, None)] * 2)
+        classic = run("--against-cudnn", "--", self.user, 3, 9).stderr
+        self.assertRegex(classic, r"(?s)classic +binary.*cuDNN is left out, since TierDNN did not run on a GPU")
 
     def test_bad_arguments(self):
         for arguments, words in [
             (["--", "/no/such"], "/no/such cannot be started"),
             ([], "PROGRAM"),
+            (["--graphs", "/dev/null/graphs", "--", "true"], "cannot hold the graphs"),
             (["--tier", 3, "--", "true"], "--tier"),
             (["--verify=twice", "--", "true"], "--verify"),
         ]:

@@ -1,7 +1,9 @@
 #include "api/entry/graph/json.hpp"
 
+#include <charconv>
 #include <map>
 
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 namespace tierdnn::backend {
@@ -12,37 +14,39 @@ using Json = nlohmann::json;
 constexpr const char* plan_format = "tierdnn.plan";
 constexpr int plan_version = 1;
 
+void append(std::string& list, const std::string& item) { list.append(list.empty() ? "" : ",").append(item); }
+
 bool is_real(int type) { return type == CUDNN_TYPE_FLOAT || type == CUDNN_TYPE_DOUBLE; }
 
 /// Lists each descriptor once, after those that it names. Kinds, attributes and types go by cuDNN's numbers.
+/// No text here needs escaping, and a tree of nlohmann's would take longer to build than the plan did.
 class Saver {
  public:
   std::size_t add(const Object& object) {
     if (const auto known = positions_.find(&object); known != positions_.end()) return known->second;
-    Json settings = Json::array();
+    std::string settings;
     for (const Setting& setting : object.settings) {
       if (setting.type == CUDNN_TYPE_HANDLE) continue;
-      settings.push_back(Json::array({setting.name, static_cast<int>(setting.type), elements_of(setting)}));
+      append(settings, fmt::format("[{},{},[{}]]", setting.name, static_cast<int>(setting.type), elements_of(setting)));
     }
-    descriptors.push_back({{"kind", static_cast<int>(object.kind.kind)}, {"set", std::move(settings)}});
-    return positions_[&object] = descriptors.size() - 1;
+    append(descriptors, fmt::format(R"({{"kind":{},"set":[{}]}})", static_cast<int>(object.kind.kind), settings));
+    return positions_.emplace(&object, positions_.size()).first->second;
   }
 
-  Json descriptors = Json::array();
+  std::string descriptors;
 
  private:
-  Json elements_of(const Setting& setting) {
-    Json elements = Json::array();
+  std::string elements_of(const Setting& setting) {
+    std::string elements;
     for (std::int64_t i = 0; i < setting.count; ++i) {
       if (setting.type == CUDNN_TYPE_BACKEND_DESCRIPTOR) {
-        elements.push_back(add(*setting.objects[i]));
+        append(elements, std::to_string(add(*setting.objects[i])));
       } else if (setting.type == CUDNN_TYPE_FRACTION) {
-        for (const int half : {0, 1}) elements.push_back(setting.element<std::int64_t>(2 * i + half));
-      } else if (is_real(setting.type)) {  // JSON has no number for infinity.
-        const double number = setting.number(i);
-        elements.push_back(std::isfinite(number) ? Json(number) : Json(std::to_string(number)));
+        for (const int half : {0, 1}) append(elements, std::to_string(setting.element<std::int64_t>(2 * i + half)));
+      } else if (is_real(setting.type)) {  // As a string, since JSON has no number for infinity.
+        append(elements, fmt::format(R"("{}")", setting.number(i)));
       } else {
-        elements.push_back(setting.whole(i));
+        append(elements, std::to_string(setting.whole(i)));
       }
     }
     return elements;
@@ -50,6 +54,21 @@ class Saver {
 
   std::map<const Object*, std::size_t> positions_;
 };
+
+template <class Value>
+std::string pairs_text(const std::vector<std::pair<std::int64_t, Value>>& pairs) {
+  std::string list;
+  for (const auto& [uid, value] : pairs) append(list, fmt::format("[{},{}]", uid, value));
+  return list;
+}
+
+double real_in(const Json& element) {
+  const auto& text = element.get_ref<const std::string&>();
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  require(error == std::errc() && end == text.data() + text.size(), "'{}' is not a number", text);
+  return number;
+}
 
 const Json::array_t& list_in(const Json& json) { return json.get_ref<const Json::array_t&>(); }
 
@@ -59,19 +78,18 @@ void load_setting(Object& object, const Json& setting, const std::vector<Shared>
   const std::size_t size = size_of_element(type);
   std::vector<Shared> objects;
   std::string bytes;
-  const auto append = [&](auto value) {
+  const auto keep = [&](auto value) {
     bytes.append(reinterpret_cast<const char*>(&value), std::min(size, sizeof value));
   };
   for (const Json& element : list_in(setting.at(2))) {
     if (is_real(type)) {
-      const double number =
-          element.is_string() ? std::strtod(element.get<std::string>().c_str(), nullptr) : element.get<double>();
-      type == CUDNN_TYPE_FLOAT ? append(static_cast<float>(number)) : append(number);
+      const double number = real_in(element);
+      type == CUDNN_TYPE_FLOAT ? keep(static_cast<float>(number)) : keep(number);
       continue;
     }
     require(element.is_number_integer(), "attribute {} has an element that is not a whole number", name);
     if (type != CUDNN_TYPE_BACKEND_DESCRIPTOR) {
-      append(element.get<std::int64_t>());  // Its low bytes come first.
+      keep(element.get<std::int64_t>());  // Its low bytes come first.
       continue;
     }
     require(element.get<std::size_t>() < earlier.size(), "attribute {} names a descriptor that does not come before it",
@@ -87,19 +105,15 @@ void load_setting(Object& object, const Json& setting, const std::vector<Shared>
 std::string save_plan(const Object& plan, const CallRecord* call) {
   Saver saver;
   saver.add(*graph_of_plan(plan));
-  Json whole{{"format", plan_format},
-             {"version", plan_version},
-             {"rung", std::string(plan.engine.rung)},
-             {"strict", plan.engine.is_strict()}};
-  whole["descriptors"] = std::move(saver.descriptors);
+  std::string text =
+      fmt::format(R"({{"format":"{}","version":{},"rung":"{}","strict":{},"descriptors":[{}])", plan_format,
+                  plan_version, plan.engine.rung, plan.engine.is_strict(), saver.descriptors);
   if (call) {
-    whole["call"] = {{"scalars", call->scalars},
-                     {"lengths", call->lengths},
-                     {"problems", call->problems},
-                     {"lead", call->lead},
-                     {"rung", call->rung}};
+    text += fmt::format(R"(,"call":{{"scalars":[{}],"lengths":[{}],"problems":["{}"],"lead":"{}","rung":"{}"}})",
+                        pairs_text(call->scalars), pairs_text(call->lengths), fmt::join(call->problems, R"(",")"),
+                        call->lead, call->rung);
   }
-  return whole.dump();
+  return text + '}';
 }
 
 LoadedPlan load_plan(std::string_view text) try {

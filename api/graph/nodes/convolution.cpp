@@ -20,6 +20,33 @@ Convolution geometry_of(const Node& node, const Tensor& x, const Tensor& w, cudn
       x, w);
 }
 
+/// Gives axes of size 1 the strides that a classic descriptor would have, by which the rungs know a layout.
+class Formats {
+ public:
+  explicit Formats(std::initializer_list<Tensor> tensors) {
+    const auto is_only_nchw = [](const Tensor& t) {
+      return is_packed(t, CUDNN_TENSOR_NCHW) && !is_packed(t, CUDNN_TENSOR_NHWC);
+    };
+    if (std::ranges::any_of(tensors, is_only_nchw)) std::swap(order_[0], order_[1]);
+  }
+
+  Tensor operator()(Tensor tensor) const {
+    const auto* format = std::ranges::find_if(order_, [&](cudnnTensorFormat_t own) { return is_packed(tensor, own); });
+    if (format != order_.end()) tensor.strides = packed_strides(tensor.shape, *format);
+    return tensor;
+  }
+
+ private:
+  std::array<cudnnTensorFormat_t, 2> order_{CUDNN_TENSOR_NHWC, CUDNN_TENSOR_NCHW};
+};
+
+/// A problem's filter is packed, in one format or the other.
+bool is_a_filter(const Tensor& w) { return is_packed(w, CUDNN_TENSOR_NCHW) || is_packed(w, CUDNN_TENSOR_NHWC); }
+
+Tensor filter_from(Lowering& to, const Tensor& w, cudnnDataType_t type) {
+  return is_a_filter(w) ? to.converted(w, type) : to.converted_and_packed(w, type);
+}
+
 }  // namespace
 
 // [forward]
@@ -31,11 +58,12 @@ void lower_convolution(Lowering& to, const Node& node, Tail tail) {
                         (common_type({given_x, given_w}) != tail.result.type &&
                          common_type({given_x, given_w, tail.result}) == CUDNN_DATA_FLOAT && blend.beta == 0);
   const cudnnDataType_t type = common_type({given_x, given_w, is_fused ? Tensor{} : tail.result});
-  const Tensor x = to.converted(given_x, type), w = to.converted(given_w, type);
+  const Formats usual{given_x, given_w, tail.result};
+  const Tensor x = usual(to.converted(given_x, type)), w = usual(filter_from(to, given_w, type));
   const Convolution conv = geometry_of(node, x, w, to.math(type, given_x, given_w));
   tail.epilogue.alpha *= blend.alpha;
-  if (is_fused) return to.add(FusedConvolution{conv, x, w, tail.result, tail.epilogue});
-  to.add(ConvolutionForward{conv, x, w, to.staged(tail.result, type, blend.beta != 0), blend});
+  if (is_fused) return to.add(FusedConvolution{conv, x, w, usual(tail.result), tail.epilogue});
+  to.add(ConvolutionForward{conv, x, w, usual(to.staged(tail.result, type, blend.beta != 0)), blend});
 }
 // [forward]
 
@@ -46,10 +74,17 @@ void lower_convolution_gradient(Lowering& to, const Node& node) {
   const cudnnDataType_t type = common_type({given_dy, given_other, given_result});
   const cudnnMathType_t math = to.math(type, given_dy, given_other);
   const Blend blend = blend_in(node);
-  const Tensor dy = to.converted(given_dy, type), other = to.converted(given_other, type);
-  const Tensor result = to.staged(given_result, type, blend.beta != 0);
-  if (of_data) return to.add(ConvolutionBackwardData{geometry_of(node, result, other, math), other, dy, result, blend});
-  to.add(ConvolutionBackwardFilter{geometry_of(node, other, result, math), other, dy, result, blend});
+  const Formats usual{given_dy, given_other, given_result};
+  const Tensor dy = usual(to.converted(given_dy, type));
+  const bool blends = blend.beta != 0;
+  if (of_data) {
+    const Tensor w = usual(filter_from(to, given_other, type)), dx = usual(to.staged(given_result, type, blends));
+    return to.add(ConvolutionBackwardData{geometry_of(node, dx, w, math), w, dy, dx, blend});
+  }
+  const Tensor x = usual(to.converted(given_other, type));
+  const Tensor dw = usual(is_a_filter(given_result) ? to.staged(given_result, type, blends)
+                                                    : to.staged_and_packed(given_result, type, blends));
+  to.add(ConvolutionBackwardFilter{geometry_of(node, x, dw, math), x, dy, dw, blend});
 }
 
 }  // namespace tierdnn::graph

@@ -1,0 +1,11 @@
+foreach(device ${devices})
+  set(environment LIBRARY=$<TARGET_FILE:tierdnn>)
+  if(device STREQUAL gpu)
+    list(APPEND environment LD_LIBRARY_PATH=${CUDAToolkit_LIBRARY_DIR}:$ENV{LD_LIBRARY_PATH})
+    tierdnn_add_test(graph.clients gpu TIERDNN=$<TARGET_FILE:tierdnn_command> ${Python3_EXECUTABLE} graph/compare_clients.py)
+  endif()
+  tierdnn_add_test(graph ${device} ${environment} ${Python3_EXECUTABLE} -m unittest discover graph)
+endforeach()
+
+add_executable(graph_host_time EXCLUDE_FROM_ALL host_time.cpp)
+target_link_libraries(graph_host_time PRIVATE tierdnn_tools)
