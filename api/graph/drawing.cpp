@@ -54,7 +54,9 @@ std::string drawing_of(const Graph& graph, const Program& program, int tier) {
   }
   for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
     const Node& node = graph.nodes[i];
-    text += fmt::format("  n{} [label=\"{}\"];\n", i, node.name);
+    const std::string detail =
+        node.is(CUDNN_POINTWISE_GEN_INDEX) ? fmt::format(" on axis {}", node.number("axis")) : "";
+    text += fmt::format("  n{} [label=\"{}{}\"];\n", i, node.name, detail);
     for (const Node::Port& port : node.ports) {
       const Value& value = graph.values[port.value];
       if (port.written && !value.is_virtual) text += fmt::format("  n{} -> v{};\n", i, port.value);

@@ -51,15 +51,20 @@ std::vector<Passed> passed_at(const std::vector<std::byte*>& addresses, const Gr
 }
 
 /// cudnn-frontend executes a graph that it has loaded with one dummy pointer, and throws the capture away.
+/// No real call puts three tensors in one place, when one is written and one is a product's or a norm's input.
 bool is_a_warm_up(Handle& handle, const std::vector<std::byte*>& addresses, const Graph& graph) {
-  const std::byte* shared = nullptr;
-  int count = 0;
-  for (std::size_t i = 0; i < addresses.size(); ++i) {
-    if (!is_in_memory(graph.values[i])) continue;
-    if (count++ > 0 && addresses[i] != shared) return false;
-    shared = addresses[i];
+  for (std::size_t output = 0; output < addresses.size(); ++output) {
+    if (graph.values[output].writer == none || addresses[output] == nullptr) continue;
+    if (std::ranges::count(addresses, addresses[output]) < 3) continue;
+    for (std::size_t i = 0; i < addresses.size(); ++i) {
+      const auto is_pointwise = [&](int reader) { return graph.nodes[reader].is_pointwise(); };
+      if (i == output || addresses[i] != addresses[output] ||
+          std::ranges::all_of(graph.values[i].readers, is_pointwise))
+        continue;
+      return handle.gpu() && handle.gpu()->capturing(handle.stream);
+    }
   }
-  return count > 2 && handle.gpu() && handle.gpu()->capturing(handle.stream);
+  return false;
 }
 
 // [run]
@@ -120,8 +125,9 @@ std::shared_ptr<const Executable::Variant> Executable::variant_for(Handle& handl
 
 void Executable::run(Handle& handle, const Pack& pack, const Recorder& record) const {
   const std::vector<std::byte*> addresses = addresses_in(pack, *graph);
-  require(!is_a_warm_up(handle, addresses, *graph),
-          "every tensor has the same address, as in cudnn-frontend's warm-up, which carries on without it");
+  if (is_a_warm_up(handle, addresses, *graph)) {
+    throw ExpectedRefusal(CUDNN_STATUS_BAD_PARAM, "three tensors have one address, as in cudnn-frontend's warm-up");
+  }
   require(pack.workspace != nullptr || engine.workspace_bytes == 0,
           "the workspace is null, but the plan needs {} bytes", engine.workspace_bytes);
   const std::shared_ptr<const Variant> variant = variant_for(handle, passed_at(addresses, *graph), record);

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "api/graph/layouts.hpp"
+
 namespace tierdnn::graph {
 namespace {
 
@@ -48,6 +50,18 @@ void sort_nodes(Graph& graph) {
   graph.nodes = std::move(sorted);
 }
 // [sort]
+
+/// cudnn-frontend gives a virtual result the strides of any operand of its size, such as a bias's with their zeros.
+/// It then transposes that result as if it were packed.
+void pack_reshaped_results(Graph& graph) {
+  for (const Node& node : graph.nodes) {
+    if (node.kind != CUDNN_BACKEND_OPERATION_RESHAPE_DESCRIPTOR) continue;
+    Value& x = graph.values[node["x"]];
+    if (!x.is_virtual || !graph.nodes[x.writer].is_pointwise() || x.layout.shape.rank < 2) continue;
+    const Tensor rows = packed("", x.layout.type, x.layout.shape, nullptr);
+    if (have_same_layout(transposed(rows), graph.values[node["y"]].layout)) x.layout.strides = rows.strides;
+  }
+}
 
 }  // namespace
 
@@ -100,6 +114,7 @@ void connect(Graph& graph) {
   }
   require(std::ranges::any_of(graph.values, [](const Value& v) { return v.writer != none && !v.is_virtual; }),
           "every tensor that the graph writes is virtual, so it has no result");
+  pack_reshaped_results(graph);
 }
 
 std::string label_of(const Node& node) { return fmt::format("node {} ({})", node.position, node.name); }

@@ -89,17 +89,24 @@ Tensor Lowering::read(ValueId id, const char* name) {
   return named(*stored_[id], name);
 }
 
-/// Work in place is safe if each input there leads to the output by one line of pointwise nodes, and is laid out alike.
+/// Work in place is safe if each input there is laid out alike, and reaches no other result but through this one.
+/// The nodes between them must be pointwise, so that an element is read only by the thread that writes it.
 bool Lowering::may_overwrite_its_twins(ValueId output) const {
   const Tensor& result = graph.values[output].layout;
+  std::vector<bool> reads_twin(graph.nodes.size());
   for (ValueId id = 0; id < std::ssize(passed_); ++id) {
     if (passed_[id].shares != output) continue;
-    if (graph.values[id].layout.type != result.type || !have_same_layout(graph.values[id].layout, result)) return false;
-    for (ValueId on = id; on != output;) {
-      const Value& value = graph.values[on];
-      if (value.readers.size() != 1 || !graph.nodes[value.readers[0]].is_pointwise()) return false;
-      on = graph.nodes[value.readers[0]].result();
-    }
+    const Value& twin = graph.values[id];
+    if (twin.layout.type != result.type || !have_same_layout(twin.layout, result)) return false;
+    for (const int reader : twin.readers) reads_twin[reader] = true;
+  }
+  for (std::size_t i = 0; i < reads_twin.size(); ++i) {
+    if (!reads_twin[i]) continue;
+    if (!graph.nodes[i].is_pointwise()) return false;
+    if (graph.nodes[i].result() == output) continue;
+    const Value& between = graph.values[graph.nodes[i].result()];
+    if (!between.is_virtual) return false;
+    for (const int reader : between.readers) reads_twin[reader] = true;
   }
   return true;
 }
@@ -156,7 +163,12 @@ std::optional<double> Lowering::scalar(ValueId id) const {
 Tensor Lowering::eight_bytes(ValueId id, const char* name) {
   const Value& value = graph.values[id];
   require(value.layout.elements() == 1, "{} is {}, but must have one element", name, value.layout.shape);
-  require_support(value.type == CUDNN_DATA_INT64, "{} must be int64", name);
+  if (value.type == CUDNN_DATA_INT32) {
+    const Tensor halves = packed(name, CUDNN_DATA_INT32, {2}, nullptr);
+    const Expression low = value.by_value ? term(id, {1}) : *reshaped(read(id), {1});
+    return computed(halves, CUDNN_DATA_INT32, where(Expression::index(0), 0.0, low));
+  }
+  require_support(value.type == CUDNN_DATA_INT64, "{} must be int32 or int64", name);
   if (value.by_value) return eight_bytes_of(is_guessing() ? 0 : passed_[id].scalar, name);
   return packed(name, CUDNN_DATA_INT32, {2}, callers_tensor(id).data);
 }

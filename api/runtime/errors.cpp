@@ -15,13 +15,15 @@ thread_local std::array<char, 4096> last_error;
 }  // namespace
 
 cudnnStatus_t record_failure(const char* function) noexcept {
-  const auto record = [&](cudnnStatus_t status, const char* reason) {
+  const auto record = [&](cudnnStatus_t status, const char* reason, bool is_remarkable = true) {
     std::snprintf(last_error.data(), last_error.size(), "%s: %s", function, reason);
-    Summary::note("refused", last_error.data());
+    if (is_remarkable) Summary::note("refused", last_error.data());
     return status;
   };
   try {
     throw;
+  } catch (const ExpectedRefusal& refusal) {
+    return record(refusal.status, refusal.what(), false);
   } catch (const Refusal& refusal) {
     return record(refusal.status, refusal.what());
   } catch (const std::bad_alloc&) {

@@ -6,6 +6,11 @@
 
 namespace tierdnn {
 
+/// For a call that clients make on the off chance. It is not listed among the things that went wrong in a run.
+struct ExpectedRefusal : Refusal {
+  ExpectedRefusal(cudnnStatus_t status, const char* reason) : Refusal(status, reason, {}) {}
+};
+
 /// Keeps the exception that is being handled as this thread's last error, and returns its status.
 cudnnStatus_t record_failure(const char* function) noexcept;
 

@@ -9,7 +9,17 @@ def transformers_training():
     import torch
     import transformers as t
 
-    gpt2 = t.GPT2Config(n_layer=2, n_embd=256, n_head=4, vocab_size=500, resid_pdrop=0, embd_pdrop=0, attn_pdrop=0)
+    gpt2 = t.GPT2Config(
+        n_layer=2,
+        n_embd=256,
+        n_head=4,
+        vocab_size=500,
+        bos_token_id=0,
+        eos_token_id=0,
+        resid_pdrop=0,
+        embd_pdrop=0,
+        attn_pdrop=0,
+    )
     vit = t.ViTConfig(num_hidden_layers=2, hidden_size=256, num_attention_heads=4, intermediate_size=512, num_labels=10)
     torch.manual_seed(0)
     tokens, images = torch.randint(500, (4, 160)).cuda(), torch.randn(8, 3, 224, 224).cuda()

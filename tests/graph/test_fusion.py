@@ -2,8 +2,12 @@
 
 import copy
 import random
+from unittest import mock
 
 from sketch import FULL, RECORDED, GraphTest, Sketch, recorded
+
+# isort: split
+from graph_reference import Graph
 
 OTHER_MODE = {"CMP_GE": "CMP_GT", "CMP_GT": "CMP_GE", "CMP_LT": "CMP_LE", "LOGICAL_AND": "LOGICAL_OR", "ADD": "SUB"}
 
@@ -70,6 +74,19 @@ class AttentionTest(GraphTest):
         for uid in 7, 17, 28, 25:  # The product, the masked scores, their exps and the probabilities.
             with self.subTest(uid):
                 self.assertNotIn("attention", self.check(with_output(recorded("causal=bottom #forward"), uid)))
+
+    def test_the_scores_may_have_the_strides_of_a_broadcast_bias(self):
+        """cudnn-frontend hands those on, and transposes the scores as if they were packed."""
+        case, evaluate = recorded("torch mask=bias #backward"), Graph.evaluate
+        packed = Graph(copy.deepcopy(case["descriptors"]))
+        for descriptor in case["descriptors"]:
+            of = {name: values for name, _, values in descriptor["set"]}
+            if of.get("TENSOR_IS_VIRTUAL") == [True] and of["TENSOR_DIMENSIONS"] == [2, 2, 16, 24]:
+                of["TENSOR_STRIDES"][:] = [24, 0, 0, 1]
+        with mock.patch.object(Graph, "evaluate", lambda _, given: evaluate(packed, given)):
+            self.assertEqual(self.check(case), ["attention"])
+            self.set_tier(0)
+            self.check(case)
 
     def test_dropout_is_the_same_fused_and_not(self):
         """The mask is read off the fused forward pass, and the backward pass is kept from fusing."""

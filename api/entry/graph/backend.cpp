@@ -58,9 +58,10 @@ cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t descriptor) {
 cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttributeName_t attribute,
                                        cudnnBackendAttributeType_t type, int64_t capacity, int64_t* count,
                                        void* elements) {
-  // PyTorch asks every plan, and expects no answer. So this one is kept out of a run's list of refusals.
-  if (attribute == CUDNN_ATTR_ENGINECFG_SHARED_MEMORY_USED) return CUDNN_STATUS_NOT_SUPPORTED;
   return entry([&] {
+    if (attribute == CUDNN_ATTR_ENGINECFG_SHARED_MEMORY_USED) {
+      throw ExpectedRefusal(CUDNN_STATUS_NOT_SUPPORTED, "an engine's shared memory is not known before it runs");
+    }
     const backend::Shared object = holder_of(descriptor, "descriptor").object;
     if (!object->is_final)
       refuse(CUDNN_STATUS_NOT_INITIALIZED, "the descriptor ({}) is not finalized", object->kind.name);

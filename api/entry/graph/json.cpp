@@ -14,51 +14,55 @@ using Json = nlohmann::json;
 constexpr const char* plan_format = "tierdnn.plan";
 constexpr int plan_version = 1;
 
-void append(std::string& list, const std::string& item) { list.append(list.empty() ? "" : ",").append(item); }
-
 bool is_real(int type) { return type == CUDNN_TYPE_FLOAT || type == CUDNN_TYPE_DOUBLE; }
 
 /// Lists each descriptor once, after those that it names. Kinds, attributes and types go by cuDNN's numbers.
 /// No text here needs escaping, and a tree of nlohmann's would take longer to build than the plan did.
 class Saver {
  public:
-  std::size_t add(const Object& object) {
-    if (const auto known = positions_.find(&object); known != positions_.end()) return known->second;
-    std::string settings;
+  void add(const Object& object) {
+    if (positions_.contains(&object)) return;
+    for (const Setting& setting : object.settings) {
+      for (const Shared& other : setting.objects) add(*other);
+    }
+    write(positions_.empty() ? R"({"kind":)" : R"(,{"kind":)", object.kind.kind);
+    descriptors += R"(,"set":[)";
     for (const Setting& setting : object.settings) {
       if (setting.type == CUDNN_TYPE_HANDLE) continue;
-      append(settings, fmt::format("[{},{},[{}]]", setting.name, static_cast<int>(setting.type), elements_of(setting)));
+      write(descriptors.back() == '[' ? "[" : ",[", setting.name);
+      write(",", setting.type);
+      for (std::int64_t i = 0; i < setting.count; ++i) write_element(i == 0 ? ",[" : ",", setting, i);
+      descriptors += "]]";
     }
-    append(descriptors, fmt::format(R"({{"kind":{},"set":[{}]}})", static_cast<int>(object.kind.kind), settings));
-    return positions_.emplace(&object, positions_.size()).first->second;
+    descriptors += "]}";
+    positions_.emplace(&object, positions_.size());
   }
 
   std::string descriptors;
 
  private:
-  std::string elements_of(const Setting& setting) {
-    std::string elements;
-    for (std::int64_t i = 0; i < setting.count; ++i) {
-      if (setting.type == CUDNN_TYPE_BACKEND_DESCRIPTOR) {
-        append(elements, std::to_string(add(*setting.objects[i])));
-      } else if (setting.type == CUDNN_TYPE_FRACTION) {
-        for (const int half : {0, 1}) append(elements, std::to_string(setting.element<std::int64_t>(2 * i + half)));
-      } else if (is_real(setting.type)) {  // As a string, since JSON has no number for infinity.
-        append(elements, fmt::format(R"("{}")", setting.number(i)));
-      } else {
-        append(elements, std::to_string(setting.whole(i)));
-      }
+  void write(const char* before, std::int64_t number) { descriptors.append(before).append(std::to_string(number)); }
+
+  void write_element(const char* before, const Setting& setting, std::int64_t i) {
+    if (setting.type == CUDNN_TYPE_BACKEND_DESCRIPTOR) {
+      write(before, positions_.at(setting.objects[i].get()));
+    } else if (setting.type == CUDNN_TYPE_FRACTION) {
+      write(before, setting.element<cudnnFraction_t>(i).numerator);
+      write(",", setting.element<cudnnFraction_t>(i).denominator);
+    } else if (is_real(setting.type)) {  // As a string, since JSON has no number for infinity.
+      descriptors += fmt::format(R"({}"{}")", before, setting.number(i));
+    } else {
+      write(before, setting.whole(i));
     }
-    return elements;
   }
 
-  std::map<const Object*, std::size_t> positions_;
+  std::map<const Object*, std::int64_t> positions_;
 };
 
 template <class Value>
 std::string pairs_text(const std::vector<std::pair<std::int64_t, Value>>& pairs) {
   std::string list;
-  for (const auto& [uid, value] : pairs) append(list, fmt::format("[{},{}]", uid, value));
+  for (const auto& [uid, value] : pairs) list += fmt::format("{}[{},{}]", list.empty() ? "" : ",", uid, value);
   return list;
 }
 
