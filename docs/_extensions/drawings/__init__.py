@@ -8,14 +8,14 @@ from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 from sphinx.util.typing import ExtensionMetadata
 
-from drawings import attention, convolution, gemm, machine, primitives
+from drawings import attention, attention_hopper, convolution, gemm, machine, primitives
 
 
 class Drawing(SphinxDirective):
     required_arguments = 1
 
     def run(self) -> list[nodes.Node]:
-        for module in (attention, convolution, gemm, machine, primitives):
+        for module in (attention, attention_hopper, convolution, gemm, machine, primitives):
             if draw := getattr(module, self.arguments[0], None):
                 self.env.note_dependency(inspect.getfile(module))
                 caption = html.escape(inspect.getdoc(draw) or "")
