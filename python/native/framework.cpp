@@ -8,6 +8,10 @@ namespace {
 
 nb::handle framework_of;  // Never released, since static destructors run after Python has ended.
 
+bool is_aligned(const nb::dlpack::dltensor& tensor) {
+  return (reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset) % ((tensor.dtype.bits + 7) / 8) == 0;
+}
+
 }  // namespace
 
 /// DLPack 1.3's table of C functions, which a type offers so that no capsule need be made for each array.
@@ -44,8 +48,11 @@ Framework::Framework(nb::object adapter, nb::handle type)
 }
 
 Exported Framework::export_array(nb::handle given, const char* name) const {
-  // DLPack knows of neither flag, so such a tensor goes by way of the adapter.
-  if (exchange_ && !is_true(given.attr(requires_grad_)) && !is_true(is_negated_(given))) return export_new(given);
+  // DLPack knows of neither flag, so such a tensor goes by way of the adapter. So does one that needs aligning.
+  if (exchange_ && !is_true(given.attr(requires_grad_)) && !is_true(is_negated_(given))) {
+    Exported exported = export_new(given);
+    if (is_aligned(exported.tensor)) return exported;
+  }
   auto array = std::make_unique<nb::ndarray<nb::ro>>();
   if (!nb::try_cast(export_(given), *array, false)) {
     detail::refuse(name + (" is " + text_of(given.attr("dtype"))) + ", which DLPack cannot carry");

@@ -90,4 +90,5 @@ def attention_backward(
 
     With `deterministic`, they have the same bits in every run.
     """
-    return _native.attention_backward(q, k, v, y, lse, dy, _options(**options), deterministic, bias_gradient)
+    flags = bool(deterministic), bool(bias_gradient)
+    return _native.attention_backward(q, k, v, y, lse, dy, _options(**options), *flags)

@@ -22,7 +22,7 @@ def ctc_loss(
 
     An impossible target costs infinity. One with a label or a length that is out of range costs NaN.
     """
-    return _native.ctc_loss(x, targets, input_lengths, target_lengths, blank, probabilities, False)[0]
+    return _native.ctc_loss(x, targets, input_lengths, target_lengths, blank, bool(probabilities), False)[0]
 
 
 def ctc_loss_with_gradient(
@@ -35,4 +35,4 @@ def ctc_loss_with_gradient(
     probabilities: bool = False,
 ) -> tuple[Array, Array]:
     """The same, and the gradient of their sum for x. That of an impossible target is 0."""
-    return _native.ctc_loss(x, targets, input_lengths, target_lengths, blank, probabilities, True)
+    return _native.ctc_loss(x, targets, input_lengths, target_lengths, blank, bool(probabilities), True)

@@ -100,7 +100,7 @@ class Seeded(AgainstHuggingFace, TestCase):
             model.loss(torch.tensor([self.prompt + list(model.generate(self.prompt, 2))], device=DEVICE))
         used = {op.name().removeprefix("aten::").split(".")[0] for op, _ in recorder.calls if op.namespace == "aten"}
         moves = {"index", "gather", "copy_", "_to_copy", "empty", "empty_strided", "full_like", "_local_scalar_dense"}
-        self.assertLessEqual(used, moves | {"promote_types"})
+        self.assertLessEqual(used, moves | {"new_empty_strided", "promote_types"})
 
     def test_the_command(self):
         words = [f"w{token}" for token in gpt2.GPT2(self.folder).generate([5, 9], 3)]
