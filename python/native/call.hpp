@@ -72,8 +72,8 @@ class Call {
   /// For a primitive that gives an empty input its meaning by itself.
   void ignore_empty_inputs() { has_empty_input_ = false; }
 
-  /// `handle_for` is in _settings.py.
-  static void connect(nb::object handle_for);
+  /// It takes handle_for(), from _settings.py.
+  static void connect(nb::object find_handle);
 
  private:
   nb::dlpack::dltensor take(const Framework& framework, nb::handle given, const char* name);

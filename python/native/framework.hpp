@@ -17,8 +17,8 @@ struct Exported {
 /// A call has a few microseconds for all its arrays, so this takes the short way wherever a framework has one.
 class Framework {
  public:
-  /// `framework_of` is in _arrays.py.
-  static void connect(nb::object framework_of);
+  /// It takes framework_of(), from _arrays.py.
+  static void connect(nb::object find);
   /// Raises TypeError if `given` is no array.
   static const Framework& of(nb::handle given, const char* name);
 
