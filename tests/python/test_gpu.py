@@ -3,6 +3,7 @@
 import copy
 import importlib.util
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -127,6 +128,26 @@ class Frameworks(TestCase):
         self.assertTrue(output.startswith("gpu"))
         for library in ("libcublas", "libcufft"):
             self.assertRegex(output, rf"{os.path.realpath(nvidia.__path__[0])}/\w+/lib/{library}\.so")
+
+
+@needs_gpu
+@unittest.skipUnless(shutil.which("nvcc"), "it needs nvcc")
+class OwnCuda(TestCase):
+    def test_a_kernel_runs_on_the_gpus_tensors(self):
+        source = """
+        __global__ void twice(const float* x, float* y) { y[threadIdx.x] = 2 * x[threadIdx.x]; }
+        bool applies(const Call&) { return true; }
+        void run(const Call& call) { twice<<<1, call["x"].size()>>>(call["x"].data, call["y"].data); }"""
+        x = torch.randn(2, 3, 4, 5, device="cuda")
+        with tierdnn.use(tierdnn.Kernel(source, "activation_forward")):
+            self.assertTrue(torch.equal(T.relu(x), 2 * x))
+            with self.assertRaisesRegex(tierdnn.Error, "the rung mine failed"):  # Too many threads for a block.
+                T.relu(x.repeat(20, 1, 1, 1))
+
+    def test_a_program_runs_there(self):
+        source = '#include <cstdio>\n__global__ void k() { printf("%d", __CUDA_ARCH__); }\n'
+        run = tierdnn.run_cuda(source + "int main() { k<<<1, 1>>>(); return cudaDeviceSynchronize(); }", gpu=True)
+        self.assertEqual((run.status, run.output), (0, "{}{}0".format(*torch.cuda.get_device_capability())))
 
 
 def batch(seed):
