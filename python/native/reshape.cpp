@@ -11,6 +11,8 @@ nb::object move_cells(nb::handle x_given, nb::handle size_given, const Batch& ba
   Call call;
   const Array x = call.read(x_given, "the images");
   require_rank(x.shape, "the array of images", 4, 4);
+  if (x.shape[2] == 0 || x.shape[3] == 0)
+    detail::refuse("the images are " + to_string(x.shape) + ", and have no cells");
   const Shape size = numbers_of(size_given, "size", 2);
   const Result y = call.result_for(x, {batch(x.shape, size), x.shape[1], size[0], size[1]});
   call.run([&] { move(call.handle(), x, y); });

@@ -16,7 +16,7 @@ Reducer: TypeAlias = Literal[
 
 def transform(x: Array, dtype: Any = None, *, channels_last: bool = False, alpha: float = 1) -> Array:
     """`alpha * x` in another type or layout. Integers round to nearest even, and saturate."""
-    return _native.transform(x, name_of_type(dtype), channels_last, alpha)
+    return _native.transform(x, name_of_type(dtype), bool(channels_last), alpha)
 
 
 def elementwise(op: Operator, a: Array, b: Array | None = None, *, a_scale: float = 1, b_scale: float = 1) -> Array:
@@ -26,7 +26,7 @@ def elementwise(op: Operator, a: Array, b: Array | None = None, *, a_scale: floa
 
 def reduce(x: Array, op: Reducer = "sum", axis: int | Sequence[int] | None = None, *, keepdims: bool = False) -> Array:
     """Reduces x along some axes, or along all."""
-    return _native.reduce(x, op, axis, keepdims, False)[0]
+    return _native.reduce(x, op, axis, bool(keepdims), False)[0]
 
 
 def reduce_with_indices(
@@ -37,7 +37,7 @@ def reduce_with_indices(
     keepdims: bool = False,
 ) -> tuple[Array, Array]:
     """The same, and where each winner was: its row-major position among the reduced axes."""
-    return _native.reduce(x, op, axis, keepdims, True)
+    return _native.reduce(x, op, axis, bool(keepdims), True)
 
 
 def add(x: Array, y: Array, *, alpha: float = 1, beta: float = 1) -> None:

@@ -155,6 +155,8 @@ def framework_of(x: Any, name: str) -> NumPy:
             if module == "jax" and isinstance(x, sys.modules[module].core.Tracer):
                 raise TypeError(f"{name} is being traced by JAX; call TierDNN outside jit, or by jax.pure_callback")
             return _adapters.setdefault(module, adapter(sys.modules[module]))
+    if "numpy.ma" in sys.modules and isinstance(x, np.ma.MaskedArray):
+        raise TypeError(f"{name} is a masked array, whose mask would be ignored")
     if isinstance(x, np.ndarray | np.generic):
         return _adapters["numpy"]
     if hasattr(x, "__dlpack__"):

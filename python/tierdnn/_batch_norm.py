@@ -25,7 +25,7 @@ def batch_norm(
 
     The running statistics move in place, by `momentum`, towards the batch's mean and unbiased variance.
     """
-    return _native.batch_norm(x, scale, bias, running_mean, running_variance, per_activation, epsilon, momentum)
+    return _native.batch_norm(x, scale, bias, running_mean, running_variance, bool(per_activation), epsilon, momentum)
 
 
 def batch_norm_inference(
@@ -39,7 +39,7 @@ def batch_norm_inference(
     per_activation: bool = False,
 ) -> Array:
     """`scale * (x - mean) / sqrt(variance + epsilon) + bias`."""
-    return _native.batch_norm_inference(x, scale, bias, mean, variance, per_activation, epsilon)
+    return _native.batch_norm_inference(x, scale, bias, mean, variance, bool(per_activation), epsilon)
 
 
 def batch_norm_backward(
@@ -52,4 +52,4 @@ def batch_norm_backward(
     per_activation: bool = False,
 ) -> tuple[Array, Array, Array]:
     """The gradients of `batch_norm` for x, the scale and the bias. Without `saved`, it computes that again."""
-    return _native.batch_norm_backward(x, scale, dy, saved, per_activation, epsilon)
+    return _native.batch_norm_backward(x, scale, dy, saved, bool(per_activation), epsilon)

@@ -24,12 +24,12 @@ def matmul(
     allow_tf32: bool = False,
 ) -> Array:
     """`then(activation(alpha * a @ b + bias + residual))`, rounded once to `dtype`. A transpose costs no copy."""
-    return _native.matmul(a, b, alpha, steps(bias, residual, activation, then), name_of_type(dtype), allow_tf32)
+    return _native.matmul(a, b, alpha, steps(bias, residual, activation, then), name_of_type(dtype), bool(allow_tf32))
 
 
 def matmul_backward(a: Array, b: Array, dc: Array, *, allow_tf32: bool = False) -> tuple[Array, Array]:
     """The gradients of `a @ b` for a and for b."""
-    return _native.matmul_backward(a, b, dc, allow_tf32)
+    return _native.matmul_backward(a, b, dc, bool(allow_tf32))
 
 
 def bias_activation_backward(

@@ -23,7 +23,7 @@ def pooling(
 
     The stride is the window, unless it is given. With `ceil`, a last window may overhang.
     """
-    return _native.pooling(x, mode, window, pad, stride, ceil)
+    return _native.pooling(x, mode, window, pad, stride, bool(ceil))
 
 
 def pooling_backward(
@@ -37,4 +37,4 @@ def pooling_backward(
     ceil: bool = False,
 ) -> Array:
     """The gradient for x."""
-    return _native.pooling_backward(x, dy, mode, window, pad, stride, ceil)
+    return _native.pooling_backward(x, dy, mode, window, pad, stride, bool(ceil))

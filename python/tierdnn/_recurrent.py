@@ -49,7 +49,7 @@ def recurrent(
 
     An absent first state is 0, and so is y past a sequence's length. The seed is as in `dropout`.
     """
-    return _native.recurrent(x, w, network, hx, cx, lengths, training, network.dropout, seed)
+    return _native.recurrent(x, w, network, hx, cx, lengths, bool(training), network.dropout, seed)
 
 
 def recurrent_backward(

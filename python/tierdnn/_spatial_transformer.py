@@ -23,4 +23,4 @@ def sample(x: Array, grid: Array) -> Array:
 
 def sample_backward(x: Array, grid: Array, dy: Array, *, deterministic: bool = False) -> tuple[Array, Array]:
     """The gradients for x and for the grid. Unless it is `deterministic`, tier 2 adds up dx in any order."""
-    return _native.sample_backward(x, grid, dy, deterministic)
+    return _native.sample_backward(x, grid, dy, bool(deterministic))

@@ -172,6 +172,7 @@ class Arrays(unittest.TestCase):
             "no minimum or maximum": lambda: tierdnn.reduce(X[:0], "max"),
             "y is changed in place": lambda: tierdnn.fill(read_only(X), 0),
             "mask is uint8 1 ": lambda: tierdnn.dropout_backward(X, np.zeros(1, "u1"), 0.5),
+            "have no cells": lambda: tierdnn.resize(X[:, :, :0], 2),
             "the tier is 3": lambda: tierdnn.tier(3),
             "the device is 'tpu'": tierdnn.device("tpu").__enter__,
             "'fastest', but must be one of": tierdnn.rung("fastest").__enter__,
@@ -180,6 +181,8 @@ class Arrays(unittest.TestCase):
                 call()
         with self.assertRaisesRegex(TypeError, "w is of type list"):
             tierdnn.convolution(X, [1])
+        with self.assertRaisesRegex(TypeError, "masked array"):
+            tierdnn.softmax(np.ma.masked_less(X, 0))
 
 
 class Settings(unittest.TestCase):

@@ -131,7 +131,7 @@ def like_first(x: Tensor, *_: Any) -> Tensor:
 
 
 def per_axis(value: Any, axes: int) -> list[int]:
-    values = list(value) if isinstance(value, tuple | list) else [value]
+    values = list(value) if isinstance(value, (tuple, list)) else [value]
     return values * axes if len(values) == 1 else values
 
 

@@ -119,7 +119,7 @@ class _Recurrent(nn.Module):
         return PackedSequence(pack_padded_sequence(y, lengths).data, *packed[1:]), last
 
     def forward(self, input: Any, hx: Any = None) -> tuple[Any, Any]:
-        states = hx if isinstance(hx, tuple | list) else (hx, None)
+        states = hx if isinstance(hx, (tuple, list)) else (hx, None)
         if isinstance(input, PackedSequence):
             y, last = self.run_packed(input, states)
         elif input.dim() == 2:
