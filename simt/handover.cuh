@@ -3,9 +3,6 @@
 #pragma once
 
 #include "simt/cooperative.cuh"
-#ifdef __CUDACC__
-#include "simt/gpu/fail.cuh"
-#endif
 
 namespace simt {
 
@@ -33,7 +30,8 @@ __device__ inline int load_acquire(int* flag) {
 __device__ inline void wait_for_flag(int* flag, int value) {
   for (int tries = 0; load_acquire(flag) < value; ++tries) {
 #ifdef __CUDACC__
-    gpu::fail_if(tries == 1 << 26);
+    // As in an mbarrier's wait, a store to address 0 stands in for a trap.
+    if (tries == 1 << 26) asm volatile("st.global.u32 [%0], 0;" ::"l"(0ULL));
 #else
     if (tries == 1 << 26) give_up();
 #endif

@@ -81,13 +81,13 @@ __global__ void __launch_bounds__(Problem::threads, 1) in_turn_kernel(const __gr
       const int j = shared.queries.take(at_queries), key = work.at.token + row;
       auto& stage = shared.queries.stages[j];
       const auto& [terms, step] = shared.queries.notes[j];
+      const int turn = uniform(step.turn), is_last = uniform(step.is_last), is_huge = uniform(terms.is_huge);
+      const int is_clear = uniform(work.mask.hides_nothing({step.at.token, step.at.token + rows}, {key, key + 16}));
 
       // Products 1 and 2: the scores, and the probabilities' gradients.
       float scores[rows / 2], dp[rows / 2];
       start_product<T>(scores, keys.k, first_key, stage.q);
       start_product<T>(dp, keys.v, first_key, stage.dy);
-      const int turn = uniform(step.turn), is_last = uniform(step.is_last), is_huge = uniform(terms.is_huge);
-      const int is_clear = uniform(work.mask.hides_nothing({step.at.token, step.at.token + rows}, {key, key + 16}));
       wait_for_wgmmas<1>();
       pin(scores);
       if constexpr (Problem::has_extras) {
