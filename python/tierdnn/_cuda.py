@@ -53,7 +53,9 @@ def run_cuda(
     options = ["--device=gpu"] * gpu + ["--unchecked"] * (not checked) + ["--profile", "--json"] * profile
     with _file_of(source) as file:
         finished = _command.run(["run", file, "-I", ".", *options, "--", *arguments], one_stream=not profile)
-    output = (finished.errors if profile else finished.output).replace(f"{file.parent}/", "")
+    output = finished.errors if profile else finished.output
+    if not file.exists():  # It was a string, whose folder means nothing to the reader.
+        output = output.replace(f"{file.parent}/", "").replace(f"{file.parent.name}/", "")
     report = json.loads(finished.output or "{}") if profile else {}
     return Run(
         finished.status, output, Profile(report, "kernels", "Counted on the emulator") if "kernels" in report else None

@@ -61,6 +61,25 @@ class Student(CommandTest):
         self.assertEqual((len(listing["labs"]), listing["next"], listing["labs"][3]["status"]), (17, 1, "failed"))
         self.assertIn("Next is lab 1", self.lab().stdout)
 
+    def test_a_folder_of_ones_own_keeps_its_course_and_its_files(self) -> None:
+        course, own = self.folder / "short.ini", self.folder / "own"
+        course.write_text(DEFAULT_COURSE.read_text().split("[lab 3]")[0])
+        (own / "01_descriptors").mkdir(parents=True)
+        (own / "01_descriptors/descriptors.cu").symlink_to("elsewhere")
+        self.assertEqual(self.lab("init", own, "--course", course).returncode, 0)
+        self.assertFalse((own / "01_descriptors/elsewhere").exists())
+
+        def list_there() -> subprocess.CompletedProcess[str]:
+            return subprocess.run([COMMAND, "lab", "list", "--json"], cwd=own, capture_output=True, text=True)
+
+        files = [
+            pathlib.Path(lab["file"]).relative_to(own.resolve()) for lab in json.loads(list_there().stdout)["labs"]
+        ]
+        self.assertEqual(list(map(str, files)), ["01_descriptors/descriptors.cu", "02_reference/reference.cu"])
+        (own / ".tierdnn-labs.json").write_text('{"format": 2}')
+        self.assert_refused(list_there(), "reads format 1")
+        self.assert_refused(self.lab("init", course), "is not a folder")
+
     def test_hints_come_one_at_a_time(self) -> None:
         self.assertEqual([self.lab("hint", 5).stdout.count("Hint ") for _ in range(4)], [1, 2, 3, 3])
 

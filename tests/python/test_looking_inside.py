@@ -89,7 +89,9 @@ class Notebooks(unittest.TestCase):
         self.assertRegex(self.printed_by("three-tiers"), r"(?s)<table.*im2col_gemm.*my_relu")
 
     def test_finding_a_race(self):
-        self.assertRegex(self.printed_by("finding-a-race"), r"(?s)race on .*cell.cu:\d+.*sum is 32640.*bank conflicts")
+        self.assertRegex(
+            self.printed_by("finding-a-race"), r"(?s)race on .* at cell.cu:\d+.*sum is 32640.*bank conflicts"
+        )
 
     def test_climbing_the_gemm_ladder(self):
         self.assertRegex(self.printed_by("gemm-ladder"), r"(?s)<svg.*modelled for an H100")
