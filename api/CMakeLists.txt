@@ -9,7 +9,12 @@ target_link_libraries(tierdnn PRIVATE tierdnn_settings fmt::fmt-header-only nloh
 target_compile_options(tierdnn PRIVATE -fno-semantic-interposition $<$<CONFIG:Release>:-O2>)
 target_precompile_headers(tierdnn PRIVATE <algorithm> <functional> <vector> <fmt/format.h>)
 tierdnn_compile_together(tierdnn entry entry/*.cpp)
+# The demo waits for this build, so of the graph API only what each execution runs is optimised fully.
 tierdnn_compile_together(tierdnn graph graph/*.cpp entry/graph/*.cpp)
+tierdnn_compile_together(tierdnn entry graph/executable.cpp entry/graph/backend.cpp entry/graph/finalize.cpp
+                         entry/graph/object.cpp)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/tierdnn.dir/Unity/unity_graph_cxx.cxx
+                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 tierdnn_compile_together(tierdnn operations operations/*.cpp)
 tierdnn_compile_together(tierdnn runtime runtime/*.cpp)
 tierdnn_compile_together(tierdnn tier0 ${PROJECT_SOURCE_DIR}/tier0_cpu_reference/*.cpp)

@@ -33,10 +33,11 @@ __device__ Real cheap_function(cudnnPointwiseMode_t mode, const Coefficients<Rea
     case CUDNN_POINTWISE_ADD_SQUARE: return x + b * b;
     case CUDNN_POINTWISE_ABS: return fabs(x);
     case CUDNN_POINTWISE_NEG: return -x;
-    case CUDNN_POINTWISE_RELU_FWD:
-      if (isnan(x)) return f.propagate_nan ? x : f.low;
-      if (x > f.low) return fmin(x, f.high);
-      return f.coef == 0 ? f.low : f.low + f.coef * (x - f.low);
+    case CUDNN_POINTWISE_RELU_FWD: {  // Without a branch. fmin drops a NaN.
+      const Real leak = f.coef == 0 ? 0 : f.coef * fmin(x - f.low, Real{0});
+      const Real y = x > f.low ? fmin(x, f.high) : f.low + leak;
+      return f.propagate_nan && isnan(x) ? x : y;
+    }
     case CUDNN_POINTWISE_RELU_BWD:
       if (x > f.low) return x < f.high ? b : 0;
       return f.coef == 0 ? 0 : b * f.coef;

@@ -37,7 +37,7 @@ UNSUPPORTED(cudnnMakeFusedOpsPlan, fused_plans)
 UNSUPPORTED(cudnnSetFusedOpsConstParamPackAttribute, fused_plans)
 UNSUPPORTED(cudnnSetFusedOpsVariantParamPackAttribute, fused_plans)
 
-constexpr auto attention = "TierDNN has no attention; use matrix products and cudnnSoftmaxForward";
+constexpr auto attention = "TierDNN has no multi-head attention layer; use tierdnnAttentionForward, or the graph API";
 UNSUPPORTED(cudnnCreateAttnDescriptor, attention)
 UNSUPPORTED(cudnnCreateSeqDataDescriptor, attention)
 UNSUPPORTED(cudnnDestroyAttnDescriptor, attention)

@@ -2,11 +2,13 @@
 /// Any bytes as a graph's tensors and nodes, which are planned on each tier, saved, loaded and run.
 #include <array>
 #include <climits>
+#include <map>
 #include <span>
 #include <vector>
 
 #include <tierdnn/handle.hpp>
 
+#include "api/contract/pointwise_modes.hpp"
 #include "tests/fuzz/fuzz.hpp"
 #include "tools/problems/backend.hpp"
 
@@ -43,6 +45,8 @@ constexpr std::array<std::array<Kind, 2>, 18> nodes{{
     {{{35, 1950, 1953}}},
 }};
 
+constexpr int takes_options = -1;
+
 class Fuzzer {
  public:
   Fuzzer(const Handle& handle, std::span<const std::uint8_t> bytes)
@@ -69,6 +73,11 @@ class Fuzzer {
     const std::size_t first = rest_.empty() ? 0 : rest_.front();
     rest_ = rest_.subspan(rest_.empty() ? 0 : 1);
     return first;
+  }
+
+  std::size_t two_bytes() {
+    const std::size_t high = byte();
+    return high * 256 + byte();
   }
 
   /// Mostly small, and now and then a size at which things overflow.
@@ -111,16 +120,22 @@ class Fuzzer {
   /// Sets most attributes, with the first type that the library takes for each.
   Descriptor fill(Kind kind, Descriptor options) {
     Descriptor descriptor = backend_.create(static_cast<cudnnBackendDescriptorType_t>(kind.kind));
-    const std::size_t left_out = byte() << 8 | byte();
+    const std::size_t left_out = byte() % 2 == 0 ? 0 : two_bytes();
     for (int name = kind.first; name <= kind.last; ++name) {
       const auto set = [&](int type, std::int64_t count, const void* elements) {
         return cudnnBackendSetAttribute(descriptor, static_cast<cudnnBackendAttributeName_t>(name),
                                         static_cast<cudnnBackendAttributeType_t>(type), count,
                                         elements) == CUDNN_STATUS_SUCCESS;
       };
-      if (left_out >> (name - kind.first) & 1 || set(CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &options)) continue;
-      int type = CUDNN_TYPE_MOE_GROUPED_MATMUL_MODE;
-      while (type > 0 && (type == CUDNN_TYPE_FRACTION || !set(type, 0, nullptr))) --type;
+      static std::map<int, int> types;  // A refusal is slow under the sanitizers, so each is found once.
+      if (!types.contains(name)) {
+        int& found = types[name] = CUDNN_TYPE_MOE_GROUPED_MATMUL_MODE;
+        while (found > 0 && (found == CUDNN_TYPE_FRACTION || !set(found, 0, nullptr))) --found;
+        if (options && set(CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &options)) found = takes_options;
+      }
+      const int type = types[name];
+      if (type == takes_options) set(CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &options);
+      if (left_out >> (name - kind.first) & 1) continue;
       if (type == CUDNN_TYPE_BACKEND_DESCRIPTOR || kind.kind == 35) {
         const std::array pair{tensor(), name == CUDNN_ATTR_OPERATION_CONCAT_INPUT_DESCS ? tensor() : nullptr};
         set(CUDNN_TYPE_BACKEND_DESCRIPTOR, pair[1] ? 2 : 1, pair.data());
@@ -128,8 +143,9 @@ class Fuzzer {
         const double value = static_cast<double>(number(0)) / 2;
         set(type, 1, &value);
       } else if (type > 0) {
-        const std::int64_t value =
-            type == CUDNN_TYPE_POINTWISE_MODE ? static_cast<std::int64_t>(byte() % 7 * 100 + byte() % 24) : number(0);
+        const std::int64_t value = type == CUDNN_TYPE_POINTWISE_MODE
+                                       ? std::int64_t{pointwise_modes[byte() % pointwise_modes.size()].mode}
+                                       : number(0);
         const Numbers values(rank_, value);
         if (!set(type, std::max<std::int64_t>(1, std::ssize(values) - 2), values.data())) set(type, 1, &value);
       }

@@ -156,6 +156,10 @@ __global__ void __launch_bounds__(interpreter_threads)
       result = apply(CUDNN_POINTWISE_SUB);
     } else if (step.mode == CUDNN_POINTWISE_RELU_FWD) {
       result = apply(CUDNN_POINTWISE_RELU_FWD);
+    } else if (step.mode == CUDNN_POINTWISE_TANH_FWD) {
+      result = each_element([](float x) { return tanhf(x); }, xs);
+    } else if (step.mode == CUDNN_POINTWISE_SIGMOID_FWD) {
+      result = each_element([](float x) { return math::sigmoid(x); }, xs);
     } else {
       result = each_element([&](float x, float b, float t) { return long_function(step.mode, step.f, x, b, t); }, xs,
                             bs, ts);
