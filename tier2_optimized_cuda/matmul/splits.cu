@@ -6,7 +6,7 @@
 namespace tierdnn::tier2::matmul {
 namespace {
 
-/// The split-K kernel's `Result`.
+/// The split-K kernel's `Result`. Single entries go through the epilogue, and vectors are stored as they are.
 struct DenseResult {
   struct Entry {
     bool exists;
@@ -15,21 +15,19 @@ struct DenseResult {
 
   __device__ Entry entry(int i) const { return {i < entries, i}; }
 
-  __device__ void store(Entry entry, const Floats<4>& sums) const {
+  template <std::size_t Width>
+  __device__ void store(Entry entry, const std::array<float, Width>& sums) const {
     const auto [row, n] = by_pitch.divide(entry.offset);
     const auto [matrix, m] = by_rows.divide(row);
     const BatchIndex batch = by_inner.divide(matrix);
-    if (!is_plain) {
-#pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        if (n + i < c.columns) epilogue.store(sums[i], batch.quotient, batch.remainder, {0, m, n + i});
-      }
+    if constexpr (Width == 1) {
+      if (n < c.columns) epilogue.store(sums[0], batch.quotient, batch.remainder, {0, m, n});
     } else if (type == CUDNN_DATA_HALF) {
-      Vector<Half, 4>::pack(sums).store(&c.at<Half>(batch, m, n));
+      Vector<Half, Width>::pack(sums).store(&c.at<Half>(batch, m, n));
     } else if (type == CUDNN_DATA_BFLOAT16) {
-      Vector<BFloat16, 4>::pack(sums).store(&c.at<BFloat16>(batch, m, n));
+      Vector<BFloat16, Width>::pack(sums).store(&c.at<BFloat16>(batch, m, n));
     } else {
-      Vector<float, 4>::pack(sums).store(&c.at<float>(batch, m, n));
+      Vector<float, Width>::pack(sums).store(&c.at<float>(batch, m, n));
     }
   }
 
@@ -37,7 +35,6 @@ struct DenseResult {
   FastDivmod by_pitch, by_rows, by_inner;
   Matrices c;
   cudnnDataType_t type;
-  bool is_plain;  ///< Whether the sums are stored as they are, in rows of vectors. A weight's gradient is.
   math::DeviceEpilogue<float> epilogue;
 };
 
@@ -55,9 +52,10 @@ Splits::Splits(const Matmul& p, int count, Schedule& schedule) : count(count) {
 void Splits::schedule_sum(const Matmul& p, Schedule& schedule) const {
   schedule.add(tuning::sum_of_splits(schedule.context.device, entries, count), [&] {
     const bool is_plain = p.epilogue.alpha == 1 && p.epilogue.count == 0 && Matrices(p.c).has_row_vectors();
-    const DenseResult result{entries, first.shape[3], p.M(), p.c.shape[1], p.c, p.c.type, is_plain, {p.epilogue, p.c}};
-    gemm::split_k::launch<4>({static_cast<float*>(first.data), count, entries}, result, entries,
-                             schedule.context.stream);
+    const DenseResult result{entries, first.shape[3], p.M(), p.c.shape[1], p.c, p.c.type, {p.epilogue, p.c}};
+    (is_plain ? gemm::split_k::launch<4, DenseResult>
+              : gemm::split_k::launch<1, DenseResult>)({static_cast<float*>(first.data), count, entries}, result,
+                                                       entries, schedule.context.stream);
   });
 }
 

@@ -2,6 +2,8 @@
 /// The GEMM kernels' cost models. Constants are cycles of one SM, unless they multiply a time.
 #include "tier2_optimized_cuda/tuning/gemm.hpp"
 
+#include "tier2_optimized_cuda/tuning/matmul.hpp"
+
 namespace tierdnn::tier2::tuning {
 
 double cublas(const Device& device, const LibraryGemm& gemm) {
@@ -21,8 +23,7 @@ double cublas(const Device& device, const LibraryGemm& gemm) {
 }
 
 double cublas_matmul(const Device& device, const LibraryGemm& gemm) {
-  // On Hopper the project's own kernels keep up with it, so there it must promise a clear gain.
-  const double handicap = device.compute_capability == 90 ? 1.5 : 1;
+  const double handicap = device.compute_capability == 90 ? outclassed : 1;
   return handicap * std::max(fitted(0.65) * cublas(device, gemm), copy(device, gemm.bytes));
 }
 

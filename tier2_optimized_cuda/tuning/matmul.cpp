@@ -6,29 +6,36 @@ namespace tierdnn::tier2::tuning {
 namespace {
 
 // [model]
+/// A step lasts as long as its products, or as its traffic in shared memory, which moves 128 bytes in a cycle. That is
+/// each row that TMA writes, and for every 64 rows of A, those and all of B again.
+double cycles_of_step(Tiling tiling) {
+  const double m = tiling.m, n = tiling.n;
+  if (tiling.consumers == Tiling::fma) return fitted(0.305) * m * n;
+  return std::max({m * n / 32, m + n + m / 64 * (64 + n), fitted(260)});
+}
+
+double cycles_of_epilogue(Tiling tiling, const MatmulSize& size, bool in_floats) {
+  const double per_result = tiling.consumers == Tiling::swapped ? fitted(0.5)
+                            : in_floats                         ? fitted(0.16)
+                                        : fitted(0.04) * size.result_bytes + fitted(0.03) * size.has_bias +
+                                              fitted(0.13) * size.has_gelu + fitted(0.15) * size.has_residual +
+                                              fitted(0.17) * !size.stores_vectors;
+  return per_result * tiling.m * tiling.n;
+}
+
 double matmul_main_loop(const Device& device, Tiling tiling, const MatmulSize& size, int splits) {
-  const bool in_floats = splits > 1 || size.needs_floats;
-  const double area = tiling.m * tiling.n;
   const double tiles = std::ceil(1.0 * size.M / (tiling.m * tiling.cluster)) * tiling.cluster *
                        simt::divide_up(size.N, tiling.n) * size.batches * splits;
-  const double rounds = std::ceil(tiles / device.multiprocessors);
+  const double rounds = std::ceil(tiles / device.multiprocessors), busy = tiles / rounds / device.multiprocessors;
+  // The clock drops when nearly all the tensor cores are at work, and a little more if each block loads for itself.
+  const double slowdown = 1 + fitted(0.33) * std::max(busy - 0.7, 0.0) + fitted(0.005) * (tiling.cluster == 1);
+  const double products = simt::divide_up(size.k_tiles, splits) * cycles_of_step(tiling) * slowdown;
+  const double epilogue = cycles_of_epilogue(tiling, size, splits > 1 || size.needs_floats);
 
-  // A step lasts as long as its products and a little for each row that it loads, or as long as those loads alone.
-  const double rows_loaded = tiling.m + 1.0 * tiling.n / tiling.cluster;
-  const double arithmetic = tiling.consumers == Tiling::fma ? fitted(0.27) * area : area / 32;
-  const double step = std::max(arithmetic + fitted(0.25) * rows_loaded, fitted(2.6) * rows_loaded);
-  const double products = simt::divide_up(size.k_tiles, splits) * step;
-
-  const double per_result = in_floats ? fitted(0.09)
-                                      : fitted(0.025) * size.result_bytes + fitted(0.1) * size.has_gelu +
-                                            fitted(0.1) * size.has_residual + fitted(0.1) * !size.stores_vectors;
-  const double epilogue = fitted(300) + area * per_result;
-  // A consumer that has the epilogue to itself takes longer over it, but only the last one shows.
-  const double alone = fitted(1.6) * epilogue;
-  const double cycles = tiling.consumers == Tiling::ping_pong
-                            ? rounds * std::max(products, (products + alone) / 2) + alone
-                            : rounds * (products + epilogue);
-  return launch_microseconds + std::max(microseconds(cycles), fitted(0.95) * memory(device, size.bytes));
+  // Of consumers that take turns, only the last epilogue shows, unless they are longer than the products.
+  const double between = tiling.consumers == Tiling::ping_pong ? std::max(epilogue - products, 0.0) / 2 : epilogue;
+  const double arithmetic = microseconds(rounds * products + (rounds - 1) * between);
+  return fitted(3) + std::max(arithmetic, fitted(0.91) * memory(device, size.bytes)) + microseconds(epilogue);
 }
 // [model]
 
@@ -51,7 +58,7 @@ SplitChoice best_splits(const Device& device, Tiling tiling, const MatmulSize& s
 }
 
 double sum_of_splits(const Device& device, double entries, int splits) {
-  return fitted(1.5) + fitted(0.7) * memory(device, 4 * entries * (splits + 1));
+  return fitted(2.2) + fitted(0.8) * memory(device, 4 * entries * splits);
 }
 
 int band_height(const Device& device, Tiling tiling) {

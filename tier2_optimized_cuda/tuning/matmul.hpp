@@ -6,6 +6,10 @@
 
 namespace tierdnn::tier2::tuning {
 
+/// On Hopper, the upper rungs are the ones that are tuned for matmul. The estimate of cuBLAS or of a lower rung, which
+/// is rougher and leaves out the epilogue, counts so many times over.
+inline constexpr double outclassed = 2;
+
 /// How a kernel shares out C.
 struct Tiling {
   enum Consumers { together, ping_pong, swapped, fma };
@@ -19,7 +23,7 @@ struct MatmulSize {
   int M, N, k_tiles, batches;
   double bytes;  ///< Of A, B and C.
   int result_bytes;
-  bool stores_vectors, has_gelu, has_residual;
+  bool stores_vectors, has_bias, has_gelu, has_residual;
   bool needs_floats;  ///< Whether a second kernel must finish C even if K is whole.
   int fewest_splits, most_splits;
 };

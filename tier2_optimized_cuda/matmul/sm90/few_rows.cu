@@ -62,7 +62,9 @@ __global__ void __launch_bounds__(128 + 32, blocks_per_sm) few_rows_kernel(const
   // The usual places of accumulator i, with rows and columns exchanged.
   const auto m_of = [&](int i) { return tile.m0 + i / 4 * 8 + lane % 4 * 2 + i % 2; };
   const auto n_of = [&](int i) { return tile.n0 + 16 * warp + lane / 4 + i / 2 % 2 * 8; };
-  const auto is_inside = [&](int i) { return m_of(i) < p.c.rows && n_of(i) < p.c.columns; };
+  const auto is_inside = [&](int i) {
+    return m_of(i) >= tile.first_row && m_of(i) < p.c.rows && n_of(i) < p.c.columns;
+  };
   // The kernel is so short that a load after the main loop would show, so the addends are fetched now.
   const auto fetch = [&](const Addend& addend, int i) {
     return addend.scale != 0 && is_inside(i) ? addend.values.at<T>(tile.batch, m_of(i), n_of(i)) : T{};

@@ -19,25 +19,30 @@ namespace tierdnn::tier2::matmul {
 namespace multicast {
 namespace {
 
-constexpr int tile_m = 128, tile_n = 256, consumer_warps = 8, pair = 2;
+constexpr int pair = 2;
 
+/// There is a consumer for every 64 rows.
+template <int TileM, int TileN>
 struct Shared {
-  using Stage = TmaStage<tile_m, tile_n>;
-  static constexpr int size = stages_that_fit<Stage>(consumer_warps * 2 * sizeof(StagingBox));
+  using Stage = TmaStage<TileM, TileN>;
+  static constexpr int consumer_warps = TileM / 16, boxes_per_warp = TileM == 128 ? 2 : 1;
+  static constexpr int size = stages_that_fit<Stage>(consumer_warps * boxes_per_warp * sizeof(StagingBox));
 
   Stage stages[size];
-  StagingBox boxes[consumer_warps][2];
+  StagingBox boxes[consumer_warps][boxes_per_warp];
   Barrier full[size], empty[size];
 };
 
 // [kernel]
-template <class T>
-__global__ void __launch_bounds__(3 * 128, 1) multicast_kernel(const __grid_constant__ TmaGemm p) {
-  Shared& ring = shared_tiles<Shared>();
-  RingCursor<Shared::size> at;
+template <class T, int TileM, int TileN>
+__global__ void __launch_bounds__(2 * TileM + 128, 1) multicast_kernel(const __grid_constant__ TmaGemm p) {
+  using Ring = Shared<TileM, TileN>;
+  constexpr int consumer_warps = Ring::consumer_warps;
+  Ring& ring = shared_tiles<Ring>();
+  RingCursor<Ring::size> at;
   const int warp = uniform_warp_index(), lane = threadIdx.x % 32;
   const int rank = cluster_rank(), cluster = blockIdx.x / pair, clusters = gridDim.x / pair;
-  if (threadIdx.x < Shared::size) {
+  if (threadIdx.x < Ring::size) {
     ring.full[threadIdx.x].init(1);
     ring.empty[threadIdx.x].init(pair * consumer_warps);
   }
@@ -59,13 +64,13 @@ __global__ void __launch_bounds__(3 * 128, 1) multicast_kernel(const __grid_cons
       }
     }
     // This block must stay until the other's consumers have arrived at its barriers for the last time.
-    for (int i = 0; i < Shared::size; ++i, at.advance()) ring.empty[at.index].wait(at.parity ^ 1);
+    for (int i = 0; i < Ring::size; ++i, at.advance()) ring.empty[at.index].wait(at.parity ^ 1);
   } else {
-    take_registers<232>();
+    take_registers<TileM == 128 ? 232 : 152>();
     for (int index = cluster; index < p.tiles; index += clusters) {
       const TmaGemm::Tile tile = p.locate(index, rank);
-      const TileWriter<T, 1, tile_n, 2> writer(p, ring.boxes[warp], tile, tile.m0 + 16 * warp);
-      float acc[1][tile_n / 2] = {};
+      const TileWriter<T, 1, TileN, Ring::boxes_per_warp> writer(p, ring.boxes[warp], tile, tile.m0 + 16 * warp);
+      float acc[1][TileN / 2] = {};
       pin_all(acc);
       with_majors<T>(p, [&](auto transposed_a, auto transposed_b) {
         for (int step = 0; step < p.k_tiles; ++step, at.advance()) {
@@ -86,14 +91,21 @@ __global__ void __launch_bounds__(3 * 128, 1) multicast_kernel(const __grid_cons
 }
 // [kernel]
 
+template <int TileM, int TileN>
 void launch(const TmaGemm& p, cudnnDataType_t type, const Context& context) {
   with_small_type(type, [&]<class T>() {
-    launch_clusters(multicast_kernel<T>, std::min(p.tiles, context.device.multiprocessors / pair), pair, 3 * 128,
-                    sizeof(Shared), context.stream, p);
+    launch_clusters(multicast_kernel<T, TileM, TileN>, std::min(p.tiles, context.device.multiprocessors / pair), pair,
+                    2 * TileM + 128, sizeof(Shared<TileM, TileN>), context.stream, p);
   });
 }
 
-void schedule(const Matmul& p, Schedule& steps) { schedule_tma_gemm(p, {{{tile_m, tile_n, pair}, launch}}, steps); }
+template <int TileM, int TileN>
+constexpr TmaKernel with_tile{{TileM, TileN, pair}, launch<TileM, TileN>};
+
+/// The square tile divides more of the sizes that networks use, and so often leaves fewer SMs idle.
+void schedule(const Matmul& p, Schedule& steps) {
+  schedule_tma_gemm(p, {with_tile<128, 256>, with_tile<192, 192>}, steps);
+}
 
 }  // namespace
 }  // namespace multicast

@@ -19,12 +19,12 @@ namespace tierdnn::tier2::matmul {
 namespace ping_pong {
 namespace {
 
-constexpr int tile_m = 128, consumer_warps = 8, pair = 2;
+constexpr int consumer_warps = 8, pair = 2;
 
 // [kernel]
-template <int TileN>
+template <int TileM, int TileN>
 struct Shared {
-  using Stage = TmaStage<tile_m, TileN>;
+  using Stage = TmaStage<TileM, TileN>;
   static constexpr int boxes_per_warp = TileN == 192 ? 1 : 2;  ///< A second would cost the wider tile a stage.
   static constexpr int size = stages_that_fit<Stage>(consumer_warps * boxes_per_warp * sizeof(StagingBox));
 
@@ -34,10 +34,11 @@ struct Shared {
   Barrier turn[2];  ///< Opens when a consumer may start its next main loop.
 };
 
-template <class T, int TileN>
+template <class T, int TileM, int TileN>
 __global__ void __launch_bounds__(3 * 128, 1) ping_pong_kernel(const __grid_constant__ TmaGemm p) {
-  constexpr int size = Shared<TileN>::size;
-  Shared<TileN>& ring = shared_tiles<Shared<TileN>>();
+  using Ring = Shared<TileM, TileN>;
+  constexpr int size = Ring::size;
+  Ring& ring = shared_tiles<Ring>();
   RingCursor<size> at;
   const int warp = uniform_warp_index(), lane = threadIdx.x % 32;
   const int rank = cluster_rank(), cluster = blockIdx.x / pair, clusters = gridDim.x / pair;
@@ -71,9 +72,9 @@ __global__ void __launch_bounds__(3 * 128, 1) ping_pong_kernel(const __grid_cons
     if (me == 1) at.skip(p.k_tiles);
     for (int index = cluster + me * clusters; index < p.tiles; index += 2 * clusters, turn_parity ^= 1) {
       const TmaGemm::Tile tile = p.locate(index, rank);
-      const TileWriter<T, 2, TileN, Shared<TileN>::boxes_per_warp> writer(p, ring.boxes[warp], tile,
+      const TileWriter<T, TileM / 64, TileN, Ring::boxes_per_warp> writer(p, ring.boxes[warp], tile,
                                                                           tile.m0 + warp % 4 * 16);
-      float acc[2][TileN / 2] = {};
+      float acc[TileM / 64][TileN / 2] = {};
       pin_all(acc);
       ring.turn[me].wait(turn_parity);
       with_majors<T>(p, [&](auto transposed_a, auto transposed_b) {
@@ -97,18 +98,20 @@ __global__ void __launch_bounds__(3 * 128, 1) ping_pong_kernel(const __grid_cons
 }
 // [kernel]
 
-template <int TileN>
+template <int TileM, int TileN>
 void launch(const TmaGemm& p, cudnnDataType_t type, const Context& context) {
   with_small_type(type, [&]<class T>() {
-    launch_clusters(ping_pong_kernel<T, TileN>, std::min(p.tiles, context.device.multiprocessors / pair), pair, 3 * 128,
-                    sizeof(Shared<TileN>), context.stream, p);
+    launch_clusters(ping_pong_kernel<T, TileM, TileN>, std::min(p.tiles, context.device.multiprocessors / pair), pair,
+                    3 * 128, sizeof(Shared<TileM, TileN>), context.stream, p);
   });
 }
 
-template <int TileN>
-constexpr TmaKernel with_columns{{tile_m, TileN, pair, tuning::Tiling::ping_pong}, launch<TileN>};
+template <int TileM, int TileN>
+constexpr TmaKernel with_tile{{TileM, TileN, pair, tuning::Tiling::ping_pong}, launch<TileM, TileN>};
 
-void schedule(const Matmul& p, Schedule& steps) { schedule_tma_gemm(p, {with_columns<192>, with_columns<128>}, steps); }
+void schedule(const Matmul& p, Schedule& steps) {
+  schedule_tma_gemm(p, {with_tile<128, 192>, with_tile<128, 128>, with_tile<64, 192>}, steps);
+}
 
 }  // namespace
 }  // namespace ping_pong

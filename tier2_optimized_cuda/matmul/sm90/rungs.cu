@@ -4,6 +4,7 @@
 #include "tier2_optimized_cuda/gemm/7_warp_specialized.cuh"
 #include "tier2_optimized_cuda/gemm/tensor_cores.cuh"
 #include "tier2_optimized_cuda/matmul/sm90/tma_loader.cuh"
+#include "tier2_optimized_cuda/tuning/matmul.hpp"
 
 namespace tierdnn::tier2::matmul {
 namespace {
@@ -40,7 +41,8 @@ MainLoop loop_with_tile(const Matmul& p, const Context& context, bool split_k) {
   const tuning::GemmSize size{p.M(), p.N(), static_cast<int>(p.batches()) * splits,
                               1.0 * simt::divide_up(k_tiles_of(p), splits), split_k ? 4 : size_of(p.c.type)};
   const double cost =
-      std::max(tuning::warp_specialized(context.device, shape, size), tuning::copy(context.device, bytes_of(p)));
+      std::max(tuning::warp_specialized(context.device, shape, size), tuning::copy(context.device, bytes_of(p))) *
+      tuning::outclassed;
   return {launch, shape, takes_n_major_b(p), splits, cost};
 }
 

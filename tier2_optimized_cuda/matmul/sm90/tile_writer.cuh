@@ -6,7 +6,7 @@
 #pragma once
 
 #include "simt/cooperative.cuh"
-#include "tier2_optimized_cuda/common/vector.cuh"
+#include "tier2_optimized_cuda/gemm/tile/store_fragments.cuh"
 #include "tier2_optimized_cuda/matmul/sm90/tma_gemm.cuh"
 
 namespace tierdnn::tier2::matmul {
@@ -36,23 +36,28 @@ class TileWriter {
 #pragma unroll 1
     for (int i = lane(); i < Parts * 16 * lines; i += 32) {
       const int row = i / lines, m = m0 + row / 16 * 64 + row % 16, n = tile.n0 + i % lines * line;
-      if (m < p.c.rows && n < p.c.columns) simt::prefetch(&residual.values.at<T>(tile.batch, m, n));
+      if (is_mine(m) && n < p.c.columns) simt::prefetch(&residual.values.at<T>(tile.batch, m, n));
     }
   }
 
   // [store]
   __device__ __forceinline__ void store(float (&acc)[Parts][TileN / 2]) const {
     const LayerEpilogue& then = p_.epilogue;
+    if (m0_ >= p_.c.rows || tile_.first_row >= p_.c.rows) return;
     if (then.bias.scale != 0 || then.alpha != 1) scale_and_add_bias(acc);
     if (then.adds_residual_first()) {
 #pragma unroll
-      for (int part = 0; part < Parts; ++part) add_residual<TileN>(acc[part], m0_ + 64 * part, tile_.n0);
+      for (int i = 0; i < 2 * Parts; ++i) {
+        const int m = m0_ + i / 2 * 64, column = i % 2 * TileN / 2;
+        if (is_mine(m)) add_residual<TileN / 2>(&acc[i / 2][column / 2], m, tile_.n0 + column);
+      }
     }
 
     // The rest goes 64 columns at a time, so that TMA reads one box while the next is being activated.
 #pragma unroll
     for (int i = 0; i < Parts * TileN / 64; ++i) {
       const int part = i / (TileN / 64), column = i % (TileN / 64) * 64, m = m0_ + 64 * part, n = tile_.n0 + column;
+      if (!is_mine(m)) continue;
       float* const values = &acc[part][column / 2];
       then.activate<32>(values);
       if (then.residual_is_last) add_residual<64>(values, m, n);
@@ -82,9 +87,11 @@ class TileWriter {
   }
   // [store]
 
-  static_assert(Boxes <= 2 && Parts * TileN * sizeof(T) / row_bytes % 2 == 0, "every tile starts with the first box");
+  static_assert(Boxes <= 2 && TileN * sizeof(T) / row_bytes % Boxes == 0, "every 16 rows start with the first box");
 
   __device__ static int lane() { return static_cast<int>(threadIdx.x % 32); }
+
+  __device__ bool is_mine(int m) const { return m >= tile_.first_row && m < p_.c.rows; }
 
   /// A lane has fetched the bias of one column in every 32, and a shuffle brings it to the lanes that need it.
   __device__ __forceinline__ void scale_and_add_bias(float (&acc)[Parts][TileN / 2]) const {
@@ -100,20 +107,39 @@ class TileWriter {
     }
   }
 
-  /// Its rows are made of aligned vectors. Past C's last row it reads that row again.
+  /// Its rows are made of aligned vectors. A lane loads two floats, or eight 16-bit numbers that it then trades with
+  /// three others. All the loads start before any is waited for.
   template <int Columns>
   __device__ __forceinline__ void add_residual(float* values, int m0, int n0) const {
-    using Pair = Vector<T, 2>;
+    constexpr int width = sizeof(T) == 4 ? 2 : 8, loads = Columns / (4 * width);
     const Matrices& residual = p_.epilogue.residual.values;
-    const float scale = p_.epilogue.residual.scale;
-    const int m = m0 + lane() / 4, n = n0 + lane() % 4 * 2, columns_left = residual.columns - n;
-    const T* const rows[] = {&residual.at<T>(tile_.batch, min(m, residual.rows - 1), 0) + n,
-                             &residual.at<T>(tile_.batch, min(m + 8, residual.rows - 1), 0) + n};
+    const int m = m0 + lane() / 4, n = n0 + lane() % 4 * width;
+    Vector<T, width> loaded[loads][2] = {};
 #pragma unroll
-    for (int i = 0; i < Columns / 4; ++i) {
-      const Floats<2> terms = (i / 2 * 8 < columns_left ? Pair::load(rows[i % 2] + i / 2 * 8) : Pair{}).unpack();
-      values[2 * i] += scale * terms[0];
-      values[2 * i + 1] += scale * terms[1];
+    for (int lower = 0; lower < 2; ++lower) {
+      const T* const row = static_cast<const T*>(residual.data) + residual.offset(tile_.batch, m + 8 * lower, 0) + n;
+      const int columns_left = m + 8 * lower < residual.rows ? residual.columns - n : 0;
+#pragma unroll
+      for (int i = 0; i < loads; ++i) {
+        if (4 * width * i < columns_left) loaded[i][lower] = Vector<T, width>::load(row + 4 * width * i);
+      }
+    }
+
+    const auto add = [&](int pair, Vector<T, 2> terms) {
+      values[2 * pair] += p_.epilogue.residual.scale * terms.unpack()[0];
+      values[2 * pair + 1] += p_.epilogue.residual.scale * terms.unpack()[1];
+    };
+#pragma unroll
+    for (int i = 0; i < 2 * loads; ++i) {
+      if constexpr (sizeof(T) == 4) {
+        add(i, loaded[i / 2][i % 2]);
+      } else {
+        const uint4 vector = loaded[i / 2][i % 2].words;
+        unsigned words[] = {vector.x, vector.y, vector.z, vector.w};
+        gemm::transpose_among_four(words);
+#pragma unroll
+        for (int j = 0; j < 4; ++j) add(i / 2 * 8 + 2 * j + i % 2, {words[j]});
+      }
     }
   }
 

@@ -52,6 +52,7 @@ tuning::MatmulSize size_for_tuning(const Matmul& p, int longest_sum) {
           .bytes = bytes_of(p),
           .result_bytes = size_of(p.c.type),
           .stores_vectors = c.has_row_vectors(),
+          .has_bias = layer.bias.scale != 0,
           .has_gelu = layer.mode == TIERDNN_ACTIVATION_GELU || layer.mode == TIERDNN_ACTIVATION_GELU_TANH,
           .has_residual = layer.residual.scale != 0,
           .needs_floats = needs_floats(p, longest_sum),
@@ -101,7 +102,7 @@ void schedule_tma_gemm(const Matmul& p, std::initializer_list<TmaKernel> kernels
 
   // wgmma transposes only 16-bit numbers, and `few_rows` has too few rows of A for a block of 64 x 64.
   const bool may_transpose = size_of(p.a.type) == 2;
-  const StoredOperand a = readable_by_tma(p.a, may_transpose && tiling.m >= 128, schedule);
+  const StoredOperand a = readable_by_tma(p.a, may_transpose && tiling.consumers != tuning::Tiling::swapped, schedule);
   const StoredOperand b = readable_by_tma(Matrices(p.b).transposed(), may_transpose, schedule);
   std::optional<Splits> splits;
   if (choice.splits > 1 || size.needs_floats) splits.emplace(p, choice.splits, schedule);
@@ -128,6 +129,7 @@ void schedule_tma_gemm(const Matmul& p, std::initializer_list<TmaKernel> kernels
                    .tiling = tiling,
                    .tiles = choice.splits * size.batches * rows * columns,
                    .k_tiles = simt::divide_up(size.k_tiles, choice.splits),
+                   .last_m0 = std::max(round_up(p.M(), std::min(tiling.m, 16)) - tiling.m, 0),
                    .order = {rows, columns, tuning::band_height(schedule.context.device, tiling)},
                    .by_inner = p.c.shape[1],
                    .by_outer = p.c.shape[0]},

@@ -27,6 +27,7 @@ struct TmaOperand {
 struct TmaGemm {
   struct Tile {
     int m0, n0, first_k_tile;
+    int first_row;       ///< The rows from m0 up to this one are another tile's to store.
     BatchIndex batch;    ///< Of the operands.
     BatchIndex c_batch;  ///< The splits of K follow each other along C's outer axis.
   };
@@ -36,9 +37,12 @@ struct TmaGemm {
     const TileOrder::Place place = order[index];
     const BatchIndex c_batch = by_inner.divide(place.copy);
     const auto [split, outer] = by_outer.divide(c_batch.quotient);
-    return {(place.row * tiling.cluster + rank) * tiling.m,
+    // TMA is slow at filling rows with zeros, so a tile that would overhang C is moved up.
+    const int first_row = (place.row * tiling.cluster + rank) * tiling.m;
+    return {min(first_row, last_m0),
             place.column * tiling.n,
             split * k_tiles,
+            first_row,
             {outer, c_batch.remainder},
             c_batch};
   }
@@ -57,6 +61,7 @@ struct TmaGemm {
   tuning::Tiling tiling;
   int tiles;    ///< Or for clusters, their stacks of tiles.
   int k_tiles;  ///< The steps of each. A last split that has fewer goes on past K's end, through zeros.
+  int last_m0;
   TileOrder order;
   FastDivmod by_inner, by_outer;
 };
