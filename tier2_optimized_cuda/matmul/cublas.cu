@@ -68,8 +68,13 @@ void schedule_calls(const Matmul& p, Blend blend, Schedule& schedule) {
                                  allow_tf32,
                                  is_aligned(p.a) && is_aligned(p.b),
                                  bytes_of(p) / calls};
+  // As wgmma cannot transpose TF32, cuBLAS is at half its speed unless both operands are K-major.
+  const bool is_k_major = Matrices(p.a).is_row_major() && Matrices(p.b).transposed().is_row_major();
+  const bool is_slowed =
+      context.device.compute_capability == 90 && size.element_bytes == 4 && allow_tf32 && !is_k_major;
+  const double cost = calls * tuning::cublas_matmul(context.device, size) * (is_slowed ? 2 : 1);
   // On the emulator it is the cheapest rung, since it is a native loop there, and far quicker than any kernel.
-  schedule.add(context.device.is_gpu ? calls * tuning::cublas_matmul(context.device, size) : 0, [&] {
+  schedule.add(context.device.is_gpu ? cost : 0, [&] {
     for (int outer = 0; outer < calls; ++outer) {
       const simt::Gemm product{p.M(),
                                p.N(),

@@ -33,6 +33,9 @@ struct LayerEpilogue {
     each([](float x) { return fmaxf(x, 0); });
   }
 
+  bool is_identity() const {
+    return alpha == 1 && bias.scale == 0 && residual.scale == 0 && mode == CUDNN_ACTIVATION_IDENTITY;
+  }
   __device__ bool adds_residual_first() const { return residual.scale != 0 && !residual_is_last; }
 
   float alpha = 1;

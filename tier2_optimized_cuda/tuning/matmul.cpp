@@ -20,7 +20,8 @@ double cycles_of_epilogue(Tiling tiling, const MatmulSize& size, bool in_floats)
                                         : fitted(0.04) * size.result_bytes + fitted(0.03) * size.has_bias +
                                               fitted(0.13) * size.has_gelu + fitted(0.15) * size.has_residual +
                                               fitted(0.17) * !size.stores_vectors;
-  return per_result * tiling.m * tiling.n;
+  const double alone = tiling.consumers == Tiling::ping_pong ? fitted(1.6) : 1;  // One warpgroup does it all.
+  return alone * per_result * tiling.m * tiling.n;
 }
 
 double matmul_main_loop(const Device& device, Tiling tiling, const MatmulSize& size, int splits) {
@@ -28,7 +29,7 @@ double matmul_main_loop(const Device& device, Tiling tiling, const MatmulSize& s
                        simt::divide_up(size.N, tiling.n) * size.batches * splits;
   const double rounds = std::ceil(tiles / device.multiprocessors), busy = tiles / rounds / device.multiprocessors;
   // The clock drops when nearly all the tensor cores are at work, and a little more if each block loads for itself.
-  const double slowdown = 1 + fitted(0.33) * std::max(busy - 0.7, 0.0) + fitted(0.005) * (tiling.cluster == 1);
+  const double slowdown = 1 + fitted(0.4) * std::max(busy - 0.7, 0.0) + fitted(0.005) * (tiling.cluster == 1);
   const double products = simt::divide_up(size.k_tiles, splits) * cycles_of_step(tiling) * slowdown;
   const double epilogue = cycles_of_epilogue(tiling, size, splits > 1 || size.needs_floats);
 

@@ -25,7 +25,7 @@ constexpr int pair = 2;
 template <int TileM, int TileN>
 struct Shared {
   using Stage = TmaStage<TileM, TileN>;
-  static constexpr int consumer_warps = TileM / 16, boxes_per_warp = TileM == 128 ? 2 : 1;
+  static constexpr int consumer_warps = TileM / 16, boxes_per_warp = TileM == 192 ? 1 : TileN == 192 ? 3 : 2;
   static constexpr int size = stages_that_fit<Stage>(consumer_warps * boxes_per_warp * sizeof(StagingBox));
 
   Stage stages[size];
@@ -102,9 +102,9 @@ void launch(const TmaGemm& p, cudnnDataType_t type, const Context& context) {
 template <int TileM, int TileN>
 constexpr TmaKernel with_tile{{TileM, TileN, pair}, launch<TileM, TileN>};
 
-/// The square tile divides more of the sizes that networks use, and so often leaves fewer SMs idle.
+/// With a choice of tiles, fewer SMs are left idle in the last round.
 void schedule(const Matmul& p, Schedule& steps) {
-  schedule_tma_gemm(p, {with_tile<128, 256>, with_tile<192, 192>}, steps);
+  schedule_tma_gemm(p, {with_tile<128, 256>, with_tile<192, 192>, with_tile<128, 192>}, steps);
 }
 
 }  // namespace

@@ -44,12 +44,16 @@ class TileWriter {
   __device__ __forceinline__ void store(float (&acc)[Parts][TileN / 2]) const {
     const LayerEpilogue& then = p_.epilogue;
     if (m0_ >= p_.c.rows || tile_.first_row >= p_.c.rows) return;
+    if constexpr (sizeof(T) == 2) {
+      if (p_.is_plain) return store_plain(acc);
+    }
     if (then.bias.scale != 0 || then.alpha != 1) scale_and_add_bias(acc);
     if (then.adds_residual_first()) {
+      constexpr int runs = sizeof(T);  // The spare registers hold the loads of half a row, or in float a quarter.
 #pragma unroll
-      for (int i = 0; i < 2 * Parts; ++i) {
-        const int m = m0_ + i / 2 * 64, column = i % 2 * TileN / 2;
-        if (is_mine(m)) add_residual<TileN / 2>(&acc[i / 2][column / 2], m, tile_.n0 + column);
+      for (int i = 0; i < runs * Parts; ++i) {
+        const int m = m0_ + i / runs * 64, column = i % runs * TileN / runs;
+        if (is_mine(m)) add_residual<TileN / runs>(&acc[i / runs][column / 2], m, tile_.n0 + column);
       }
     }
 
@@ -62,23 +66,23 @@ class TileWriter {
       then.activate<32>(values);
       if (then.residual_is_last) add_residual<64>(values, m, n);
       if (sizeof(T) == 4 || p_.c.element_bytes == 4) {
-        send<float>(values, boxes_[0], m, n);
-        send<float>(values + 16, boxes_[1 % Boxes], m, n + 32);
+        send<float>(values, boxes_[2 * i % Boxes], m, n, p_.c_has_vectors);
+        send<float>(values + 16, boxes_[(2 * i + 1) % Boxes], m, n + 32, p_.c_has_vectors);
       } else {
-        send<T>(values, boxes_[i % Boxes], m, n);
+        send<T>(values, boxes_[i % Boxes], m, n, p_.c_has_vectors);
       }
     }
   }
 
  private:
   template <class Result>
-  __device__ __forceinline__ void send(const float* values, StagingBox& box, int m, int n) const {
+  __device__ __forceinline__ void send(const float* values, StagingBox& box, int m, int n, bool has_vectors) const {
     if (lane() == 0) wait_for_stores<Boxes - 1>();  // TMA has read what this box last held.
     __syncwarp();
     fill<Result>(box, values);
     fence_for_engines();
     __syncwarp();
-    if (!p_.c_has_vectors) {
+    if (!has_vectors) {
       copy_out<Result>(box, m, n);
     } else if (lane() == 0) {
       store_box(&box, p_.c_map, n * int{sizeof(Result) / 2}, m, tile_.c_batch.remainder, tile_.c_batch.quotient);
@@ -87,11 +91,22 @@ class TileWriter {
   }
   // [store]
 
-  static_assert(Boxes <= 2 && TileN * sizeof(T) / row_bytes % Boxes == 0, "every 16 rows start with the first box");
+  static_assert(TileN * sizeof(T) / row_bytes % Boxes == 0, "every 16 rows start with the first box");
 
   __device__ static int lane() { return static_cast<int>(threadIdx.x % 32); }
 
   __device__ bool is_mine(int m) const { return m >= tile_.first_row && m < p_.c.rows; }
+
+  /// The commonest case has a short way of its own, without the jumps over all that it does not need.
+  __device__ __forceinline__ void store_plain(float (&acc)[Parts][TileN / 2]) const {
+#pragma unroll
+    for (int part = 0; part < Parts; ++part) {
+      if (!is_mine(m0_ + 64 * part)) continue;
+#pragma unroll
+      for (int i = 0; i < TileN / 64; ++i)
+        send<T>(&acc[part][32 * i], boxes_[i % Boxes], m0_ + 64 * part, tile_.n0 + 64 * i, true);
+    }
+  }
 
   /// A lane has fetched the bias of one column in every 32, and a shuffle brings it to the lanes that need it.
   __device__ __forceinline__ void scale_and_add_bias(float (&acc)[Parts][TileN / 2]) const {

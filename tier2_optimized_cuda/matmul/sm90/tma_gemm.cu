@@ -126,6 +126,7 @@ void schedule_tma_gemm(const Matmul& p, std::initializer_list<TmaKernel> kernels
                    .c = c,
                    .c_has_vectors = c.has_row_vectors(),
                    .epilogue = epilogue,
+                   .is_plain = c.has_row_vectors() && target.type == p.a.type && epilogue.is_identity(),
                    .tiling = tiling,
                    .tiles = choice.splits * size.batches * rows * columns,
                    .k_tiles = simt::divide_up(size.k_tiles, choice.splits),

@@ -57,6 +57,7 @@ struct TmaGemm {
   Matrices c;
   bool c_has_vectors;
   LayerEpilogue epilogue;
+  bool is_plain;  ///< Whether C has vectors, of the operands' type, and the epilogue does nothing.
 
   tuning::Tiling tiling;
   int tiles;    ///< Or for clusters, their stacks of tiles.
