@@ -66,13 +66,13 @@ __global__ void __launch_bounds__(128 + 32, blocks_per_sm) few_rows_kernel(const
     return m_of(i) >= tile.first_row && m_of(i) < p.c.rows && n_of(i) < p.c.columns;
   };
   // The kernel is so short that a load after the main loop would show, so the addends are fetched now.
-  const auto fetch = [&](const Addend& addend, int i) {
-    return addend.scale != 0 && is_inside(i) ? addend.values.at<T>(tile.batch, m_of(i), n_of(i)) : T{};
+  const auto fetch = [&](const Addend& addend, int i, bool exists) {
+    return addend.scale != 0 && exists ? addend.values.at<T>(tile.batch, m_of(i), n_of(i)) : T{};
   };
-  const T bias[] = {fetch(p.epilogue.bias, 0), fetch(p.epilogue.bias, 2)};
+  const T bias[] = {fetch(p.epilogue.bias, 0, n_of(0) < p.c.columns), fetch(p.epilogue.bias, 2, n_of(2) < p.c.columns)};
   T residual[count];
 #pragma unroll
-  for (int i = 0; i < count; ++i) residual[i] = fetch(p.epilogue.residual, i);
+  for (int i = 0; i < count; ++i) residual[i] = fetch(p.epilogue.residual, i, is_inside(i));
 
   float acc[1][count] = {};
   pin_all(acc);
