@@ -144,7 +144,7 @@ docs() {
   need_python_packages docs/requirements.txt
   configure default -DPython3_EXECUTABLE="$PWD/build/venv/bin/python"
   # The book shows what they print.
-  cmake --build build --target tierdnn_command tierdnn_checked tierdnn_cuda tierdnn_labs tierdnn_python
+  cmake --build build --target tierdnn_command tierdnn_checked tierdnn_cuda tierdnn_labs tierdnn_python first_graph
   mkdir -p build/docs
   doxygen docs/Doxyfile
   sphinx-build -q -W --keep-going -d build/docs/doctrees docs build/docs/html

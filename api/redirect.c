@@ -31,15 +31,15 @@ static void note(const char* path) {
 }
 
 /* A bare name is left alone. It comes here again as a path, for each folder in which the linker looks. */
-char* la_objsearch(const char* path, uintptr_t* cookie, unsigned flag) {
+char* la_objsearch(const char* name, uintptr_t* cookie, unsigned flag) {
   static char ours[2 * PATH_MAX]; /* The linker holds a lock. */
   (void)cookie, (void)flag;
-  const char* name = strrchr(path, '/');
-  const char* ending = name && strncmp(name, "/libcudnn", 9) == 0 ? strstr(name, ".so") : NULL;
-  if (!ending || strncmp(path, folder, strlen(folder)) == 0 || access(path, F_OK) != 0) return (char*)path;
-  note(path);
+  const char* file = strrchr(name, '/');
+  const char* ending = file && strncmp(file, "/libcudnn", 9) == 0 ? strstr(file, ".so") : NULL;
+  if (!ending || strncmp(name, folder, strlen(folder)) == 0 || access(name, F_OK) != 0) return (char*)name;
+  note(name);
   const int is_version_9 =
       strcmp(ending, ".so") == 0 || strcmp(ending, ".so.9") == 0 || strncmp(ending, ".so.9.", 6) == 0;
-  snprintf(ours, sizeof ours, "%s%.*s.so.9", folder, (int)(ending - name - 1), name + 1);
-  return is_version_9 && access(ours, F_OK) == 0 ? ours : (char*)path;
+  snprintf(ours, sizeof ours, "%s%.*s.so.9", folder, (int)(ending - file - 1), file + 1);
+  return is_version_9 && access(ours, F_OK) == 0 ? ours : (char*)name;
 }

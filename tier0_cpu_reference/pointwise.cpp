@@ -9,7 +9,6 @@
 namespace tierdnn::tier0 {
 namespace {
 
-// [functions]
 double function_of(const ChainStep& f, double x, double b, double t) {
   const auto classic = [&](cudnnActivationMode_t mode) { return activate({mode, true, f.coef}, x); };
   const auto gradient = [&](cudnnActivationMode_t mode) {
@@ -79,7 +78,6 @@ double function_of(const ChainStep& f, double x, double b, double t) {
     default: return x;
   }
 }
-// [functions]
 
 // [chain]
 /// One step for element i, given the values so far.

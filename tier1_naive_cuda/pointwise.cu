@@ -20,7 +20,6 @@ __device__ T& broadcast_element(const Tensor& tensor, const Shape& shape, std::i
 
 using StepCoefficients = std::array<math::Coefficients<double>, PointwiseChain::most_steps>;
 
-// [chain]
 /// The whole program is the kernel's parameter. All threads take the same branches, so none diverges.
 __global__ void pointwise_kernel(const __grid_constant__ PointwiseChain p, const __grid_constant__ StepCoefficients f) {
   const Shape& shape = p.y.shape;
@@ -49,7 +48,6 @@ __global__ void pointwise_kernel(const __grid_constant__ PointwiseChain p, const
                         [&]<class T>(T) { broadcast_element<T>(p.y, shape, i) = narrow<T>(values[count - 1]); });
   }
 }
-// [chain]
 
 void run(const PointwiseChain& p, const Context& context) {
   StepCoefficients coefficients;

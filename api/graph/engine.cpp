@@ -39,7 +39,6 @@ class Survey {
     }
     engine.workspace_bytes = program_.workspace_bytes;
 
-    // [notes]
     const auto any_step = [&](const auto& test) { return std::ranges::any_of(program_.steps, test); };
     const auto multiplies_16_bits = [](const Step& step) {
       return step.plan->rung->info.tensor_cores && size_of(step.problem.operands()[0].tensor->type) == 2;
@@ -49,7 +48,6 @@ class Survey {
     if (any_step([](const Step& step) { return step.plan->rung->info.name == std::string_view("winograd"); })) {
       engine.notes.push_back(CUDNN_NUMERICAL_NOTE_WINOGRAD);
     }
-    // [notes]
     return engine;
   }
 

@@ -67,7 +67,6 @@ bool is_a_warm_up(Handle& handle, const std::vector<std::byte*>& addresses, cons
   return false;
 }
 
-// [run]
 void run_steps(Handle& handle, const Executable::Variant& variant, const std::vector<std::byte*>& addresses,
                std::byte* workspace) {
   const Program& program = variant.program;
@@ -90,7 +89,6 @@ void run_steps(Handle& handle, const Executable::Variant& variant, const std::ve
     if (i == program.lead()) handle.last_plan = std::move(plan);
   }
 }
-// [run]
 
 /// For a program that needs more workspace than its plan asked for: on another tier, say, or with a scalar that rules
 /// out a fusion.

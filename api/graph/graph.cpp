@@ -28,7 +28,6 @@ void find_writers(Graph& graph) {
   }
 }
 
-// [sort]
 /// Takes the first node whose inputs are ready, again and again, so a list that is in order stays as it is.
 void sort_nodes(Graph& graph) {
   std::vector<bool> placed(graph.nodes.size());
@@ -49,7 +48,6 @@ void sort_nodes(Graph& graph) {
   }
   graph.nodes = std::move(sorted);
 }
-// [sort]
 
 /// cudnn-frontend gives a virtual result the strides of any operand of its size, such as a bias's with their zeros.
 /// It then transposes that result as if it were packed.

@@ -11,7 +11,6 @@
 
 namespace tierdnn::graph {
 
-// [lower]
 Program lower(const Graph& graph, LoweringOptions options, const std::vector<Passed>& passed) {
   Lowering lowering(graph, options, passed);
   const std::vector<Group> groups = options.fuse ? find_fusions(lowering) : std::vector<Group>();
@@ -33,7 +32,6 @@ Program Lowering::run(const std::vector<Group>& groups) {
   for (const auto& [from, to] : copies_at_end_) copy(from, to);
   return std::move(program_);
 }
-// [lower]
 
 Lowering::Lowering(const Graph& graph, LoweringOptions options, const std::vector<Passed>& passed)
     : graph(graph),

@@ -40,26 +40,26 @@ class Lowering {
   Program run(const std::vector<Group>& groups);
 
   /// The value in memory. If it is not there yet, the steps that put it there come now.
-  Tensor read(ValueId value, const char* name = "");
+  Tensor read(ValueId id, const char* name = "");
   /// Where a node is to put the value.
-  Tensor write(ValueId value, const char* name = "");
+  Tensor write(ValueId id, const char* name = "");
   /// The same by port. Of rank 0 if the node has nothing there.
   Tensor read(const Node& node, const char* port) { return node.has(port) ? read(node[port], port) : Tensor{}; }
   Tensor write(const Node& node, const char* port) { return node.has(port) ? write(node[port], port) : Tensor{}; }
 
   /// The value as an operand of a formula whose result has this shape.
-  Expression term(ValueId value, const Shape& shape);
+  Expression term(ValueId id, const Shape& shape);
   /// Says what a value is. With fusion, a virtual one waits for those who use it.
-  void define(ValueId value, const Expression& formula);
+  void define(ValueId id, const Expression& formula);
   /// Says that a virtual value is in memory already.
-  void alias(ValueId value, const Tensor& view) { stored_[value] = view; }
+  void alias(ValueId id, const Tensor& view) { stored_[id] = view; }
 
   /// Nothing unless it is passed by value.
-  std::optional<double> scalar(ValueId value) const;
+  std::optional<double> scalar(ValueId id) const;
   /// Whether no call has been made yet, so that scalars are not known.
   bool is_guessing() const { return passed_.empty(); }
   /// A seed or an offset, as two int32 in memory.
-  Tensor eight_bytes(ValueId value, const char* name);
+  Tensor eight_bytes(ValueId id, const char* name);
   Tensor eight_bytes_of(std::uint64_t bits, const char* name);
 
   /// Room in the workspace for a tensor with these strides.
@@ -89,7 +89,7 @@ class Lowering {
  private:
   void lower_group_of(int node);
   void store(const Tensor& y, const Expression& formula, std::vector<int> nodes);
-  Tensor callers_tensor(ValueId value) const;
+  Tensor callers_tensor(ValueId id) const;
   bool may_overwrite_its_twins(ValueId output) const;
 
   const std::vector<Passed>& passed_;

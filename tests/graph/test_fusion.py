@@ -9,7 +9,7 @@ from sketch import FULL, RECORDED, GraphTest, Sketch, recorded
 # isort: split
 from graph_reference import Graph
 
-OTHER_MODE = {"CMP_GE": "CMP_GT", "CMP_GT": "CMP_GE", "CMP_LT": "CMP_LE", "LOGICAL_AND": "LOGICAL_OR", "ADD": "SUB"}
+OTHER_MODE = {"CMP_GE": "CMP_GT", "CMP_GT": "CMP_GE", "CMP_LT": "CMP_LE", "LOGICAL_AND": "LOGICAL_OR", "ADD": "MAX"}
 
 
 def near_misses(case):
@@ -30,7 +30,7 @@ def near_misses(case):
             "OPERATION_POINTWISE_ALPHA1" in of
             and "POINTWISE_AXIS" not in settings[of["OPERATION_POINTWISE_PW_DESCRIPTOR"][0]]
         ):
-            yield changed(f"node {position} halves x", position, "OPERATION_POINTWISE_ALPHA1", [0.5])
+            yield changed(f"node {position} doubles x", position, "OPERATION_POINTWISE_ALPHA1", [2.0])
     for uid, text in case["scalars"].items():
         value = -3.0 if text == "-inf" else float(text) + 1
         yield case | {"name": f"{case['name']} but {uid}={value}", "scalars": case["scalars"] | {uid: str(value)}}
@@ -69,6 +69,14 @@ class AttentionTest(GraphTest):
             with self.subTest(case["name"]):
                 unfused += "attention" not in self.check(case)
         self.assertGreater(unfused, 12)
+
+    def test_the_lowest_float_stands_for_minus_infinity_only_where_no_row_can_be_empty(self):
+        for words, is_fused in ("torch q=35 #forward", True), ("torch q=35 #backward", True), ("jax padding=1", False):
+            case = recorded(words)
+            case["scalars"] = {
+                uid: str(max(float(text), -3.4028234663852886e38)) for uid, text in case["scalars"].items()
+            }
+            self.assertEqual("attention" in self.check(case), is_fused)
 
     def test_an_intermediate_that_is_an_output_is_written(self):
         for uid in 7, 17, 28, 25:  # The product, the masked scores, their exps and the probabilities.

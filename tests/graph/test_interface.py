@@ -1,14 +1,18 @@
 """Plans, engines, JSON, and what is refused or declined."""
 
+import concurrent.futures
+import copy
 import ctypes as C
 import json
+import os
 
-from sketch import GraphTest, Sketch, recorded
+from sketch import NAMES, GraphTest, Sketch, recorded
 
 # isort: split
 import graph_trial
 import numpy as np
-from abi import Refused
+from abi import Library, Refused
+from graph_abi import Backend
 from graph_client import PLAN_TEXT, Client
 from graph_reference import Graph, Tensor
 
@@ -46,6 +50,20 @@ class PlanTest(GraphTest):
         for tier in 0, 2, 1:
             self.set_tier(tier)
             self.assertEqual("attention" in self.run_plan(client, plan), tier == 2)
+
+    def test_threads_share_a_plan(self):
+        client, plan = self.first_plan(recorded("matmul scale=0.5"))
+
+        def work(thread):
+            own = copy.copy(client)
+            own.api = Backend(Library(os.environ["LIBRARY"]), NAMES)
+            own.api.lib.dll.tierdnnSetTier(own.api.lib.handle, thread % 3)
+            for turn in range(6):
+                self.run_plan(own, plan, {"4": str(thread + turn)})
+            own.api.lib.Destroy(own.api.lib.handle)
+
+        with concurrent.futures.ThreadPoolExecutor(4) as pool:
+            list(pool.map(work, range(4)))
 
     def test_the_workspace_is_reused(self):
         self.set_tier(0)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "tools/problems/buffer.hpp"
@@ -18,7 +19,7 @@ struct Setting {
       : name(name),
         type(type),
         count(std::ssize(elements)),
-        bytes(reinterpret_cast<const char*>(elements.data()), elements.size() * sizeof(T)) {}
+        bytes(reinterpret_cast<const char*>(elements.data()), std::span(elements).size_bytes()) {}
   Setting(cudnnBackendAttributeName_t name, Descriptor other)
       : Setting(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, std::vector{other}) {}
   Setting(cudnnBackendAttributeName_t name, double number) : Setting(name, CUDNN_TYPE_DOUBLE, std::vector{number}) {}

@@ -40,7 +40,7 @@ struct Attribute {
 
 struct Kind {
   /// Refuses an attribute of another kind.
-  const Attribute& attribute(int name) const;
+  const Attribute& attribute(int wanted) const;
 
   DescriptorKind kind;
   const char* name;

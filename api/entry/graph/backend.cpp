@@ -85,7 +85,6 @@ cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor, cudn
   });
 }
 
-// [execute]
 cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t plan, cudnnBackendDescriptor_t pack) {
   return entry([&] {
     const backend::Object& ready = finalized(plan, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, "plan");
@@ -93,4 +92,3 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
                           [&](const graph::Executable::Variant& variant) { return record_graph(ready, variant); });
   });
 }
-// [execute]

@@ -44,7 +44,6 @@ Shared configuration_of(const Shared& graph, const graph::Engine& chosen) {
   return configuration;
 }
 
-// [heuristics]
 /// For a graph that we decline, the list is empty and the call succeeds. That is what makes a client fall back.
 void finalize_heuristics(Object& object) {
   const Shared graph = object.part(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH);
@@ -59,7 +58,6 @@ void finalize_heuristics(Object& object) {
   }
   object.answer(CUDNN_ATTR_ENGINEHEUR_RESULTS, std::move(results));
 }
-// [heuristics]
 
 void finalize_engine(Object& object) {
   const Shared graph = object.part(CUDNN_ATTR_ENGINE_OPERATION_GRAPH);

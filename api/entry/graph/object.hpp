@@ -17,7 +17,7 @@ struct Setting {
   template <class T>
   T element(std::int64_t i) const {
     T value;
-    std::memcpy(&value, &bytes[i * sizeof(T)], sizeof(T));
+    std::memcpy(&value, &bytes[i * sizeof(T)], sizeof(T));  // NOLINT(bugprone-sizeof-expression): T may be a pointer.
     return value;
   }
   /// An element of any type that is a whole number,

@@ -11,10 +11,10 @@ namespace tierdnn::graph {
 std::vector<Group> find_fusions(const Lowering& to);
 
 /// Each looks for its pattern around one node, which the match has taken.
-std::optional<Group> match_attention(Match match, const Node& last_product);
+std::optional<Group> match_attention(Match match, const Node& last);
 std::optional<Group> match_attention_gradient(Match match, const Node& exponential);
-std::optional<Group> match_epilogue(Match match, const Node& product);
-std::optional<Group> match_norm_epilogue(Match match, const Node& norm);
+std::optional<Group> match_epilogue(Match match, const Node& node);
+std::optional<Group> match_norm_epilogue(Match match, const Node& node);
 
 /// These add one problem for the whole node, or return false if none fits.
 bool add_fused_norm(Lowering& to, const Node& node, const Norm& norm, const Tail& tail);

@@ -3,8 +3,7 @@
 namespace tierdnn::graph {
 
 bool Match::agrees(double scalar, double wanted) const {
-  return is_guessing() || scalar == wanted ||
-         (std::isfinite(wanted) && std::abs(scalar - wanted) <= 0x1p-21 * std::abs(wanted));
+  return is_guessing() || (std::isfinite(wanted) && std::abs(scalar - wanted) <= 0x1p-21 * std::abs(wanted));
 }
 
 const Node* Match::writer(ValueId id) const {

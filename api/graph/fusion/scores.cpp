@@ -1,5 +1,7 @@
 #include "api/graph/fusion/scores.hpp"
 
+#include <cfloat>
+
 #include "api/graph/nodes/nodes.hpp"
 
 namespace tierdnn::graph {
@@ -14,17 +16,23 @@ bool comes_from_a_product(const Match& match, ValueId id) {
   return false;
 }
 
+bool may_have_empty_row(const Scores& s) {
+  if (s.bias != none || s.query_lengths != none || s.key_lengths != none) return true;
+  return s.shape[2] > s.shape[3] && (s.causal == Causal::bottom_right || s.window > 0);
+}
+
 }  // namespace
 
-// [scores]
 std::optional<Scores> take_scores(Match& match, ValueId id, bool is_backward) {
   Scores found;
   found.shape = match.shape(id);
   std::vector<ValueId> conditions;
+  bool has_finite_fill = false;
   while (true) {  // Masks, the bias and the log-sum-exp come in any order, since -inf plus a number is still -inf.
     if (const Node* select = match.take(id, CUDNN_POINTWISE_BINARY_SELECT)) {
       const std::optional<double> fill = match.scalar((*select)["b"]);
-      if (!fill || !match.agrees(*fill, -std::numeric_limits<double>::infinity())) return std::nullopt;
+      if (!fill || !(match.is_guessing() || *fill <= -FLT_MAX)) return std::nullopt;
+      has_finite_fill |= !match.is_guessing() && std::isfinite(*fill);
       conditions.push_back((*select)["t"]);
       id = (*select)["x"];
     } else if (const Node* sum = found.bias == none ? match.take(id, CUDNN_POINTWISE_ADD) : nullptr) {
@@ -51,11 +59,13 @@ std::optional<Scores> take_scores(Match& match, ValueId id, bool is_backward) {
   found.q = (*product)["a"];
   found.k_transposed = (*product)["b"];
 
+  // Older clients mask with the lowest float. Its exp is 0 too, unless a row has nothing larger.
+  if (has_finite_fill && may_have_empty_row(found)) return std::nullopt;
+
   const Shape &q = match.shape(found.q), &k = match.shape(found.k_transposed);
   const bool fits = q[0] == found.shape[0] && q[1] == found.shape[1] && k[0] == q[0];
   return fits ? std::optional(found) : std::nullopt;
 }
-// [scores]
 
 bool Scores::has_lengths(const Node& product, ValueId m, ValueId n, ValueId k) {
   const auto is = [&](const char* port, ValueId wanted) { return !product.has(port) || product[port] == wanted; };

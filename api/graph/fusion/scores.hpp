@@ -30,7 +30,7 @@ struct Scores : Masks {
   double scale = 1;
 };
 
-std::optional<Scores> take_scores(Match& match, ValueId scores, bool is_backward);
+std::optional<Scores> take_scores(Match& match, ValueId id, bool is_backward);
 
 /// Removes a Bernoulli mask from the factors and returns its node, or null if there is none.
 const Node* take_dropout(Match& match, Product& product, const Shape& scores);

@@ -49,7 +49,6 @@ Tensor filter_from(Lowering& to, const Tensor& w, cudnnDataType_t type) {
 
 }  // namespace
 
-// [forward]
 void lower_convolution(Lowering& to, const Node& node, Tail tail) {
   const Tensor given_x = to.read(node, "x"), given_w = to.read(node, "w");
   const Blend blend = blend_in(node);
@@ -65,7 +64,6 @@ void lower_convolution(Lowering& to, const Node& node, Tail tail) {
   if (is_fused) return to.add(FusedConvolution{conv, x, w, usual(tail.result), tail.epilogue});
   to.add(ConvolutionForward{conv, x, w, usual(to.staged(tail.result, type, blend.beta != 0)), blend});
 }
-// [forward]
 
 void lower_convolution_gradient(Lowering& to, const Node& node) {
   const bool of_data = node.has("dx");

@@ -21,11 +21,11 @@ struct Tail {
 void lower_pointwise(Lowering& to, const Node& node);
 void lower_random(Lowering& to, const Node& node);
 /// The node's function, with cuDNN's defaults for the coefficients that are not set.
-ChainStep function_of(const Node& pointwise);
+ChainStep function_of(const Node& node);
 /// The share that a Bernoulli node keeps. Clients work it out in float in one pass and in double in the other.
 inline double share_kept(const Node& random) { return static_cast<float>(random.number("probability")); }
 /// A random node's seed and offset.
-std::pair<Tensor, Tensor> source_of(Lowering& to, const Node& random);
+std::pair<Tensor, Tensor> source_of(Lowering& to, const Node& node);
 
 void lower_convolution(Lowering& to, const Node& node, Tail tail);
 void lower_convolution_gradient(Lowering& to, const Node& node);

@@ -29,7 +29,6 @@ bool is_in_softmax(const Graph& graph, const Node& node) {
   return source != none && graph.nodes[source].is(CUDNN_POINTWISE_EXP);
 }
 
-// [formula]
 Expression formula_of(Lowering& to, const Node& node) {
   const ChainStep f = function_of(node);
   const Value& result = to.graph.values[node.result()];
@@ -54,7 +53,6 @@ Expression formula_of(Lowering& to, const Node& node) {
   }
   return result.type == CUDNN_DATA_BOOLEAN && !gives_truth(f.mode) ? Expression(CUDNN_POINTWISE_CMP_NEQ, {y, 0.0}) : y;
 }
-// [formula]
 
 }  // namespace
 
