@@ -120,7 +120,11 @@ void describe(ProblemLine& line, const AttentionForward& p) {
   if (!is_given(p.lse)) line.add("lse", "0");
 }
 
-Numerics numerics(const AttentionForward& p) { return attention_numerics(p, p.keys()); }
+Numerics numerics(const AttentionForward& p) {
+  Numerics all = attention_numerics(p, p.keys());
+  all.logarithms = &p.lse;
+  return all;
+}
 
 void validate(const AttentionBackward& p) {
   validate_attention(p, p.y, p.lse);

@@ -120,6 +120,12 @@ class RunTest(unittest.TestCase):
             self.assertTrue(row["file"].endswith(".svg" if shutil.which("dot") else ".dot"))
             self.assertIn(f"ward: {row['rung']}", pathlib.Path(row["file"]).read_text())
 
+    def test_verifying_expects_the_infinities_of_a_masked_row(self):
+        script = [sys.executable, SOURCE / "tests/conformance/graphs.py", self.folder / "libcudnn.so.9"]
+        for tier in 1, 2:
+            result = run("--tier", tier, "--verify", "--", *script, "jax attention.*padding", "--jobs", 1)
+            self.assertIn("Verified: no call differs", result.stderr)
+
     def test_against_cudnn_times_graphs_whole_and_says_that_it_needs_a_gpu(self):
         report = self.run_graphs("--against-cudnn")
         rows = [(row["api"], row["calls"], row["seconds"] > 0, row["cudnn_seconds"]) for row in report["against_cudnn"]]

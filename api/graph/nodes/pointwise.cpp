@@ -20,13 +20,22 @@ bool leads_to_exp(const Graph& graph, ValueId value) {
   return false;
 }
 
+bool is_an_exp(const Graph& graph, ValueId value) {
+  const int source = graph.values[value].writer;
+  return source != none && graph.nodes[source].is(CUDNN_POINTWISE_EXP);
+}
+
+bool is_a_sum_of_exps(const Graph& graph, ValueId value) {
+  const int source = graph.values[value].writer;
+  return source != none && graph.nodes[source].kind == CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR &&
+         is_an_exp(graph, graph.nodes[source]["x"]);
+}
+
 /// Whether the node takes one number for each row away from a softmax's scores, or divides their exps by one.
 bool is_in_softmax(const Graph& graph, const Node& node) {
   const Shape& per_row = graph.values[node["b"]].layout.shape;
   if (per_row[per_row.rank - 1] != 1 || graph.values[node["b"]].by_value) return false;
-  if (node.is(CUDNN_POINTWISE_SUB)) return leads_to_exp(graph, node.result());
-  const int source = graph.values[node["x"]].writer;
-  return source != none && graph.nodes[source].is(CUDNN_POINTWISE_EXP);
+  return node.is(CUDNN_POINTWISE_SUB) ? leads_to_exp(graph, node.result()) : is_an_exp(graph, node["x"]);
 }
 
 Expression formula_of(Lowering& to, const Node& node) {
@@ -48,6 +57,8 @@ Expression formula_of(Lowering& to, const Node& node) {
   if ((f.mode == CUDNN_POINTWISE_SUB || f.mode == CUDNN_POINTWISE_DIV) && is_in_softmax(to.graph, node)) {
     // In a row that is all masked, -inf - -inf and then 0 / 0 would be NaN. Attention gives such a row zeros.
     y = where(is_equal(in[0], f.mode == CUDNN_POINTWISE_SUB ? -infinity : 0), in[0], y);
+  } else if (f.mode == CUDNN_POINTWISE_LOG && is_a_sum_of_exps(to.graph, node["x"])) {
+    y = where(is_equal(in[0], 0.0), -infinity, y);  // Spelt out, so that verifying does not take it for an overflow.
   } else if (f.mode == CUDNN_POINTWISE_DIV && node.number("precision") == double{CUDNN_DATA_INT32}) {
     y = (in[0] - Expression(CUDNN_POINTWISE_MOD, in)) / in[1];
   }

@@ -17,6 +17,7 @@ struct Numerics {
   cudnnMathType_t math = CUDNN_FMA_MATH;  ///< Any other allows TF32.
   bool rounds_each_step = false;          ///< Whether a result is rounded to its type, and then used again.
   const Tensor* opaque = nullptr;         ///< A buffer that holds values of several types, and so cannot be compared.
+  const Tensor* logarithms = nullptr;     ///< A result that is rightly -inf where there was nothing to add up.
 };
 
 /// For sums that share out `terms` among the `results`.

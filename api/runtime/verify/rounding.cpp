@@ -7,7 +7,7 @@ namespace tierdnn {
 // [rounding]
 Rounding rounding_of(const AnyProblem& problem, int tier) {
   const cudnnDataType_t type = problem.operands().front().tensor->type;
-  const auto [terms, math, rounds_each_step, opaque] = problem.numerics();
+  const auto [terms, math, rounds_each_step, opaque, logarithms] = problem.numerics();
   // Rounding errors of either sign add up like a random walk. The constant is for exp and its like.
   Rounding rounding{.arithmetic = 8 * relative_step(wide_type(type)) * (std::sqrt(terms) + 16), .opaque = opaque};
   if (rounds_each_step) {

@@ -44,7 +44,10 @@ std::string element_name(const Tensor& tensor, std::int64_t i) {
 class Verification {
  public:
   Verification(const AnyProblem& problem, int tier, Snapshot before, Snapshot after)
-      : rounding_(rounding_of(problem, tier)), before_(std::move(before)), after_(std::move(after)) {
+      : rounding_(rounding_of(problem, tier)),
+        logarithms_(problem.numerics().logarithms),
+        before_(std::move(before)),
+        after_(std::move(after)) {
     for (const Operand& operand : problem.operands()) {
       if (operand.tensor->data != nullptr && operand.tensor != rounding_.opaque) operands_.push_back(operand);
     }
@@ -135,7 +138,8 @@ class Verification {
   std::string first_of(Kind kind, const Snapshot& snapshot) const {
     for (const Operand& operand : operands_) {
       if (!operand.written) continue;
-      const Values values = snapshot.read(*operand.tensor);
+      Values values = snapshot.read(*operand.tensor);
+      if (operand.tensor == logarithms_) std::ranges::replace(values, -HUGE_VAL, 0);
       const auto found = std::ranges::find_if(values, kind);
       if (found != values.end()) return element_name(*operand.tensor, found - values.begin());
     }
@@ -143,6 +147,7 @@ class Verification {
   }
 
   Rounding rounding_;
+  const Tensor* logarithms_;
   Snapshot before_, after_;
   std::vector<Operand> operands_;
 };

@@ -24,7 +24,8 @@ class ChainLine {
  public:
   explicit ChainLine(Trial& t) : t_(t), dims_(t.line.integers("x")), backend_(t.library) {
     if (!t.line.has("steps")) reject("pointwise needs steps=..., such as steps=add:a:b,relu:0");
-    const std::vector<std::string> steps = pieces_of(t.line.options().at("steps"), ',');
+    std::vector<std::string> steps = pieces_of(t.line.options().at("steps"), ',');
+    if (steps.back() == "const") steps.push_back("identity:" + std::to_string(steps.size() - 1));  // It is no node.
     for (const std::string& step : steps) add_step(pieces_of(step, ':'), results_.size() + 1 == steps.size());
   }
 
@@ -71,7 +72,7 @@ class ChainLine {
     const std::string prefix = "step" + std::to_string(results_.size()) + '.';
     const cudnnDataType_t type = is_last ? t_.type : type_in(t_.line, prefix + "type", t_.wide_type);
     const double coef = t_.line.number(prefix + "coef", 0);
-    if (words[0] == "const" && !is_last) {
+    if (words[0] == "const") {
       void* bytes = &constants_.emplace_back();
       element_type(type).encode(coef, static_cast<std::byte*>(bytes));
       return results_.push_back(
