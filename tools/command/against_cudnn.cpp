@@ -32,12 +32,25 @@ std::vector<Race> races_of(const RunCounts& counts, const std::filesystem::path&
   return races;
 }
 
-double seconds_on(const Library& library, const Handle& handle, const Race& race) {
-  if (race.graph) return race.graph->seconds_on(library, handle);
-  const Trial trial(race.problem, handle, library, Trial::Contents::repeated);
+double seconds_on(const Library& library, const Handle& handle, const std::string& problem) {
+  const Trial trial(problem, handle, library, Trial::Contents::repeated);
   double best = HUGE_VAL;
   for (const auto& way : trial.work().ways) best = std::min(best, handle.time(way));
   return best;
+}
+
+double seconds_on(const Library& library, const Handle& handle, const Race& race) {
+  if (race.graph) return race.graph->seconds_on(library, handle);
+  const double seconds = seconds_on(library, handle, race.problem);
+  // Batch norm's two spatial modes are one to us, and share a line. With channels last, cuDNN is fast only in the
+  // second.
+  const std::size_t mode = race.problem.starts_with("batch_norm ") ? race.problem.find(" mode=1 ") : std::string::npos;
+  if (library.is_tierdnn() || mode == std::string::npos) return seconds;
+  try {
+    return std::min(seconds, seconds_on(library, handle, std::string(race.problem).replace(mode, 7, " mode=2")));
+  } catch (const Error&) {
+    return seconds;
+  }
 }
 
 /// The copy that the program itself looked for, or else the one on the library path.
