@@ -145,9 +145,18 @@ class OwnCuda(TestCase):
                 T.relu(x.repeat(20, 1, 1, 1))
 
     def test_a_program_runs_there(self):
-        source = '#include <cstdio>\n__global__ void k() { printf("%d", __CUDA_ARCH__); }\n'
-        run = tierdnn.run_cuda(source + "int main() { k<<<1, 1>>>(); return cudaDeviceSynchronize(); }", gpu=True)
-        self.assertEqual((run.status, run.output), (0, "{}{}0".format(*torch.cuda.get_device_capability())))
+        source = """
+        #include <cstdio>
+        __global__ void print() { printf("%d", warpSize); }
+        int main() {
+          cudaDeviceProp gpu;
+          cudaGetDeviceProperties(&gpu, 0);
+          print<<<1, 1>>>();
+          cudaDeviceSynchronize();
+          printf(" on %s", gpu.name);
+        }"""
+        run = tierdnn.run_cuda(source, gpu=True)
+        self.assertEqual((run.status, run.output), (0, f"32 on {torch.cuda.get_device_name()}"))
 
 
 def batch(seed):
