@@ -82,7 +82,7 @@ void ctc_loss(const CtcLoss& p, int n) {
   const LogTable log_p = log_probabilities<T>(p, n, target.frames), alpha = ctc_alpha(target, log_p);
   // A path that ends well could step to the last blank next, and no other could.
   const double log_likelihood = target.is_valid ? alpha.back().back() : NAN;
-  FlatView<Accumulator<T>>(p.costs)[n] = 0 - log_likelihood;
+  FlatView<Accumulator<T>>(p.costs)[n] = p.cost_of(log_likelihood);
   if (!p.has_gradient()) return;
 
   const LogTable beta = ctc_beta(target, log_p);

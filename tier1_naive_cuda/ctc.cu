@@ -66,7 +66,7 @@ __global__ void ctc_recursions_kernel(CtcLoss p, FlatView<T> x, CtcTables tables
       }
     }
     tables.log_likelihoods[n] = target.is_valid ? alpha(target.frames, S - 1) : undefined_loss;
-    static_cast<Accumulator<T>*>(p.costs.data)[n] = 0 - tables.log_likelihoods[n];
+    static_cast<Accumulator<T>*>(p.costs.data)[n] = p.cost_of(tables.log_likelihoods[n]);
     if (!p.has_gradient() || target.frames == 0) continue;
 
     for (int s = 0; s < S; ++s) beta(target.frames - 1, s) = s >= S - 2 ? 0 : log_zero;

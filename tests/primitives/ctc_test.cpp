@@ -81,14 +81,17 @@ TEST_SUITE("primitives") {
   TEST_CASE("ctc: equal labels need a blank between them, and an impossible target has no gradient") {
     check_example("ctc x=3,1,2 longest=2", {{"x", Values(6, 0)}},
                   {{"costs", {std::log(8)}}, {"dx", {0.5, -0.5, -0.5, 0.5, 0.5, -0.5}}}, 1e-5);
-    check_example("ctc x=2,1,2 longest={2|3} probabilities={0|1}", {}, {{"costs", {inf}}, {"dx", Values(4, 0)}});
-    check_example("ctc x=2,1,2 longest=1", {{"x", {0, -inf, 0, -inf}}}, {{"costs", {inf}}, {"dx", Values(4, 0)}});
+    check_example("ctc x=2,1,2 longest={2|3} probabilities={0|1}", {}, {{"costs", {0}}, {"dx", Values(4, 0)}});
+    check_example("ctc x=2,1,2 longest={2|3} padded=1", {}, {{"costs", {inf}}, {"dx", Values(4, 0)}});
+    check_example("ctc x=2,1,2 longest=1 padded=1", {{"x", {0, -inf, 0, -inf}}},
+                  {{"costs", {inf}}, {"dx", Values(4, 0)}});
   }
 
   TEST_CASE("ctc: an empty target is all blanks, and no frames spell only that") {
     check_example("ctc x=2,1,2 longest=0 padded={0|1}", {{"x", Values(4, 0)}},
                   {{"costs", {std::log(4)}}, {"dx", {-0.5, 0.5, -0.5, 0.5}}}, 1e-5);
-    check_example("ctc x=1,2,2 longest=1", {{"input_lengths", {0, 0}}}, {{"costs", {inf, 0}}, {"dx", Values(4, 0)}});
+    check_example("ctc x=1,2,2 longest=1 padded=1", {{"input_lengths", {0, 0}}},
+                  {{"costs", {inf, 0}}, {"dx", Values(4, 0)}});
   }
 
   TEST_CASE("ctc: frames past a length play no part, and get zeros") {
@@ -157,6 +160,9 @@ TEST_SUITE("primitives") {
       CHECK(difference({ctc.costs.begin(), ctc.costs.end()}, {std::log(8), std::log(2)}).error < 1e-6);
       const Values dx{0.5, -0.5, 0.5, -0.5, -0.5, 0.5, 0, 0, 0.5, -0.5, 0, 0};
       CHECK(difference({ctc.dx.begin(), ctc.dx.end()}, dx).error < 1e-6);
+
+      check(ctc.call({1, 1, 1, 1}, {2, 2}, {2, 1}));
+      CHECK((ctc.costs == std::vector<float>(2, 0) && ctc.dx == std::vector<float>(12, 0)));
     }
   }
 

@@ -41,14 +41,21 @@ TEST_SUITE("primitives") {
     check_example("layer_norm x=1,6 epsilon=0 weight=0 bias=0", {{"x", alternating(6, 1e7, 1e7 + 1)}},
                   {{"y", alternating(6, -1, 1)}}, 1e-6);
     // [offset]
-    check_example("layer_norm x=1,3000 weight=0 bias=0", {{"x", Values(3000, 1234.567)}}, {{"y", Values(3000, 0)}});
+    check_example("layer_norm x=1,3000 epsilon=0 weight=0 bias=0", {{"x", alternating(3000, 1e7, 1e7 + 1)}},
+                  {{"y", alternating(3000, -1, 1)}}, 1e-5);
+    check_example("layer_norm x=1,3000 weight=0 bias=0 type={float|half|bf16}", {{"x", Values(3000, 1234.567)}},
+                  {{"y", Values(3000, 0)}});
   }
 
   TEST_CASE("layer norm: sums and squares are taken in float, and squares may overflow even that") {
     check_example("layer_norm x=1,4096 type=half weight=0 bias=0", {{"x", alternating(4096, 60000, 50016)}},
                   {{"y", alternating(4096, 1, -1)}});
-    check_example("layer_norm x=1,8 rms={0|1} type={float|bf16} weight=0 bias=0",
-                  {{"x", alternating(8, 0x1p100, -0x1p100)}}, {{"y", alternating(8, 1, -1)}}, 1e-6);
+    for (const int width : {8, 2048}) {
+      Values x = alternating(2 * width, 1, -1);  // Only the second row overflows.
+      for (int j = width; j < 2 * width; ++j) x[j] *= 0x1p100;
+      check_example(fmt::format("layer_norm x=2,{} epsilon=0 weight=0 bias=0 ", width) + "rms={0|1} type={float|bf16}",
+                    {{"x", x}}, {{"y", alternating(2 * width, 1, -1)}}, 1e-6);
+    }
     const Results ones{{"dy", Values(6000, 1)}};
     check_example("layer_norm x=3000,2 backward=1 type=bf16 parameters=float", ones, {{"dbias", {3000, 3000}}});
   }

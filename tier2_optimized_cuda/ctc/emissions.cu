@@ -107,7 +107,8 @@ CtcLattice take_lattice(const CtcLoss& p, bool stores_arrivals, Schedule& steps)
           steps.take<float>(frames * pairs),
           steps.take<Probability>(stores_arrivals ? directions * (frames + N) * 2 * pairs : 0),
           steps.take<Probability>(N),
-          static_cast<float*>(p.costs.data)};
+          static_cast<float*>(p.costs.data),
+          p.zero_infinity};
 }
 
 void gather_emissions(const CtcLoss& p, const CtcLattice& lattice, simt::Stream stream) {

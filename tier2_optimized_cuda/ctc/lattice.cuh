@@ -35,7 +35,8 @@ struct CtcLattice {
   /// Takes what arrives at the last blank after the last frame.
   __device__ void finish(int n, Probability arrived) const {
     const Probability p = likelihoods[n] = targets[n].is_valid ? arrived.normalised() : Probability{NAN, 0};
-    costs[n] = static_cast<float>(0 - (p.exponent + log2(double{p.fraction})) * 0.69314718055994531);
+    const double cost = 0 - (p.exponent + log2(double{p.fraction})) * 0.69314718055994531;
+    costs[n] = zero_infinity && isinf(cost) ? 0 : static_cast<float>(cost);
   }
 
   int T, N, longest, directions;
@@ -45,6 +46,7 @@ struct CtcLattice {
   float* emissions;
   Probability *arrivals, *likelihoods;
   float* costs;
+  bool zero_infinity;
 };
 // [lattice]
 

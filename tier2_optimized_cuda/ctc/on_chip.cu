@@ -40,12 +40,12 @@ __global__ void __launch_bounds__(most_pair_threads) ctc_on_chip_kernel(const __
   const int place = is_reversed ? target.length - 1 - j : j;  // Of this thread's label, in the target.
   const bool can_skip = j < target.length && target.can_skip_to(2 * place + (is_reversed ? 3 : 1));
 
-  const int own = j < target.length ? place + 1 : 0;
+  const int own = j < target.length ? place + 1 : 0, stride = (is_reversed ? -1 : 1) * (lattice.longest + 1);
+  const float* frame = lattice.emissions_at(n, is_reversed ? target.frames - 1 : 0);
   const auto load_batch = [&](int first) {
     PairEmissions batch{};
 #pragma unroll
-    for (int i = 0; i < frames_ahead; ++i) {
-      const float* frame = lattice.emissions_at(n, is_reversed ? target.frames - 1 - first - i : first + i);
+    for (int i = 0; i < frames_ahead; ++i, frame += stride) {
       if (first + i < target.frames) batch.blank[i] = frame[0], batch.label[i] = frame[own];
     }
     return batch;

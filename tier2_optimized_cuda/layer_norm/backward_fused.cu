@@ -21,16 +21,17 @@ namespace {
 
 /// So few that each may have 128 registers. An element takes four.
 constexpr int fused_threads = 512;
-constexpr int fused_vectors(int width) { return width == 8 ? 3 : 16 / width; }
+constexpr int fused_vectors(int width) { return width == 8 ? 3 : width == 4 ? 4 : 12; }
 
 template <class T, int Width>
 __device__ void prefetch_row(const NormBackward& p, int row) {
   if (row >= p.rows) return;
   constexpr int per_sector = 32 / sizeof(T);
   const auto x = p.x.row<T, Width>(row), dy = p.dy.row<T, Width>(row);
-  for (int column = threadIdx.x * per_sector; column < p.width; column += blockDim.x * per_sector) {
-    simt::prefetch(x.at(column));
-    simt::prefetch(dy.at(column));
+#pragma unroll
+  for (int step = 0; step * per_sector < fused_vectors(Width) * Width; ++step) {
+    const int column = (step * blockDim.x + threadIdx.x) * per_sector;
+    if (column < p.width) simt::prefetch(x.at(column)), simt::prefetch(dy.at(column));
   }
   if (threadIdx.x == 0 && p.centred) simt::prefetch(p.mean + row);
   if (threadIdx.x == 0) simt::prefetch(p.inverse_std + row);
@@ -55,7 +56,7 @@ __device__ void store_block_part(const Floats<Width> (&sums)[Steps], int width, 
 }
 
 // [kernel]
-template <class T, int Width>
+template <class T, class P, int Width>
 __global__ void __launch_bounds__(fused_threads)
     layer_norm_fused_kernel(const __grid_constant__ NormBackward p, PartialGradients partial) {
   constexpr int steps = fused_vectors(Width);
@@ -75,6 +76,10 @@ __global__ void __launch_bounds__(fused_threads)
     for (int step = 0; step < steps; ++step) {
       if (column(step) < width) x_loaded[step] = x.load(column(step)), dy_loaded[step] = dy.load(column(step));
     }
+    ParameterVector<P, Width> weights[steps];
+#pragma unroll
+    for (int step = 0; step < steps; ++step)
+      weights[step] = p.weight.load_as<P, Width>(column(step), 1, column(step) < width);
     const SavedStatistics saved(p, min(row, p.rows - 1));
     prefetch_row<T, Width>(p, row + teams);
 
@@ -83,7 +88,7 @@ __global__ void __launch_bounds__(fused_threads)
 #pragma unroll
     for (int step = 0; step < steps; ++step) {
       if (column(step) >= width) continue;
-      const Floats<Width> gradient = dy_loaded[step].unpack(), weight = p.weight.load<T, Width>(column(step), 1);
+      const Floats<Width> gradient = dy_loaded[step].unpack(), weight = weights[step].unpack();
       terms[step] = NormTerms<Width>::of(x_loaded[step].unpack(), gradient, weight, saved);
       terms[step].add_to(sums);
       for (int e = 0; e < Width; ++e) {
@@ -111,7 +116,7 @@ Support suits_fused(const LayerNormBackward& p, const Context&) {
 
 void launch_fused(const LayerNormBackward& p, const Context& context) {
   const NormBackward matrices = matrices_of(p);
-  with_norm_vectors(p, [&]<class T, int Width>() {
+  with_norm_types(p, is_float(matrices.weight), [&]<class T, class P, int Width>() {
     const int team = team_of(simt::divide_up(matrices.width, fused_vectors(Width) * Width));
     const dim3 block = block_of_teams(team, fused_threads);
     // One block for each SM, unless a sum would be too long.
@@ -119,8 +124,8 @@ void launch_fused(const LayerNormBackward& p, const Context& context) {
     const int blocks =
         std::max(std::min(turns, context.device.multiprocessors), simt::divide_up(turns, longest_float_sum));
     const ColumnSums gradients(matrices, blocks, context.stream);
-    simt::launch_dependent(layer_norm_fused_kernel<T, Width>, blocks, block, sizeof(float) * block.y * matrices.width,
-                           context.stream, matrices, gradients.partial());
+    simt::launch_dependent(layer_norm_fused_kernel<T, P, Width>, blocks, block,
+                           sizeof(float) * block.y * matrices.width, context.stream, matrices, gradients.partial());
     gradients.finish();
   });
 }

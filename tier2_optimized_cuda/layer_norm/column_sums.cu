@@ -37,7 +37,7 @@ __global__ void __launch_bounds__(column_sums_threads)
   if (threadIdx.y > 0 || column >= width) return;
 
   for (unsigned y = 1; y < blockDim.y; ++y) sum += shares[y * blockDim.x + threadIdx.x];
-  const int at = column * result.stride;
+  const unsigned at = column * result.stride;
   if (result.type == CUDNN_DATA_FLOAT) static_cast<float*>(result.data)[at] = sum;
   if (result.type == CUDNN_DATA_HALF) static_cast<Half*>(result.data)[at] = sum;
   if (result.type == CUDNN_DATA_BFLOAT16) static_cast<BFloat16*>(result.data)[at] = sum;

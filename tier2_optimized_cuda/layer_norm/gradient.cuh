@@ -49,7 +49,7 @@ struct NormTerms {
 // [vector]
 
 __device__ inline NormSums means_of(const NormBackward& p, NormSums sums) {
-  return {p.centred ? sums.through_mean / p.width : 0, sums.through_variance / p.width};
+  return {p.centred ? sums.through_mean * p.inverse_width : 0, sums.through_variance * p.inverse_width};
 }
 
 /// The parameters' gradients over some of the rows: `parts` rows of floats for each. Null for one that is not wanted.

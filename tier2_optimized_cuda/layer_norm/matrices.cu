@@ -37,7 +37,9 @@ Support fit_matrices(const LayerNorm& p, std::initializer_list<const Tensor*> te
     const AxisRuns columns = column_runs(p, *tensor);
     if (columns.count > 1) return decline("no one stride leads through a row");
     if (columns.strides[0] * p.width() > limit) return decline("a row spans more than 2^30 elements");
-    if (row_runs(p, *tensor).count > 2) return decline("no two strides lead from row to row");
+    const AxisRuns rows = row_runs(p, *tensor);
+    if (rows.count > 2) return decline("no two strides lead from row to row");
+    if (std::max(rows.strides[0], rows.strides[1]) > UINT32_MAX) return decline("a stride does not fit in 32 bits");
   }
   return accept;
 }
@@ -54,17 +56,18 @@ int widest_vector(const LayerNorm& p, std::initializer_list<const Tensor*> tenso
 
 NormMatrix norm_matrix(const LayerNorm& p, const Tensor& tensor) {
   const AxisRuns rows = row_runs(p, tensor);
-  return {tensor.data, static_cast<int>(rows.sizes[0]), rows.strides[1], rows.strides[0],
-          static_cast<int>(column_runs(p, tensor).strides[0])};
+  return {tensor.data, static_cast<int>(rows.sizes[0]), static_cast<unsigned>(rows.strides[1]),
+          static_cast<unsigned>(rows.strides[0]), static_cast<unsigned>(column_runs(p, tensor).strides[0])};
 }
 
 NormParameter norm_parameter(const LayerNorm& p, const Tensor& tensor) {
-  return {tensor.data, tensor.type, static_cast<int>(column_runs(p, tensor).strides[0])};
+  return {tensor.data, tensor.type, static_cast<unsigned>(column_runs(p, tensor).strides[0])};
 }
 
 NormRows norm_rows(const LayerNorm& p) {
   return {static_cast<int>(p.rows()),
           static_cast<int>(p.width()),
+          1 / static_cast<float>(p.width()),
           p.centred,
           norm_matrix(p, p.x),
           norm_parameter(p, p.weight),

@@ -13,14 +13,14 @@ namespace tierdnn::tier2 {
 /// One row. Where a vector holds several elements, they are neighbours.
 template <class T, int Width>
 struct NormRow {
-  __device__ T* at(int column) const { return data + (Width > 1 ? column : column * stride); }
+  __device__ T* at(unsigned column) const { return data + (Width > 1 ? column : column * stride); }
   __device__ Vector<T, Width> load(int column) const { return Vector<T, Width>::load(at(column)); }
   __device__ void store(int column, const Floats<Width>& values) const {
     Vector<T, Width>::pack(values).store(at(column));
   }
 
   T* data;
-  int stride;
+  unsigned stride;
 };
 
 /// Two strides may lead from row to row, as they do through the heads of a slice of a larger tensor.
@@ -28,28 +28,31 @@ struct NormMatrix {
   template <class T, int Width>
   __device__ NormRow<T, Width> row(int i) const {
     const auto [outer, inner] = inner_rows.divide(i);
-    return {static_cast<T*>(data) + outer * outer_stride + inner * inner_stride, column_stride};
+    const auto times = [](unsigned index, unsigned stride) { return std::uint64_t{index} * stride; };
+    return {static_cast<T*>(data) + times(outer, outer_stride) + times(inner, inner_stride), column_stride};
   }
 
   void* data;
   FastDivmod inner_rows;
-  std::int64_t outer_stride, inner_stride;
-  int column_stride;
+  unsigned outer_stride, inner_stride, column_stride;
+};
+
+/// A Vector of a parameter. Beside eight 16-bit elements, floats take two loads.
+template <class P, int Width>
+struct ParameterVector {
+  static constexpr int part = std::min(Width, full_width<P>);
+
+  __device__ Floats<Width> unpack() const {
+    Floats<Width> values;
+#pragma unroll
+    for (int e = 0; e < Width; ++e) values[e] = parts[e / part].unpack()[e % part];
+    return values;
+  }
+
+  Vector<P, part> parts[Width / part];
 };
 
 /// Eight floats take two instructions.
-template <int Width>
-__device__ Floats<Width> load_floats(const float* from) {
-  constexpr int part = std::min(Width, 4);
-  Floats<Width> values;
-#pragma unroll
-  for (int e = 0; e < Width; e += part) {
-    const Floats<part> loaded = Vector<float, part>::load(from + e).unpack();
-    for (int i = 0; i < part; ++i) values[e + i] = loaded[i];
-  }
-  return values;
-}
-
 template <int Width>
 __device__ void store_floats(float* to, const Floats<Width>& values) {
   constexpr int part = std::min(Width, 4);
@@ -61,23 +64,43 @@ __device__ void store_floats(float* to, const Floats<Width>& values) {
   }
 }
 
-/// A weight, a bias or a gradient for one. Its type is tested at run time, which halves the number of kernels.
+/// A weight, a bias or a gradient for one.
 struct NormParameter {
+  /// For a kernel that is compiled for its type. `absent` stands in if there is no parameter, or it is not `wanted`.
+  template <class P, int Width>
+  __device__ ParameterVector<P, Width> load_as(unsigned column, float absent, bool wanted = true) const {
+    constexpr int part = ParameterVector<P, Width>::part;
+    const P* from = static_cast<const P*>(data) + (Width > 1 ? column : column * stride);
+    ParameterVector<P, Width> vector;
+#pragma unroll
+    for (int i = 0; i < Width / part; ++i) {
+      vector.parts[i] = Vector<P, part>::pack(each_element([&](float) { return absent; }, Floats<part>{}));
+      if (wanted && data != nullptr) vector.parts[i] = Vector<P, part>::load(from + i * part);
+    }
+    return vector;
+  }
+
+  /// For one that knows only the data's type, T.
   template <class T, int Width>
   __device__ Floats<Width> load(int column, float absent) const {
-    const int offset = Width > 1 ? column : column * stride;
-    if (data == nullptr) return each_element([&](float) { return absent; }, Floats<Width>{});
-    if (sizeof(T) == 4 || type == CUDNN_DATA_FLOAT) return load_floats<Width>(static_cast<const float*>(data) + offset);
-    return Vector<T, Width>::load(static_cast<const T*>(data) + offset).unpack();
+    if (sizeof(T) == 2 && type == CUDNN_DATA_FLOAT) return load_as<float, Width>(column, absent).unpack();
+    return load_as<T, Width>(column, absent).unpack();
   }
 
   void* data;
   cudnnDataType_t type;
-  int stride;
+  unsigned stride;
 };
 
 struct NormRows {
+  /// sum / width, in three instructions. The last two correct the first, so that a constant row has an exact mean.
+  __device__ float mean_of(float sum) const {
+    const float guess = sum * inverse_width;
+    return fma(fma(-guess, static_cast<float>(width), sum), inverse_width, guess);
+  }
+
   int rows, width;
+  float inverse_width;
   bool centred;
   NormMatrix x;
   NormParameter weight;
@@ -126,5 +149,15 @@ void with_norm_vectors(const Problem& p, const Body& body) {
     vector_width(p) > 1 ? body.template operator()<T, full_width<T>>() : body.template operator()<T, 1>();
   });
 }
+
+/// Calls `body<T, P, Width>()`, where P is float if `has_floats`, and otherwise T.
+template <class Problem, class Body>
+void with_norm_types(const Problem& p, bool has_floats, const Body& body) {
+  with_norm_vectors(p, [&]<class T, int Width>() {
+    has_floats ? body.template operator()<T, float, Width>() : body.template operator()<T, T, Width>();
+  });
+}
+
+inline bool is_float(const NormParameter& parameter) { return parameter.data && parameter.type == CUDNN_DATA_FLOAT; }
 
 }  // namespace tierdnn::tier2

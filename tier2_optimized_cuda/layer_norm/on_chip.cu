@@ -18,49 +18,79 @@ namespace tierdnn::tier2 {
 namespace {
 
 /// The vectors that a thread holds.
-constexpr int held_vectors(int width) { return width == 1 ? 16 : 4; }
+constexpr int held_vectors(int width) { return width == 1 ? 12 : width == 4 ? 4 : 3; }
 
 // [kernel]
-template <class T, int Width>
+/// P is the parameters' type. A team of several warps is a whole block.
+template <class T, class P, int Width>
 __global__ void __launch_bounds__(largest_team) layer_norm_on_chip_kernel(const __grid_constant__ NormForward p) {
   constexpr int steps = held_vectors(Width);
-  __shared__ float sums[most_warps];
-  __shared__ SumOfSquares sums_of_squares[most_warps];
+  __shared__ float sums[2][most_warps];
   const int row = blockIdx.x * blockDim.y + threadIdx.y;
-  const int width = row < p.rows ? p.width : 0;  // A team without a row still comes to the barriers.
+  const int width = row < p.rows ? p.width : 0;  // A team without a row still helps with the shuffles.
   const auto column = [](int step) -> int { return (step * blockDim.x + threadIdx.x) * Width; };
   const auto x = p.x.row<T, Width>(row), y = p.y.row<T, Width>(row);
+  // PREFETCH
   simt::wait_for_previous_kernel();
 
+  // The loops have fixed lengths, since a register cannot be indexed.
   Vector<T, Width> loaded[steps]{};
 #pragma unroll
   for (int step = 0; step < steps; ++step) {
     if (column(step) < width) loaded[step] = x.load(column(step));
   }
-  const float pivot = p.centred && width > 0 ? widen(*x.at(0)) : 0;
+  // A float mean has digits to spare for 16-bit data.
+  const float pivot = sizeof(T) == 4 && p.centred && width > 0 ? widen(*x.at(0)) : 0;
+  ParameterVector<P, Width> weight[steps], bias[steps];
+  const auto load_parameters = [&] {
+#pragma unroll
+    for (int step = 0; step < steps; ++step) {
+      weight[step] = p.weight.load_as<P, Width>(column(step), 1, column(step) < width);
+      bias[step] = p.bias.load_as<P, Width>(column(step), 0, column(step) < width);
+    }
+  };
+  constexpr bool early = sizeof(P) == sizeof(T);
+  if (early) load_parameters();
 
-  // The loops have fixed lengths, since a register cannot be indexed.
   Floats<Width> values[steps];
-  float sum = 0;
 #pragma unroll
   for (int step = 0; step < steps; ++step) {
     values[step] = each_element([&](float value) { return value - pivot; }, loaded[step].unpack());
-    for (int e = 0; e < Width && column(step) < width; ++e) sum += values[step][e];
   }
-  const float mean = p.centred ? team_sum(sum, sums) / p.width : 0;
-
-  SumOfSquares squares{};
+  const auto sum_over_row = [&](const auto& term, int turn) {
+    float sum = 0;
 #pragma unroll
-  for (int step = 0; step < steps; ++step) {
-    values[step] = each_element([&](float value) { return value - mean; }, values[step]);
-    for (int e = 0; e < Width && column(step) < width; ++e) squares.add(values[step][e], values[step][e]);
+    for (int step = 0; step < steps; ++step) {
+      float of_vector = 0;
+      for (int e = 0; e < Width; ++e) of_vector += term(values[step][e]);
+      if (column(step) < width) sum += of_vector;
+    }
+    return team_sum(sum, sums[turn]);
+  };
+
+  float mean = 0;
+  if (p.centred) {
+    mean = p.mean_of(sum_over_row([](float value) { return value; }, 0));
+#pragma unroll
+    for (int step = 0; step < steps; ++step) {
+      for (int e = 0; e < Width; ++e) values[step][e] -= mean;
+    }
   }
-  const float inverse_std = team_sum(squares, sums_of_squares).inverse_root(p.width, p.epsilon);
+  const float squares = sum_over_row([](float distance) { return distance * distance; }, 1);
+  float inverse_std = rsqrtf(squares * p.inverse_width + p.epsilon);
+  if (__any_sync(simt::all_lanes, isinf(squares))) [[unlikely]] {
+    constexpr float shrink = SumOfSquares::shrink;
+    const float shrunk = sum_over_row([](float distance) { return (distance * shrink) * (distance * shrink); }, 0);
+    if (isinf(squares)) inverse_std = shrink * rsqrtf(shrunk * p.inverse_width);
+  }
 
   __syncwarp();  // y may be x, whose first element every lane has read.
+  if (!early) load_parameters();
+  const auto output = [&](float distance, float w, float b) { return distance * inverse_std * w + b; };
 #pragma unroll
   for (int step = 0; step < steps; ++step) {
-    if (column(step) < width) p.finish(y, column(step), values[step], inverse_std);
+    if (column(step) >= width) break;
+    y.store(column(step), each_element(output, values[step], weight[step].unpack(), bias[step].unpack()));
   }
   if (threadIdx.x == 0 && width > 0) p.save(row, pivot + mean, inverse_std);
 }
@@ -69,21 +99,20 @@ __global__ void __launch_bounds__(largest_team) layer_norm_on_chip_kernel(const 
 template <int Largest>
 Support team_holds_row(const LayerNormForward& p, const Context&) {
   const int width = vector_width(p);
-  const bool fits = p.width() <= Largest * held_vectors(width) * width;
-  return first_objection({fits_matrices(p), fits ? accept : decline("a row is too wide for its team's registers")});
+  if (p.width() > Largest * held_vectors(width) * width) return decline("a row is too wide for its team's registers");
+  const bool has_both = p.weight.shape.rank > 0 && p.bias.shape.rank > 0;
+  return has_both && p.weight.type != p.bias.type ? decline("the parameters' types differ") : fits_matrices(p);
 }
 
 // [launch]
 template <int Smallest, int Largest>
 void launch_on_chip(const LayerNormForward& p, const Context& context) {
   const NormForward matrices = matrices_of(p);
-  with_norm_vectors(p, [&]<class T, int Width>() {
-    // A small problem waits for latency and not for memory, so it is spread over more threads.
-    const std::int64_t share = p.x.elements() / Width / (512 * context.device.multiprocessors);
-    const auto steps = static_cast<int>(std::clamp<std::int64_t>(share, 1, held_vectors(Width)));
+  with_norm_types(p, is_float(matrices.weight) || is_float(matrices.bias), [&]<class T, class P, int Width>() {
+    const int steps = held_vectors(Width);  // SPREAD
     const int team = team_of(std::clamp(simt::divide_up(matrices.width, steps * Width), Smallest, Largest));
-    const dim3 block = block_of_teams(team, 128);
-    simt::launch_dependent(layer_norm_on_chip_kernel<T, Width>, simt::divide_up(matrices.rows, block.y), block, 0,
+    const dim3 block = block_of_teams(team, team > simt::warp_size ? team : 128);
+    simt::launch_dependent(layer_norm_on_chip_kernel<T, P, Width>, simt::divide_up(matrices.rows, block.y), block, 0,
                            context.stream, matrices);
   });
 }

@@ -7,7 +7,7 @@
 /// Cut each row into pieces. One launch finds each piece's mean and variance in a single pass, by Welford's update. In
 /// a second, every block combines its row's pieces for itself, and then writes its own.
 /// @par Applies when
-/// The tensors are matrices.
+/// The tensors are matrices, and a row has a vector for each of a block's threads.
 /// @par Numerics and ceiling
 /// Deterministic. x is read twice, so once it outgrows the L2 cache the limit is two thirds of a copy's speed.
 #include "simt/scratch.hpp"
@@ -79,7 +79,9 @@ __global__ void __launch_bounds__(piece_threads)
 }
 // [kernel]
 
-Support suits_split(const LayerNormForward& p, const Context&) { return fits_matrices(p); }
+Support suits_split(const LayerNormForward& p, const Context&) {
+  return p.width() >= piece_threads * vector_width(p) ? fits_matrices(p) : decline("a row is too narrow for one block");
+}
 
 void launch_split(const LayerNormForward& p, const Context& context) {
   const NormForward matrices = matrices_of(p);

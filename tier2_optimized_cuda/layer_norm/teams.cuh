@@ -29,7 +29,11 @@ inline dim3 block_of_teams(int team, int threads) {
 template <class Value>
 __device__ Value team_sum(Value value, Value (&of_warp)[most_warps]) {
   const int team = blockDim.x, warps = team / simt::warp_size;
-  value = warp_reduce(value, std::plus{}, 1, min(team, simt::warp_size));
+#pragma unroll
+  for (int distance = 1; distance < simt::warp_size; distance *= 2) {
+    const Value other = shuffle_xor(value, distance);
+    if (distance < team) value = value + other;
+  }
   if (warps <= 1) return value;
 
   Value* ours = of_warp + threadIdx.y * warps;

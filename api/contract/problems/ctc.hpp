@@ -20,11 +20,15 @@ struct CtcLoss {
   constexpr int N() const { return x.shape[1]; }
   constexpr int C() const { return x.shape[2]; }
   constexpr bool has_gradient() const { return dx.shape.rank > 0; }
+  constexpr double cost_of(double log_likelihood) const {
+    return zero_infinity && log_likelihood == -std::numeric_limits<double>::infinity() ? 0 : 0 - log_likelihood;
+  }
 
   bool softmax = true;        ///< Whether x holds logits. Otherwise it holds probabilities.
   int blank = 0;              ///< The class that spells nothing.
   int longest = 0;            ///< No target has more labels.
   bool concatenated = false;  ///< Whether each target starts where the last ends. Otherwise they start `longest` apart.
+  bool zero_infinity = false;  ///< Whether an impossible target costs 0 instead, as it does in cuDNN.
 
   Tensor x;                             ///< Frames x sequences x classes, with any strides.
   Tensor labels;                        ///< Packed int32. Their number is in `label_lengths`, whatever the shape says.

@@ -6,9 +6,6 @@ using namespace tierdnn;
 
 namespace {
 
-/// What the setters that do not ask for it assume.
-constexpr int usual_longest_target = 256;
-
 void set_ctc(cudnnCTCLossDescriptor_t ctcLossDesc, const CtcSettings& settings) {
   REQUIRE_NON_NULL(ctcLossDesc);
   require_known_type(settings.type, "compType");
@@ -44,13 +41,12 @@ cudnnStatus_t cudnnSetCTCLossDescriptor_v8(cudnnCTCLossDescriptor_t ctcLossDesc,
 
 cudnnStatus_t cudnnSetCTCLossDescriptorEx(cudnnCTCLossDescriptor_t ctcLossDesc, cudnnDataType_t compType,
                                           cudnnLossNormalizationMode_t normMode, cudnnNanPropagation_t gradMode) {
-  return entry([&] { set_ctc(ctcLossDesc, {compType, normMode, gradient_mode_of(gradMode), usual_longest_target}); });
+  return entry([&] { set_ctc(ctcLossDesc, {compType, normMode, gradient_mode_of(gradMode), 0}); });
 }
 
 cudnnStatus_t cudnnSetCTCLossDescriptor(cudnnCTCLossDescriptor_t ctcLossDesc, cudnnDataType_t compType) {
-  return entry([&] {
-    set_ctc(ctcLossDesc, {compType, CUDNN_LOSS_NORMALIZATION_NONE, CUDNN_CTC_ZERO_OOB_GRADIENTS, usual_longest_target});
-  });
+  return entry(
+      [&] { set_ctc(ctcLossDesc, {compType, CUDNN_LOSS_NORMALIZATION_NONE, CUDNN_CTC_ZERO_OOB_GRADIENTS, 0}); });
 }
 
 cudnnStatus_t cudnnGetCTCLossDescriptor_v9(cudnnCTCLossDescriptor_t ctcLossDesc, cudnnDataType_t* compType,

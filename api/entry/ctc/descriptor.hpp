@@ -7,6 +7,9 @@
 namespace tierdnn {
 
 struct CtcSettings {
+  /// The older setters leave it at 0.
+  int longest_or_usual() const { return longest > 0 ? longest : 256; }
+
   cudnnDataType_t type;
   cudnnLossNormalizationMode_t normalization;
   cudnnCTCGradMode_t gradient_mode;

@@ -132,7 +132,7 @@ cudnnStatus_t cudnnGetCTCLossWorkspaceSize_v8(cudnnHandle_t handle, cudnnCTCLoss
     const CtcSettings& settings = ctc_settings(algo, ctcLossDesc);
     CtcLoss p =
         ctc_of(settings.normalization, probsDesc, nullptr, nullptr, gradientsDesc != nullptr, gradientsDesc, nullptr);
-    p.longest = settings.longest;
+    p.longest = settings.longest_or_usual();
     *sizeInBytes = workspace_for(*handle, p);
   });
 }
@@ -146,8 +146,8 @@ cudnnStatus_t cudnnCTCLoss_v8(cudnnHandle_t handle, cudnnCTCLossAlgo_t algo, cud
     REQUIRE_NON_NULL(handle, probsDesc, probs);
     const CtcSettings& settings = ctc_settings(algo, ctcLossDesc);
     CtcLoss p = ctc_of(settings.normalization, probsDesc, probs, costs, gradients != nullptr, gradientsDesc, gradients);
-    p.longest = settings.longest;
-    p.concatenated = true;
+    p.longest = settings.longest_or_usual();
+    p.concatenated = p.zero_infinity = true;
     bind_targets(p, count_labels(*handle, p.N(), labels, labelLengths), labels, labelLengths, inputLengths);
     dispatch_ctc(*handle, p, {workspace, workSpaceSizeInBytes});
   });
@@ -175,6 +175,7 @@ cudnnStatus_t cudnnCTCLoss(cudnnHandle_t handle, cudnnTensorDescriptor_t probsDe
     CtcLoss p = ctc_of(ctc_settings(algo, ctcLossDesc).normalization, probsDesc, probs, costs, gradients != nullptr,
                        gradientsDesc, gradients);
     p.longest = longest_target(p, hostLabelLengths, hostInputLengths);
+    p.zero_infinity = true;
     const Workspace room = aligned_part({workspace, workSpaceSizeInBytes});
     const std::size_t head = table_bytes(p);
     require_room("workspace", room.bytes, head);

@@ -38,7 +38,7 @@ cudnnStatus_t cudnnCreateCTCLossDescriptor(cudnnCTCLossDescriptor_t* ctcLossDesc
 /** Frees it. Null is allowed. */
 cudnnStatus_t cudnnDestroyCTCLossDescriptor(cudnnCTCLossDescriptor_t ctcLossDesc);
 
-/** Sets every option. `compType` is float or double, and only cudnnCTCLoss_v8() needs `maxLabelLength`. */
+/** Sets every option. `compType` is float or double. Only cudnnCTCLoss_v8() uses `maxLabelLength`, and 0 means 256. */
 cudnnStatus_t cudnnSetCTCLossDescriptor_v9(cudnnCTCLossDescriptor_t ctcLossDesc, cudnnDataType_t compType,
                                            cudnnLossNormalizationMode_t normMode, cudnnCTCGradMode_t ctcGradMode,
                                            int maxLabelLength);
@@ -48,7 +48,7 @@ cudnnStatus_t cudnnSetCTCLossDescriptor_v8(cudnnCTCLossDescriptor_t ctcLossDesc,
                                            cudnnLossNormalizationMode_t normMode, cudnnNanPropagation_t gradMode,
                                            int maxLabelLength);
 
-/** The same, for up to 256 labels. */
+/** The same, with a `maxLabelLength` of 0. */
 cudnnStatus_t cudnnSetCTCLossDescriptorEx(cudnnCTCLossDescriptor_t ctcLossDesc, cudnnDataType_t compType,
                                           cudnnLossNormalizationMode_t normMode, cudnnNanPropagation_t gradMode);
 
@@ -83,7 +83,7 @@ cudnnStatus_t cudnnGetCTCLossWorkspaceSize(cudnnHandle_t handle, cudnnTensorDesc
  * double data, and otherwise floats. The targets lie one after another in `hostLabels`, and may have any length.
  * They and the lengths are in host memory, and any that is out of range is refused.
  *
- * An impossible target costs infinity, and has a gradient of 0. So has every frame past a sequence's length.
+ * An impossible target has a cost and a gradient of 0. Frames past a sequence's length get a gradient of 0.
  */
 cudnnStatus_t cudnnCTCLoss(cudnnHandle_t handle, cudnnTensorDescriptor_t probsDesc, const void* probs,
                            const int hostLabels[], const int hostLabelLengths[], const int hostInputLengths[],

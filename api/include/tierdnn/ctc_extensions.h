@@ -16,7 +16,8 @@ cudnnStatus_t tierdnnGetCTCLossWorkspaceSize(cudnnHandle_t handle, cudnnTensorDe
                                              cudnnTensorDescriptor_t dxDesc, size_t* bytes);
 
 /**
- * As cudnnCTCLoss_v8(), but `labels` is a packed matrix of sequences x `longest`, whose padding is not read.
+ * As cudnnCTCLoss_v8(), but `labels` is a packed matrix of sequences x `longest`, whose padding is not read, and an
+ * impossible target costs infinity.
  * x is frames x sequences x classes, of any floating-point type and with any strides. dx may be null.
  */
 cudnnStatus_t tierdnnCTCLoss(cudnnHandle_t handle, cudnnLossNormalizationMode_t normMode, int blank,
