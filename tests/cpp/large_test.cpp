@@ -34,7 +34,7 @@ TEST_CASE("a tensor of more than 2^31 elements is right at both ends") {
   REQUIRE(count_of(shape) - count_of(one_image) > std::size_t{1} << 31);
   if (free_bytes() < std::size_t{11} << 30) {
     std::puts("skipped: this needs 11 GiB of GPU memory");
-    std::exit(77);  // CTest's mark for a skip. This case has a process to itself.
+    std::exit(77);  // CTest's mark for a skip. These cases have a process to themselves.
   }
 
   for (const Layout layout : {Layout::nchw, Layout::nhwc}) {
@@ -72,6 +72,41 @@ TEST_CASE("a tensor of more than 2^31 elements is right at both ends") {
       }
     }
     handle.set_tier(2);
+  }
+}
+
+TEST_CASE("a tensor of more than 2^31 elements may be sliced for layer norm and the CTC loss") {
+  constexpr int rows = 3, width = 4096;
+  const Handle handle(2);
+  if (free_bytes() < std::size_t{7} << 30) {
+    std::puts("skipped: this needs 7 GiB of GPU memory");
+    std::exit(77);
+  }
+  Tensor<Half> memory(handle, {rows, 1, 1'100'000'000}, {.zeroed = false});
+  const View<Half> far_x = memory.view().slice(2, 0, width), far_y = memory.view().slice(2, width, 2 * width);
+  const Tensor<Half> x = pattern(handle, far_x.shape());
+  copy(handle, x, far_x);
+  Tensor<float> mean(handle, {rows, 1, 1}), inverse_std(handle, mean.shape()), cost(handle, {1});
+  const Tensor<std::int32_t> label(handle, {1, 1}, {5}), one(handle, {1}, {1}), frames(handle, {1}, {rows});
+
+  using Step = std::function<void(Input, Output)>;
+  const std::vector<std::pair<std::vector<const char*>, Step>> steps{
+      {{"team", "on_chip", "split"},
+       [&](Input in, Output out) { layer_norm(handle, in, {}, {}, out, {}, {mean, inverse_std}); }},
+      {{"two_pass", "fused", "shared_sums"},
+       [&](Input in, Output out) { layer_norm_backward(handle, in, {}, {mean, inverse_std}, in, out); }},
+      {{"thread_per_state", "on_chip"},
+       [&](Input in, Output out) { ctc_loss(handle, in, label, one, frames, cost, out); }}};
+  for (const auto& [rungs, step] : steps) {
+    for (const char* rung : rungs) {
+      Tensor<Half> y(handle, x.shape());
+      fill(handle, far_y, NAN);
+      handle.set_rung(rung);
+      step(x, y);
+      step(far_x, far_y);
+      CHECK(handle.last_rung() == rung);
+      CHECK(convert<float>(handle, far_y).read() == convert<float>(handle, y).read());
+    }
   }
 }
 

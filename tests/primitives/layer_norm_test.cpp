@@ -78,7 +78,7 @@ TEST_SUITE("primitives") {
     for (const tierdnnRung_t& rung : rungs_of(handle, "layer_norm_backward")) {
       handle.set_tier(rung.tier);
       handle.set_rung(rung.name);
-      const Trial trial(fmt::format("layer_norm x={},96 backward=1", handle.uses_gpu() ? 5000 : 150), handle);
+      const Trial trial(fmt::format("layer_norm x={},2048 backward=1", handle.uses_gpu() ? 600 : 12), handle);
       const Results first = trial.run();
       CHECK(has_run(handle, rung));
       CHECK(trial.run() == first);

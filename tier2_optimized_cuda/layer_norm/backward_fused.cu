@@ -8,11 +8,11 @@
 /// and a thread always has the same columns, so their sums stay in its registers too. That leaves no registers for the
 /// next row, which is therefore prefetched only as far as the L2 cache.
 /// @par Applies when
-/// The tensors are matrices, and 512 threads can hold a row: 12,288 16-bit elements, or 8,192 of any kind.
+/// The tensors are matrices, and 512 threads can hold a row: 12,288 16-bit elements, 8,192 floats, or 6,144 single
+/// elements.
 /// @par Numerics and ceiling
 /// Deterministic. Each byte crosses the bus once, and each SM adds one row of partial gradients.
 #include "simt/cooperative.cuh"
-#include "tier2_optimized_cuda/common/long_sums.hpp"
 #include "tier2_optimized_cuda/layer_norm/gradient.cuh"
 #include "tier2_optimized_cuda/layer_norm/teams.cuh"
 
@@ -119,10 +119,7 @@ void launch_fused(const LayerNormBackward& p, const Context& context) {
   with_norm_types(p, is_float(matrices.weight), [&]<class T, class P, int Width>() {
     const int team = team_of(simt::divide_up(matrices.width, fused_vectors(Width) * Width));
     const dim3 block = block_of_teams(team, fused_threads);
-    // One block for each SM, unless a sum would be too long.
-    const int turns = simt::divide_up(matrices.rows, block.y);
-    const int blocks =
-        std::max(std::min(turns, context.device.multiprocessors), simt::divide_up(turns, longest_float_sum));
+    const int blocks = persistent_blocks(simt::divide_up(matrices.rows, block.y), context.device);
     const ColumnSums gradients(matrices, blocks, context.stream);
     simt::launch_dependent(layer_norm_fused_kernel<T, P, Width>, blocks, block,
                            sizeof(float) * block.y * matrices.width, context.stream, matrices, gradients.partial());

@@ -3,9 +3,36 @@
 #pragma once
 
 #include "simt/scratch.hpp"
+#include "tier2_optimized_cuda/common/long_sums.hpp"
 #include "tier2_optimized_cuda/layer_norm/matrices.cuh"
 
 namespace tierdnn::tier2 {
+
+/// Eight floats take two instructions.
+template <int Width>
+__device__ Floats<Width> load_floats(const float* from) {
+  using Parts = ParameterVector<float, Width>;
+  Parts loaded;
+  for (int e = 0; e < Width; e += Parts::part)
+    loaded.parts[e / Parts::part] = Vector<float, Parts::part>::load(from + e);
+  return loaded.unpack();
+}
+
+template <int Width>
+__device__ void store_floats(float* to, const Floats<Width>& values) {
+  constexpr int part = std::min(Width, 4);
+#pragma unroll
+  for (int e = 0; e < Width; e += part) {
+    Floats<part> some;
+    for (int i = 0; i < part; ++i) some[i] = values[e + i];
+    Vector<float, part>::pack(some).store(to + e);
+  }
+}
+
+template <int Width>
+__device__ void add_floats(float* to, const Floats<Width>& values) {
+  store_floats<Width>(to, each_element([](float a, float b) { return a + b; }, load_floats<Width>(to), values));
+}
 
 /// A row's two sums: of g, which is weight times dy, and of g times the normalised x.
 struct NormSums {
@@ -50,6 +77,11 @@ struct NormTerms {
 
 __device__ inline NormSums means_of(const NormBackward& p, NormSums sums) {
   return {p.centred ? sums.through_mean * p.inverse_width : 0, sums.through_variance * p.inverse_width};
+}
+
+/// One for each SM, unless a block would then take so many turns that its sums drift.
+inline int persistent_blocks(int turns, const simt::DeviceProperties& device) {
+  return std::max(std::min(turns, device.multiprocessors), simt::divide_up(turns, longest_float_sum));
 }
 
 /// The parameters' gradients over some of the rows: `parts` rows of floats for each. Null for one that is not wanted.

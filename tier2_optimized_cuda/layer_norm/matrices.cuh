@@ -52,18 +52,6 @@ struct ParameterVector {
   Vector<P, part> parts[Width / part];
 };
 
-/// Eight floats take two instructions.
-template <int Width>
-__device__ void store_floats(float* to, const Floats<Width>& values) {
-  constexpr int part = std::min(Width, 4);
-#pragma unroll
-  for (int e = 0; e < Width; e += part) {
-    Floats<part> some;
-    for (int i = 0; i < part; ++i) some[i] = values[e + i];
-    Vector<float, part>::pack(some).store(to + e);
-  }
-}
-
 /// A weight, a bias or a gradient for one.
 struct NormParameter {
   /// For a kernel that is compiled for its type. `absent` stands in if there is no parameter, or it is not `wanted`.
@@ -108,14 +96,6 @@ struct NormRows {
 };
 
 struct NormForward : NormRows {
-  /// Stores the outputs for some of a row's distances from its mean.
-  template <class T, int Width>
-  __device__ void finish(const NormRow<T, Width>& out, int column, const auto& distances, float scale) const {
-    const auto output = [&](float distance, float w, float b) { return distance * scale * w + b; };
-    out.store(column,
-              each_element(output, distances, weight.load<T, Width>(column, 1), bias.load<T, Width>(column, 0)));
-  }
-
   __device__ void save(int row, float row_mean, float row_inverse_std) const {
     if (mean) mean[row] = row_mean;
     if (inverse_std) inverse_std[row] = row_inverse_std;
@@ -134,6 +114,12 @@ struct NormBackward : NormRows {
 /// What every rung asks: float or 16-bit data, one stride through a row and at most two between rows.
 Support fits_matrices(const LayerNormForward& p);
 Support fits_matrices(const LayerNormBackward& p);
+
+/// What a kernel asks that is compiled for the parameters' type.
+inline Support parameters_are_alike(const LayerNormForward& p) {
+  const bool has_both = p.weight.shape.rank > 0 && p.bias.shape.rank > 0;
+  return has_both && p.weight.type != p.bias.type ? decline("the weight and the bias have different types") : accept;
+}
 
 NormForward matrices_of(const LayerNormForward& p);
 NormBackward matrices_of(const LayerNormBackward& p);

@@ -7,9 +7,12 @@
 /// Make the team large enough that a thread has only a few vectors. It asks for them all at once, and keeps them. A
 /// short row cannot feed a whole warp that way, so `short_rows` gives a warp several.
 /// @par Applies when
-/// The tensors are matrices, and 1,024 threads can hold a row: 32,768 16-bit elements, or 16,384 of any kind.
+/// The tensors are matrices, the parameters have one type, and 1,024 threads can hold a row: 24,576 16-bit elements,
+/// 16,384 floats, or 12,288 single elements.
 /// @par Numerics and ceiling
-/// `team`'s arithmetic. Each byte crosses the bus once.
+/// Deterministic. Each byte crosses the bus once. A 16-bit row leaves time for few instructions, so unlike `team` this
+/// adds up its squares a second time only if they overflow.
+#include "simt/cooperative.cuh"
 #include "tier2_optimized_cuda/common/welford.cuh"
 #include "tier2_optimized_cuda/layer_norm/matrices.cuh"
 #include "tier2_optimized_cuda/layer_norm/teams.cuh"
@@ -17,7 +20,7 @@
 namespace tierdnn::tier2 {
 namespace {
 
-/// The vectors that a thread holds.
+/// The vectors that a thread holds. With their parameters, they fill 48 of its 64 registers at most.
 constexpr int held_vectors(int width) { return width == 1 ? 12 : width == 4 ? 4 : 3; }
 
 // [kernel]
@@ -30,7 +33,10 @@ __global__ void __launch_bounds__(largest_team) layer_norm_on_chip_kernel(const 
   const int width = row < p.rows ? p.width : 0;  // A team without a row still helps with the shuffles.
   const auto column = [](int step) -> int { return (step * blockDim.x + threadIdx.x) * Width; };
   const auto x = p.x.row<T, Width>(row), y = p.y.row<T, Width>(row);
-  // PREFETCH
+#pragma unroll
+  for (int step = 0; step < steps && Width > 1; ++step) {
+    if (column(step) < width) simt::prefetch(x.at(column(step)));  // While the kernel before this one finishes.
+  }
   simt::wait_for_previous_kernel();
 
   // The loops have fixed lengths, since a register cannot be indexed.
@@ -42,15 +48,13 @@ __global__ void __launch_bounds__(largest_team) layer_norm_on_chip_kernel(const 
   // A float mean has digits to spare for 16-bit data.
   const float pivot = sizeof(T) == 4 && p.centred && width > 0 ? widen(*x.at(0)) : 0;
   ParameterVector<P, Width> weight[steps], bias[steps];
-  const auto load_parameters = [&] {
-#pragma unroll
-    for (int step = 0; step < steps; ++step) {
-      weight[step] = p.weight.load_as<P, Width>(column(step), 1, column(step) < width);
-      bias[step] = p.bias.load_as<P, Width>(column(step), 0, column(step) < width);
-    }
+  const auto load_parameters = [&](int step) {
+    weight[step] = p.weight.load_as<P, Width>(column(step), 1, column(step) < width);
+    bias[step] = p.bias.load_as<P, Width>(column(step), 0, column(step) < width);
   };
-  constexpr bool early = sizeof(P) == sizeof(T);
-  if (early) load_parameters();
+  constexpr bool have_room = Width == 1 || sizeof(P) == sizeof(T);  // Wider parameters must wait for their turn.
+#pragma unroll
+  for (int step = 0; step < steps && have_room; ++step) load_parameters(step);
 
   Floats<Width> values[steps];
 #pragma unroll
@@ -85,11 +89,11 @@ __global__ void __launch_bounds__(largest_team) layer_norm_on_chip_kernel(const 
   }
 
   __syncwarp();  // y may be x, whose first element every lane has read.
-  if (!early) load_parameters();
   const auto output = [&](float distance, float w, float b) { return distance * inverse_std * w + b; };
 #pragma unroll
   for (int step = 0; step < steps; ++step) {
     if (column(step) >= width) break;
+    if (!have_room) load_parameters(step);
     y.store(column(step), each_element(output, values[step], weight[step].unpack(), bias[step].unpack()));
   }
   if (threadIdx.x == 0 && width > 0) p.save(row, pivot + mean, inverse_std);
@@ -100,23 +104,20 @@ template <int Largest>
 Support team_holds_row(const LayerNormForward& p, const Context&) {
   const int width = vector_width(p);
   if (p.width() > Largest * held_vectors(width) * width) return decline("a row is too wide for its team's registers");
-  const bool has_both = p.weight.shape.rank > 0 && p.bias.shape.rank > 0;
-  return has_both && p.weight.type != p.bias.type ? decline("the parameters' types differ") : fits_matrices(p);
+  return first_objection({fits_matrices(p), parameters_are_alike(p)});
 }
 
-// [launch]
 template <int Smallest, int Largest>
 void launch_on_chip(const LayerNormForward& p, const Context& context) {
   const NormForward matrices = matrices_of(p);
   with_norm_types(p, is_float(matrices.weight) || is_float(matrices.bias), [&]<class T, class P, int Width>() {
-    const int steps = held_vectors(Width);  // SPREAD
-    const int team = team_of(std::clamp(simt::divide_up(matrices.width, steps * Width), Smallest, Largest));
+    const int team =
+        team_of(std::clamp(simt::divide_up(matrices.width, held_vectors(Width) * Width), Smallest, Largest));
     const dim3 block = block_of_teams(team, team > simt::warp_size ? team : 128);
     simt::launch_dependent(layer_norm_on_chip_kernel<T, P, Width>, simt::divide_up(matrices.rows, block.y), block, 0,
                            context.stream, matrices);
   });
 }
-// [launch]
 
 }  // namespace
 

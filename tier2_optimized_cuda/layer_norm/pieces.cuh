@@ -21,7 +21,7 @@ struct RowPiece {
 struct RowPieces {
   /// Enough to fill the GPU, and to keep each thread's sum short.
   RowPieces(const NormRows& p, int vector_width, const simt::DeviceProperties& device) : width(p.width) {
-    const int wanted = simt::divide_up(8 * device.multiprocessors, p.rows);
+    const int wanted = simt::divide_up(16 * device.multiprocessors, p.rows);
     const int share = std::min(simt::divide_up(width, wanted), piece_threads * longest_float_sum);
     columns = round_up(share, piece_threads * piece_batch(vector_width) * vector_width);
     per_row = simt::divide_up(width, columns);

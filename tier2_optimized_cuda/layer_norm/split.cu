@@ -7,7 +7,7 @@
 /// Cut each row into pieces. One launch finds each piece's mean and variance in a single pass, by Welford's update. In
 /// a second, every block combines its row's pieces for itself, and then writes its own.
 /// @par Applies when
-/// The tensors are matrices, and a row has a vector for each of a block's threads.
+/// The tensors are matrices, the parameters have one type, and a row has a vector for each of a block's threads.
 /// @par Numerics and ceiling
 /// Deterministic. x is read twice, so once it outgrows the L2 cache the limit is two thirds of a copy's speed.
 #include "simt/scratch.hpp"
@@ -18,15 +18,21 @@
 namespace tierdnn::tier2 {
 namespace {
 
-__device__ Welford block_moments(const Welford& mine) {
-  return block_reduce<piece_threads>(mine, [](const Welford& a, const Welford& b) { return a.combined_with(b); });
-}
+struct CombineMoments {
+  __device__ Welford operator()(const Welford& a, const Welford& b) const { return a.combined_with(b); }
+};
 
-/// Calls `use(column, values)` for each of this thread's vectors, with a batch of loads in flight.
-template <class T, int Width, class Use>
-__device__ void for_each_vector(const NormRow<T, Width>& x, RowPiece piece, const Use& use) {
+// [kernel]
+template <class T, int Width>
+__global__ void __launch_bounds__(piece_threads)
+    layer_norm_split_moments_kernel(const __grid_constant__ NormForward p, RowPieces pieces, Welford* of_piece) {
   constexpr int batch = piece_batch(Width), step = piece_threads * Width;
-  for (int first = piece.first; first < piece.end; first += batch * step) {
+  const RowPiece piece = pieces.piece(blockIdx.x, Width);
+  const auto x = p.x.row<T, Width>(piece.row);
+  simt::wait_for_previous_kernel();
+
+  Welford moments{};
+  for (int first = piece.first, seen = 0; first < piece.end; first += batch * step) {
     Vector<T, Width> loaded[batch]{};
 #pragma unroll
     for (int i = 0; i < batch; ++i) {
@@ -34,64 +40,71 @@ __device__ void for_each_vector(const NormRow<T, Width>& x, RowPiece piece, cons
     }
 #pragma unroll
     for (int i = 0; i < batch; ++i) {
-      if (first + i * step < piece.end) use(first + i * step, loaded[i].unpack());
+      if (first + i * step >= piece.end) break;
+      const Floats<Width> values = loaded[i].unpack();
+      if (p.centred) moments.add(values, ++seen);
+      for (int e = 0; e < Width && !p.centred; ++e) moments.squares.add(values[e], values[e]);
     }
   }
-}
-
-// [kernel]
-template <class T, int Width>
-__global__ void __launch_bounds__(piece_threads)
-    layer_norm_split_moments_kernel(const __grid_constant__ NormForward p, RowPieces pieces, Welford* of_piece) {
-  const RowPiece piece = pieces.piece(blockIdx.x, Width);
-  simt::wait_for_previous_kernel();
-
-  Welford moments{};
-  int seen = 0;
-  for_each_vector(p.x.row<T, Width>(piece.row), piece, [&](int, const Floats<Width>& values) {
-    if (p.centred) return moments.add(values, ++seen);
-    for (const float value : values) moments.squares.add(value, value);
-  });
-  moments = block_moments(moments);
+  moments = block_reduce<piece_threads>(moments, CombineMoments{});
   if (threadIdx.x == 0) of_piece[blockIdx.x] = moments;
 }
 
-template <class T, int Width>
+template <class T, class P, int Width>
 __global__ void __launch_bounds__(piece_threads)
     layer_norm_split_kernel(const __grid_constant__ NormForward p, RowPieces pieces, const Welford* of_piece) {
+  constexpr int batch = Width == 1 ? 8 : 2, step = piece_threads * Width;
+  __shared__ Welford of_row;
   // It goes backwards, since what was read last is the likeliest to be in the L2 cache.
   const RowPiece piece = pieces.piece(gridDim.x - 1 - blockIdx.x, Width);
+  const auto x = p.x.row<T, Width>(piece.row), y = p.y.row<T, Width>(piece.row);
   simt::wait_for_previous_kernel();
 
-  Welford row{};
-  for (int i = threadIdx.x; i < pieces.per_row; i += piece_threads) {
-    row = of_piece[piece.row * pieces.per_row + i].combined_with(row);
+  if (threadIdx.x < simt::warp_size) {
+    Welford some{};
+    for (int i = threadIdx.x; i < pieces.per_row; i += simt::warp_size) {
+      some = of_piece[piece.row * pieces.per_row + i].combined_with(some);
+    }
+    some = warp_reduce(some, CombineMoments{}, 1, min(pieces.per_row, simt::warp_size));
+    if (threadIdx.x == 0) of_row = some;
   }
-  row = block_moments(row);
-  const float inverse_std = row.squares.inverse_root(p.width, p.epsilon);
+  __syncthreads();
+  const float pivot = of_row.pivot, mean = of_row.mean, inverse_std = of_row.squares.inverse_root(p.width, p.epsilon);
+  const auto output = [&](float value, float w, float b) { return (value - pivot - mean) * inverse_std * w + b; };
 
-  const auto y = p.y.row<T, Width>(piece.row);
-  for_each_vector(p.x.row<T, Width>(piece.row), piece, [&](int column, const Floats<Width>& values) {
-    const auto distance = [&](float value) { return value - row.pivot - row.mean; };
-    p.finish(y, column, each_element(distance, values), inverse_std);
-  });
-  if (piece.first == 0) p.save(piece.row, row.pivot + row.mean, inverse_std);
+  for (int first = piece.first; first < piece.end; first += batch * step) {
+    Vector<T, Width> loaded[batch]{};
+    ParameterVector<P, Width> weight[batch], bias[batch];
+#pragma unroll
+    for (int i = 0, column = first; i < batch; ++i, column += step) {
+      if (column < piece.end) loaded[i] = x.load(column);
+      weight[i] = p.weight.load_as<P, Width>(column, 1, column < piece.end);
+      bias[i] = p.bias.load_as<P, Width>(column, 0, column < piece.end);
+    }
+#pragma unroll
+    for (int i = 0, column = first; i < batch; ++i, column += step) {
+      if (column >= piece.end) break;
+      y.store(column, each_element(output, loaded[i].unpack(), weight[i].unpack(), bias[i].unpack()));
+    }
+  }
+  if (piece.first == 0) p.save(piece.row, pivot + mean, inverse_std);
 }
 // [kernel]
 
 Support suits_split(const LayerNormForward& p, const Context&) {
-  return p.width() >= piece_threads * vector_width(p) ? fits_matrices(p) : decline("a row is too narrow for one block");
+  if (p.width() < piece_threads * vector_width(p)) return decline("a row is too narrow for one block");
+  return first_objection({fits_matrices(p), parameters_are_alike(p)});
 }
 
 void launch_split(const LayerNormForward& p, const Context& context) {
   const NormForward matrices = matrices_of(p);
-  with_norm_vectors(p, [&]<class T, int Width>() {
+  with_norm_types(p, is_float(matrices.weight) || is_float(matrices.bias), [&]<class T, class P, int Width>() {
     const RowPieces pieces(matrices, Width, context.device);
     const simt::Scratch moments(context.stream, pieces.count * sizeof(Welford));
     simt::launch_dependent(layer_norm_split_moments_kernel<T, Width>, pieces.count, piece_threads, 0, context.stream,
                            matrices, pieces, moments.data<Welford>());
-    simt::launch_dependent(layer_norm_split_kernel<T, Width>, pieces.count, piece_threads, 0, context.stream, matrices,
-                           pieces, moments.data<Welford>());
+    simt::launch_dependent(layer_norm_split_kernel<T, P, Width>, pieces.count, piece_threads, 0, context.stream,
+                           matrices, pieces, moments.data<Welford>());
   });
 }
 

@@ -48,7 +48,11 @@ __global__ void __launch_bounds__(largest_team) layer_norm_team_kernel(const __g
   const float inverse_std = team_sum(squares, sums_of_squares).inverse_root(p.width, p.epsilon);
 
   __syncwarp();  // y may be x, whose first element every lane has read.
-  for (int column = first; column < width; column += step) p.finish(y, column, distances(column), inverse_std);
+  const auto output = [&](float distance, float w, float b) { return distance * inverse_std * w + b; };
+  for (int column = first; column < width; column += step) {
+    y.store(column, each_element(output, distances(column), p.weight.load<T, Width>(column, 1),
+                                 p.bias.load<T, Width>(column, 0)));
+  }
   if (threadIdx.x == 0 && width > 0) p.save(row, pivot + mean, inverse_std);
 }
 // [kernel]
