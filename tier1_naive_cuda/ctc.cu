@@ -114,7 +114,7 @@ void schedule(const CtcLoss& p, Schedule& steps) {
                          steps.take<double>((frames + p.N()) * pitch),
                          steps.take<double>(p.has_gradient() ? frames * pitch : 0),
                          pitch};
-  const simt::Stream stream = steps.context.stream;
+  simt::Stream stream = steps.context.stream;
   steps.add(Schedule::no_estimate, [&] {
     with_type(p.x.type, [&]<class T>() {
       if (p.softmax) ctc_softmax_kernel<T><<<blocks_for(frames), block_threads, 0, stream>>>(p, p.x, tables);

@@ -82,7 +82,7 @@ Support block_holds_target(const CtcLoss& p, const Context& context) {
 
 void schedule_pairs(const CtcLoss& p, Schedule& steps) {
   const CtcLattice lattice = take_lattice(p, p.has_gradient(), steps);
-  const simt::Stream stream = steps.context.stream;
+  simt::Stream stream = steps.context.stream;
   steps.add(Schedule::no_estimate, [&] {
     gather_emissions(p, lattice, stream);
     // An ordinary launch spreads these few long blocks over the SMs.

@@ -53,7 +53,7 @@ __global__ void __launch_bounds__(most_state_threads)
 
 void schedule_states(const CtcLoss& p, Schedule& steps) {
   const CtcLattice lattice = take_lattice(p, true, steps);
-  const simt::Stream stream = steps.context.stream;
+  simt::Stream stream = steps.context.stream;
   steps.add(Schedule::no_estimate, [&] {
     const int threads = std::min(round_up(2 * p.longest + 1, simt::warp_size), most_state_threads);
     gather_emissions(p, lattice, stream);

@@ -30,7 +30,7 @@ __global__ void __launch_bounds__(column_sums_threads)
       loaded[i] = part < partial.parts ? parts[part * width + column] : 0;
     }
 #pragma unroll
-    for (int i = 0; i < batch; ++i) sum += loaded[i];
+    for (const float part : loaded) sum += part;
   }
   shares[threadIdx.y * blockDim.x + threadIdx.x] = sum;
   __syncthreads();
