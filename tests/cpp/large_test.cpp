@@ -91,7 +91,7 @@ TEST_CASE("a tensor of more than 2^31 elements may be sliced for layer norm and 
 
   using Step = std::function<void(Input, Output)>;
   const std::vector<std::pair<std::vector<const char*>, Step>> steps{
-      {{"team", "on_chip", "split"},
+      {{"team", "on_chip", "shared_row", "split"},
        [&](Input in, Output out) { layer_norm(handle, in, {}, {}, out, {}, {mean, inverse_std}); }},
       {{"two_pass", "fused", "shared_sums"},
        [&](Input in, Output out) { layer_norm_backward(handle, in, {}, {mean, inverse_std}, in, out); }},

@@ -50,7 +50,7 @@ TEST_SUITE("primitives") {
   TEST_CASE("layer norm: sums and squares are taken in float, and squares may overflow even that") {
     check_example("layer_norm x=1,4096 type=half weight=0 bias=0", {{"x", alternating(4096, 60000, 50016)}},
                   {{"y", alternating(4096, 1, -1)}});
-    for (const int width : {8, 2048}) {
+    for (const int width : {8, 4096}) {
       Values x = alternating(2 * width, 1, -1);  // Only the second row overflows.
       for (int j = width; j < 2 * width; ++j) x[j] *= 0x1p100;
       check_example(fmt::format("layer_norm x=2,{} epsilon=0 weight=0 bias=0 ", width) + "rms={0|1} type={float|bf16}",

@@ -30,7 +30,6 @@ __global__ void __launch_bounds__(largest_team)
     if (partial.dweight) store_floats<Width>(dweight + column, {});
     if (partial.dbias) store_floats<Width>(dbias + column, {});
   }
-  simt::wait_for_previous_kernel();
 
   for (int row = blockIdx.x, turn = 0; row < p.rows; row += gridDim.x, turn ^= 1) {
     const auto x = p.x.row<T, Width>(row), dy = p.dy.row<T, Width>(row), dx = p.dx.row<T, Width>(row);
@@ -88,8 +87,9 @@ void launch_shared_sums(const LayerNormBackward& p, const Context& context) {
   const int blocks = persistent_blocks(matrices.rows, context.device);
   const ColumnSums gradients(matrices, blocks, context.stream);
   with_small_type(p.x.type, [&]<class T>() {
-    simt::launch_dependent(layer_norm_shared_sums_kernel<T, full_width<T>>, blocks, largest_team, sums_bytes(p),
-                           context.stream, matrices, gradients.partial());
+    // A dependent launch would put two of these long blocks on some SMs, and none on others.
+    simt::launch(layer_norm_shared_sums_kernel<T, full_width<T>>, blocks, largest_team, sums_bytes(p), context.stream,
+                 matrices, gradients.partial());
   });
   gradients.finish();
 }

@@ -2,7 +2,7 @@
 /// Layer normalisation with several blocks for each row: the rung `split`. Builds on team.cu.
 ///
 /// @par Bottleneck
-/// A row that is too wide for registers is read three times, and a few such rows leave most SMs idle.
+/// A row that is too wide for the chip is read three times, and a few such rows leave most SMs idle.
 /// @par Idea
 /// Cut each row into pieces. One launch finds each piece's mean and variance in a single pass, by Welford's update. In
 /// a second, every block combines its row's pieces for itself, and then writes its own.
