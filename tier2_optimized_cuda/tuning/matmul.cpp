@@ -20,7 +20,7 @@ double cycles_of_epilogue(Tiling tiling, const MatmulSize& size, bool in_floats)
                                         : fitted(0.04) * size.result_bytes + fitted(0.03) * size.has_bias +
                                               fitted(0.13) * size.has_gelu + fitted(0.15) * size.has_residual +
                                               fitted(0.17) * !size.stores_vectors;
-  const double alone = tiling.consumers == Tiling::ping_pong ? fitted(1.6) : 1;  // One warpgroup does it all.
+  const double alone = tiling.consumers == Tiling::ping_pong ? fitted(1.4) : 1;  // One warpgroup does it all.
   return alone * per_result * tiling.m * tiling.n;
 }
 

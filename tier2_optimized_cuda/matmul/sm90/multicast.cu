@@ -25,7 +25,7 @@ constexpr int pair = 2;
 template <int TileM, int TileN>
 struct Shared {
   using Stage = TmaStage<TileM, TileN>;
-  static constexpr int consumer_warps = TileM / 16, boxes_per_warp = TileM == 192 ? 1 : TileN == 192 ? 3 : 2;
+  static constexpr int consumer_warps = TileM / 16, boxes_per_warp = TileM == 128 ? 2 : 1;
   static constexpr int size = stages_that_fit<Stage>(consumer_warps * boxes_per_warp * sizeof(StagingBox));
 
   Stage stages[size];
@@ -104,7 +104,7 @@ constexpr TmaKernel with_tile{{TileM, TileN, pair}, launch<TileM, TileN>};
 
 /// With a choice of tiles, fewer SMs are left idle in the last round.
 void schedule(const Matmul& p, Schedule& steps) {
-  schedule_tma_gemm(p, {with_tile<128, 256>, with_tile<192, 192>, with_tile<128, 192>}, steps);
+  schedule_tma_gemm(p, {with_tile<128, 256>, with_tile<192, 192>}, steps);
 }
 
 }  // namespace
