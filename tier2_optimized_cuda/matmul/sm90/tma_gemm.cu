@@ -77,8 +77,10 @@ CUtensorMap map_of(const Matrices& matrices, cudnnDataType_t type, int rows) {
 }
 
 Support fits_tma_gemm(const Matmul& p, const Context& context, int longest_sum) {
-  const Support support = first_objection({gemm::may_use_wgmma(CUDNN_DEFAULT_MATH, context), indices_fit_32_bits(p)});
-  if (support.reason_to_decline) return support;
+  if (const Support on_hopper = gemm::may_use_wgmma(CUDNN_DEFAULT_MATH, context); on_hopper.reason_to_decline)
+    return on_hopper;
+  // A coordinate in cells is twice one in floats.
+  if (std::max({p.M(), p.N(), p.K()}) > 1 << 29) return decline("a side of a matrix is longer than 2^29");
   if (std::max({tiles_of(p, {8, 64}), pack_blocks(p.a), pack_blocks(p.b)}) > 1 << 29)
     return decline("too many tiles for one grid");
   const bool fits = !needs_floats(p, longest_sum) || simt::divide_up(p.K(), longest_sum) <= Splits::most(p);
