@@ -87,7 +87,9 @@ class AttentionCase {
     for (const auto& [name, got] : results) {
       const Values& expected = exact_.at(name).values;
       const std::size_t width = got.dims[3], rows = expected.size() / width;
-      const double least = name == "lse" ? 1 : std::sqrt(dot(expected, expected) / static_cast<double>(rows)) / 2;
+      const auto seen = static_cast<double>(std::ranges::count_if(expected, [](double value) { return value != 0; }));
+      const double typical = std::sqrt(dot(expected, expected) / std::max(seen, 1.0) * static_cast<double>(width));
+      const double least = name == "lse" ? 1 : typical / 2;
       for (std::size_t row = 0; row < rows; ++row) {
         double off = 0, length = 0;
         for (std::size_t i = row * width; i < (row + 1) * width; ++i) {

@@ -15,60 +15,42 @@
 #include <bit>
 
 #include "tier2_optimized_cuda/attention/planning.cuh"
-#include "tier2_optimized_cuda/attention/tile/running_softmax.cuh"
+#include "tier2_optimized_cuda/attention/tile/softmax_part.cuh"
 #include "tier2_optimized_cuda/attention/tile/warp_fma.cuh"
 #include "tier2_optimized_cuda/attention/tile/warp_mma.cuh"
+#include "tier2_optimized_cuda/common/fast_divmod.cuh"
 
 namespace tierdnn::tier2::attention {
 namespace {
 
-constexpr int decoding_keys = 16, decoding_stages = 2, most_decoding_warps = 4, merging_threads = 128;
-
-// [part]
-/// Four columns of a row of y, from some of the keys, before the division.
-struct SoftmaxPart {
-  __device__ static SoftmaxPart merge(SoftmaxPart a, SoftmaxPart b) {
-    const float maximum = fmaxf(a.maximum, b.maximum), shift = shift_for(maximum);
-    const float of_a = simt::approximate_exp(a.maximum - shift), of_b = simt::approximate_exp(b.maximum - shift);
-    SoftmaxPart both{maximum, a.sum * of_a + b.sum * of_b};
-    for (int c = 0; c < 4; ++c) both.y[c] = a.y[c] * of_a + b.y[c] * of_b;
-    return both;
-  }
-
-  float maximum = hidden, sum = 0, y[4] = {};
-};
-// [part]
-
-__device__ SoftmaxPart part_of(float2 row, float4 y) { return {row.x, row.y, {y.x, y.y, y.z, y.w}}; }
+constexpr int decoding_keys = 16, decoding_stages = 2, most_decoding_warps = 8, merging_threads = 128;
 
 /// How the work is shared out, and where the blocks leave their parts.
 struct KeySplits {
-  int row_tiles, count, H, queries;
-  int quads;     ///< A row of y has so many groups of four columns.
-  float2* rows;  ///< The maximum and the sum, for each row and split.
-  float4* y;     ///< For each row, split and quad.
-};
-
-__device__ void store_merged(const Results& results, int b, int h, int query, int quad, const SoftmaxPart& all) {
-  const float factor = 1 / all.sum;
-#pragma unroll
-  for (int c = 0; c < 4; ++c) {
-    if (4 * quad + c < results.y.width)
-      results.y.store(results.y.view.offset(b, h, query, 4 * quad + c), all.sum == 0 ? 0 : all.y[c] * factor);
+  /// A key head's row r is query r / group of the group's head r % group.
+  __device__ TilePlace place_of(int head, int row) const {
+    const auto [b, key_head] = by_key_heads.divide(head);
+    const auto [query, member] = by_group.divide(row);
+    return {b, key_head * group + member, query};
   }
-  if (results.lse && quad == 0) results.lse(b, h, query) = shift_for(all.maximum) + log(all.sum);
-}
+
+  FastDivmod by_row_tiles, by_key_heads, by_group, by_rows, by_count;
+  int group, rows, count;
+  int quads;        ///< A row of y has so many groups of four columns.
+  float2* scaling;  ///< The maximum and the sum, for each key head, row and split.
+  float4* y;        ///< The same, for each quad.
+  int prefetch, grain;
+};
 
 template <class Warp, int Width>
 __global__ void __launch_bounds__(most_decoding_warps* simt::warp_size)
     flash_decoding_kernel(Inputs p, Results results, KeySplits splits) {
   using Cell = typename Warp::Cell;
-  const int warps = blockDim.x / simt::warp_size, key_heads = p.H / p.group, first_column = blockIdx.z * Width;
-  const int head = blockIdx.x / splits.row_tiles, b = head / key_heads, key_head = head % key_heads;
-  // Row r is query r / group of the group's head r % group.
-  const int first_row = blockIdx.x % splits.row_tiles * 16, row_count = min(p.group * p.queries - first_row, 16);
-  const auto query_of = [&](int r) { return (first_row + r) / p.group; };
-  const auto head_of = [&](int r) { return key_head * p.group + (first_row + r) % p.group; };
+  const auto [head, row_tile] = splits.by_row_tiles.divide(blockIdx.x);
+  const auto [b, key_head] = splits.by_key_heads.divide(head);
+  const int warps = blockDim.x / simt::warp_size, first_column = blockIdx.z * Width;
+  const int first_row = row_tile * 16, row_count = min(splits.rows - first_row, 16);
+  const auto place_of = [&, head = head](int r) { return splits.place_of(head, first_row + r); };
 
   // Each warp has its own keys and values, so it waits for no other.
   const SharedRows<Cell> q{simt::dynamic_shared<Cell>(), round_up(p.width, 64)};
@@ -77,36 +59,52 @@ __global__ void __launch_bounds__(most_decoding_warps* simt::warp_size)
   const auto k_of = [&](int stage) { return SharedRows<Cell>{stage_of(warp_index(), stage), q.columns}; };
   const auto v_of = [&](int stage) { return SharedRows<Cell>{k_of(stage).row(decoding_keys), Width}; };
 
-  // [loop]
-  simt::wait_for_previous_kernel();
+  // [share]
+  const bool reads_lengths = p.key_lengths || p.query_lengths;
+  if (reads_lengths) simt::wait_for_previous_kernel();
   const math::SequenceMask mask = p.mask_of(b);
-  const TokenRange all = mask.keys_of(query_of(0), query_of(row_count - 1) + 1);
-  const int share = round_up(simt::divide_up(max(all.end - all.first, 0), splits.count), decoding_keys);
-  const int first_key = all.first + static_cast<int>(blockIdx.y) * share, stride = warps * decoding_keys;
+  const TokenRange all = mask.keys_of(place_of(0).first_token, place_of(row_count - 1).first_token + 1);
+  const int share =
+      round_up(splits.by_count.divide(max(all.end - all.first, 0) + splits.count - 1).quotient, decoding_keys);
+  const int first_key = all.first + static_cast<int>(blockIdx.y) * share;
   const TokenRange keys{first_key, min(first_key + share, all.end)};
+  const TilePlace own{b, key_head, first_key + warp_index() * decoding_keys};
+  const int stride = warps * decoding_keys;
+  if (!reads_lengths) {
+    // Memory need not idle while the last kernel ends. A prefetch returns no value, so it cannot return an old one.
+    const int key = own.first_token + lane_index() / decoding_keys * stride + lane_index() % decoding_keys;
+    for (int i = 0; i < splits.prefetch && key + i * 2 * stride < keys.end; ++i) {
+      prefetch_token<Cell>(p.k, {b, key_head, key + i * 2 * stride}, splits.grain);
+      prefetch_token<Cell>(p.v, {b, key_head, key + i * 2 * stride}, splits.grain);
+    }
+    simt::wait_for_previous_kernel();
+  }
+  // [share]
+
+  // [loop]
   const auto start_loading = [&](int key, int stage) {
     if (key < keys.end) {
-      load_tokens<decoding_keys, simt::warp_size>(k_of(stage), p.k, {b, key_head, key}, keys);
-      load_tokens<decoding_keys, simt::warp_size>(v_of(stage), p.v, {b, key_head, key, first_column}, keys);
+      load_tokens<decoding_keys, simt::warp_size>(k_of(stage), p.k, {own.b, own.h, key}, keys);
+      load_tokens<decoding_keys, simt::warp_size>(v_of(stage), p.v, {own.b, own.h, key, first_column}, keys);
     }
     simt::commit_copies();
   };
-
-  const int own_key = first_key + warp_index() * decoding_keys;
-  if (warp_index() == 0) {
-    load_rows<16, simt::warp_size>(q, p.q, 0, {0, row_count},
-                                   [&](int r) { return p.q.view.offset(b, head_of(r), query_of(r)); });
+  for (int first = 4 * (warps - 1 - warp_index()); first < 16; first += 4 * warps) {
+    const TilePlace at = place_of(first + lane_index() / 8);
+    load_rows<4, simt::warp_size>(q.from_row(first), p.q, 0, {0, row_count - first},
+                                  [&](int) { return p.q.view.offset(at.b, at.h, at.first_token); });
   }
 #pragma unroll 1
-  for (int stage = 0; stage < decoding_stages; ++stage) start_loading(own_key + stage * stride, stage);
-  const ScoreRow rows[2] = {ScoreRow::of_query(p, mask, b, head_of(lane_row(0)), query_of(lane_row(0))),
-                            ScoreRow::of_query(p, mask, b, head_of(lane_row(1)), query_of(lane_row(1)))};
+  for (int stage = 0; stage < decoding_stages; ++stage) start_loading(own.first_token + stage * stride, stage);
+  const TilePlace upper = place_of(lane_row(0)), lower = place_of(lane_row(1));
+  const ScoreRow rows[2] = {ScoreRow::of_query(p, mask, b, upper.h, upper.first_token),
+                            ScoreRow::of_query(p, mask, b, lower.h, lower.first_token)};
   simt::wait_for_copies<decoding_stages - 1>();
   __syncthreads();  // For the queries.
 
   RunningSoftmax softmax;
   Fragment<Width> y;
-  for (int key = own_key, stage = 0; key < keys.end; key += stride, stage = (stage + 1) % decoding_stages) {
+  for (int key = own.first_token, stage = 0; key < keys.end; key += stride, stage = (stage + 1) % decoding_stages) {
     simt::wait_for_copies<decoding_stages - 1>();
     __syncwarp();
     Fragment<decoding_keys> s;
@@ -132,41 +130,46 @@ __global__ void __launch_bounds__(most_decoding_warps* simt::warp_size)
   }
   __syncthreads();
 
-  for (int i = threadIdx.x; i < row_count * Width / 4; i += blockDim.x) {
+#pragma unroll 1
+  for (unsigned i = threadIdx.x; i < row_count * Width / 4U; i += blockDim.x) {
     const int r = i / (Width / 4), column = i % (Width / 4) * 4, quad = (first_column + column) / 4;
     if (quad >= splits.quads) continue;
-    SoftmaxPart part;
-    for (int warp = 0; warp < warps; ++warp) {
+    const SoftmaxPart part = merge_parts<most_decoding_warps>([&](int warp) {
       const float* row = part_from(warp).row(r);
-      part = SoftmaxPart::merge(
-          part, part_of(*reinterpret_cast<const float2*>(row + Width), *reinterpret_cast<const float4*>(row + column)));
-    }
+      if (warp >= warps) return SoftmaxPart{};
+      return SoftmaxPart{*reinterpret_cast<const float2*>(row + Width), *reinterpret_cast<const float4*>(row + column)};
+    });
     if (splits.count == 1) {
-      store_merged(results, b, head_of(r), query_of(r), quad, part);
-      continue;
+      part.store(results, place_of(r), quad);
+    } else {
+      const std::int64_t place = (std::int64_t{head} * splits.rows + first_row + r) * splits.count + blockIdx.y;
+      splits.y[place * splits.quads + quad] = part.y;
+      if (quad == 0) splits.scaling[place] = part.scaling;
     }
-    const std::int64_t place =
-        ((std::int64_t{b} * p.H + head_of(r)) * p.queries + query_of(r)) * splits.count + blockIdx.y;
-    splits.y[place * splits.quads + quad] = {part.y[0], part.y[1], part.y[2], part.y[3]};
-    if (quad == 0) splits.rows[place] = {part.maximum, part.sum};
   }
 }
 
+constexpr int parts_per_lane = 4;
+
 // [merge]
-/// A `team` of lanes takes four columns of one row. Each lane loads other parts, so that all wait for memory at once.
-__global__ void flash_decoding_merge_kernel(Results results, KeySplits splits, int team) {
-  const int row = blockIdx.x, head = row / splits.queries;
-  const int member = threadIdx.x % team, quad = (blockIdx.y * merging_threads + threadIdx.x) / team;
+/// A team of lanes takes four columns of one row. Each lane loads a few parts, so that all wait for memory at once.
+__global__ void flash_decoding_merge_kernel(Results results, KeySplits splits, int log2_team) {
+  const int team = 1 << log2_team, member = threadIdx.x % team;
+  const int quad = (blockIdx.y * blockDim.x + threadIdx.x) >> log2_team;
+  const auto [head, row] = splits.by_rows.divide(blockIdx.x);
+  const TilePlace at = splits.place_of(head, row);
+  const std::int64_t first = std::int64_t{blockIdx.x} * splits.count;
   simt::wait_for_previous_kernel();
-  SoftmaxPart part;
-#pragma unroll 4
-  for (int split = member; split < splits.count && quad < splits.quads; split += team) {
-    const std::int64_t place = std::int64_t{row} * splits.count + split;
-    part = SoftmaxPart::merge(part, part_of(splits.rows[place], splits.y[place * splits.quads + quad]));
-  }
-  part = warp_reduce(part, [](SoftmaxPart a, SoftmaxPart b) { return SoftmaxPart::merge(a, b); }, 1, team);
-  if (member == 0 && quad < splits.quads)
-    store_merged(results, head / splits.H, head % splits.H, row % splits.queries, quad, part);
+  const SoftmaxPart own = merge_parts<parts_per_lane>([&](int i) {
+    const int split = i * team + member;
+    if (split >= splits.count || quad >= splits.quads) return SoftmaxPart{};
+    return SoftmaxPart{splits.scaling[first + split], splits.y[(first + split) * splits.quads + quad]};
+  });
+  const auto merge_two = [](SoftmaxPart a, SoftmaxPart b) {
+    return merge_parts<2>([&](int i) { return i == 0 ? a : b; });
+  };
+  const SoftmaxPart all = warp_reduce(own, merge_two, 1, team);
+  if (member == 0 && quad < splits.quads) all.store(results, at, quad);
 }
 // [merge]
 
@@ -177,25 +180,29 @@ struct DecodingPlan {
       : on_tensor_cores(size_of(p.q.type) == 2 && uses_mma(p, context)),
         row_tiles(simt::divide_up(p.group() * p.queries(), 16)),
         tiles(p.B() * p.k.shape[1] * row_tiles) {
+    // [splits]
+    // Few tiles get one large block on each multiprocessor. Many get small blocks, so that some can start or end while
+    // others stream. Sequences of unknown lengths are cut finer, so that the GPU does not end up waiting for a long
+    // one.
+    const int keys = longest_reach(p), sms = context.device.multiprocessors;
+    const bool is_ragged = is_given(p.key_lengths) && p.B() > 1, are_few = tiles <= (is_ragged ? sms / 8 : sms);
+    warps = knob("WARPS", are_few && keys > 64 ? most_decoding_warps : 4);
+    const int blocks = knob("BLOCKS", are_few ? 1 : is_ragged ? 12 : 3) * sms;
+    splits = std::clamp(std::min(blocks / tiles, keys / (warps * decoding_keys * knob("LEAST", 1))), 1,
+                        parts_per_lane * simt::warp_size);
+    // [splits]
+    splits = std::max(splits, simt::divide_up(keys, longest_float_sum * decoding_keys));
+
     const auto bytes = on_tensor_cores ? SharedRows<Half>::bytes : SharedRows<float>::bytes;
     const std::size_t q_bytes = bytes(16, round_up(p.width(), 64)),
                       v_bytes = bytes(16, p.value_width() <= 64 ? 64 : 128);
     const auto bytes_for = [&](int count) { return q_bytes + count * decoding_stages * (q_bytes + v_bytes); };
-    while (warps > 1 && fits_shared_memory(bytes_for(warps), context).reason_to_decline) warps /= 2;
+    while (warps > 1 && fits_shared_memory(bytes_for(warps), context).reason_to_decline) --warps;
     shared_bytes = bytes_for(warps);
-
-    // [splits]
-    // Two blocks for each multiprocessor, as long as every warp has keys. Sequences of unknown lengths are cut finer,
-    // so that the GPU does not end up waiting for one long one.
-    const int keys = longest_reach(p), sms = context.device.multiprocessors;
-    const int wanted = (is_given(p.key_lengths) ? knob("RAGGED", 8) : knob("BLOCKS", 2)) * sms / tiles;
-    const int keys_at_least = warps * decoding_keys * (is_given(p.key_lengths) && tiles > sms / 4 ? 4 : 1);
-    splits = std::max({std::min(wanted, keys / keys_at_least), simt::divide_up(keys, longest_float_sum * 16)});
-    // [splits]
   }
 
   bool on_tensor_cores;
-  int row_tiles, tiles, warps = most_decoding_warps, splits;
+  int row_tiles, tiles, warps, splits;
   std::size_t shared_bytes;
 };
 
@@ -204,6 +211,7 @@ Support decoding_applies(const AttentionForward& p, const Context& context) {
   if (p.queries() > 64) return decline("it is for 64 queries at most");
   if (64.0 * p.B() * p.H() > INT_MAX) return decline("there are too many rows for one grid");
   const DecodingPlan plan(p, context);
+  if (plan.splits > parts_per_lane * simt::warp_size) return decline("a float sum of so many terms would drift");
   return first_objection({suits_tiles(p, !plan.on_tensor_cores), fits_shared_memory(plan.shared_bytes, context)});
 }
 
@@ -212,19 +220,27 @@ void schedule_decoding(const AttentionForward& p, Schedule& schedule) {
   const DecodingPlan plan(p, context);
   const int rows = p.B() * p.H() * p.queries(), quads = simt::divide_up(p.value_width(), 4);
   const std::int64_t parts = plan.splits > 1 ? std::int64_t{rows} * plan.splits : 0;
-  const KeySplits splits{plan.row_tiles,
+  const int head_rows = p.group() * p.queries();
+  const KeySplits splits{FastDivmod(plan.row_tiles),
+                         FastDivmod(p.k.shape[1]),
+                         FastDivmod(p.group()),
+                         FastDivmod(head_rows),
+                         FastDivmod(plan.splits),
+                         p.group(),
+                         head_rows,
                          plan.splits,
-                         p.H(),
-                         p.queries(),
                          quads,
                          schedule.take<float2>(parts),
-                         schedule.take<float4>(parts * quads)};
+                         schedule.take<float4>(parts * quads),
+                         knob("PRE", 1),
+                         knob("GRAIN", 128)};
 
-  // As in the other rungs' costs, waiting for memory is left out. None reads less than this one.
+  // As in the other rungs' costs, the one read of the keys from memory is left out. Further tiles of rows read them
+  // again.
   const double steps =
-      1.0 * plan.tiles * simt::divide_up(longest_reach(p), decoding_keys) / context.device.multiprocessors;
-  const double step = (plan.on_tensor_cores ? 0.04 : 0.5) * simt::divide_up(std::max(p.width(), p.value_width()), 64);
-  schedule.add(4 + steps * step, [&] {
+      1.0 * p.B() * p.k.shape[1] * simt::divide_up(longest_reach(p), decoding_keys) / context.device.multiprocessors;
+  const double step = plan.on_tensor_cores ? 0.04 + 0.13 * (plan.row_tiles - 1) : 0.5 * plan.row_tiles;
+  schedule.add(4 + steps * step * simt::divide_up(std::max(p.width(), p.value_width()), 64), [&] {
     const auto launch = [&]<class Warp>() {
       with_slice_width(p.value_width(), [&]<int Width>() {
         simt::launch_dependent(
@@ -240,10 +256,10 @@ void schedule_decoding(const AttentionForward& p, Schedule& schedule) {
       launch.operator()<WarpMma<BFloat16>>();
     }
     if (plan.splits == 1) return;
-    const auto team =
-        static_cast<int>(std::bit_ceil(std::min<unsigned>(simt::divide_up(plan.splits, knob("EACH", 4)), 32)));
-    simt::launch_dependent(flash_decoding_merge_kernel, dim3(rows, simt::divide_up(quads * team, merging_threads)),
-                           merging_threads, 0, context.stream, Results(p), splits, team);
+    const int log2_team = std::countr_zero(std::bit_ceil<unsigned>(simt::divide_up(plan.splits, parts_per_lane)));
+    const int threads = std::min(round_up(quads << log2_team, simt::warp_size), merging_threads);
+    simt::launch_dependent(flash_decoding_merge_kernel, dim3(rows, simt::divide_up(quads << log2_team, threads)),
+                           threads, 0, context.stream, Results(p), splits, log2_team);
   });
 }
 

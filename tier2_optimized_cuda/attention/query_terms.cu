@@ -2,6 +2,7 @@
 /// The first step of every backward rung: each query's dy . y, beside its log-sum-exp.
 #include "tier2_optimized_cuda/attention/planning.cuh"
 #include "tier2_optimized_cuda/attention/tile/gradients.cuh"
+#include "tier2_optimized_cuda/attention/tile/warp_mma.cuh"
 #include "tier2_optimized_cuda/common/vector.cuh"
 
 namespace tierdnn::tier2::attention {
@@ -18,9 +19,7 @@ __global__ void query_terms_kernel(GradientInputs p, Tokens y, HeadView<const fl
   const int width = query < p.queries ? y.width : 0;
 
   // Delta is subtracted from dy . v, which it often nearly cancels. So dy is rounded here as it will be there.
-  const auto as_used = [&](float dy) {
-    return in_tf32 ? __uint_as_float(simt::round_to_tf32(__float_as_uint(dy)) & 0xFFFFE000) : dy;
-  };
+  const auto as_used = [&](float dy) { return in_tf32 ? __uint_as_float(nudge_for_tf32(dy) & 0xFFFFE000) : dy; };
   float delta = 0;
   if (y.has_vectors && p.dy.has_vectors) {
     using Packed = Vector<T, full_width<T>>;

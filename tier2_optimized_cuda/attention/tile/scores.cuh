@@ -45,11 +45,15 @@ __device__ void dots_to_scores(Fragment<Columns>& s, const Inputs& p, const Scor
   // Rounded here. If the compiler fused this with subtracting the maximum, a huge maximum would not cancel itself.
   s.for_each([&](float& score, int, int, int) { score = __fmul_rn(score, p.scale); });
   const auto column = [&](int n, int e) { return first_column + lane_column(n, e); };
-  if (p.bias.view) {
+  const auto add_bias = [&](const auto* bias) {
+    const std::int64_t step = rows[0].bias_step, first = column(0, 0) * step;
     s.for_each([&](float& score, int n, int r, int e) {
-      const std::int64_t offset = rows[r].bias_start + column(n, e) * rows[r].bias_step;
-      if (rows[r].visible.contains(column(n, e))) score += p.bias.load_beside<Cell>(offset);
+      const auto* cell = bias + rows[r].bias_start + first + (8 * n + e) * step;
+      score += widen(rows[r].visible.contains(column(n, e)) ? *cell : std::remove_cvref_t<decltype(*cell)>{});
     });
+  };
+  if (p.bias.view) {
+    sizeof(Cell) == 4 || p.bias.type == CUDNN_DATA_FLOAT ? add_bias(p.bias.as<float>()) : add_bias(p.bias.as<Cell>());
   }
   if (first_column < max(rows[0].visible.first, rows[1].visible.first) ||
       first_column + Columns > min(rows[0].visible.end, rows[1].visible.end)) {

@@ -6,6 +6,7 @@
 
 #include "device_math/attention.cuh"
 #include "simt/async_copy.cuh"
+#include "simt/cooperative.cuh"
 #include "tier2_optimized_cuda/common/alignment.hpp"
 
 namespace tierdnn::tier2::attention {
@@ -26,11 +27,6 @@ struct Tokens {
   __device__ float load(std::int64_t offset) const {
     if (type == CUDNN_DATA_FLOAT) return as<float>()[offset];
     return type == CUDNN_DATA_HALF ? widen(as<Half>()[offset]) : widen(as<BFloat16>()[offset]);
-  }
-  /// The same in less code, where the type is known to be T or float.
-  template <class T>
-  __device__ float load_beside(std::int64_t offset) const {
-    return sizeof(T) == 4 || type == CUDNN_DATA_FLOAT ? as<float>()[offset] : widen(as<T>()[offset]);
   }
   __device__ void store(std::int64_t offset, float value) const {
     if (type == CUDNN_DATA_FLOAT) as<float>()[offset] = value;
@@ -93,10 +89,12 @@ __device__ void load_rows(SharedRows<Cell> tile, const Tokens& from, int first_c
     return;
   }
 #pragma unroll 1
-  for (int i = rank; i < Rows * tile.columns; i += Threads) {
-    const int r = i / tile.columns, c = i % tile.columns;
-    const bool exists = wanted.contains(r) && c < width;
-    tile.row(r)[c] = narrow<Cell>(exists ? from.load(offset_of(r) + (first_column + c) * from.view.stride_c) : 0.0F);
+  for (int r = rank / 8; r < Rows; r += rows_at_once) {
+#pragma unroll 1
+    for (int c = rank % 8; c < tile.columns; c += 8) {
+      const bool exists = wanted.contains(r) && c < width;
+      tile.row(r)[c] = narrow<Cell>(exists ? from.load(offset_of(r) + (first_column + c) * from.view.stride_c) : 0.0F);
+    }
   }
 }
 // [load]
@@ -107,6 +105,15 @@ __device__ void load_tokens(SharedRows<Cell> tile, const Tokens& from, TilePlace
   const std::int64_t start = from.view.offset(at.b, at.h, at.first_token);
   load_rows<Rows, Threads>(tile, from, at.first_column, {wanted.first - at.first_token, wanted.end - at.first_token},
                            [&](int r) { return start + r * from.view.stride_token; });
+}
+
+/// Asks for one token's row in the L2 cache.
+template <class Cell>
+__device__ void prefetch_token(const Tokens& from, TilePlace at, int bytes) {
+  if (!from.moves_in_vectors<Cell>()) return;
+  const Cell* row = from.as<Cell>() + from.view.offset(at.b, at.h, at.first_token);
+#pragma unroll 1
+  for (int c = 0; c < from.width; c += bytes / static_cast<int>(sizeof(Cell))) simt::prefetch(row + c);
 }
 
 /// Waits until all that the block's threads have started loading is there.

@@ -9,6 +9,11 @@
 
 namespace tierdnn::tier2::attention {
 
+/// `mma.sync` cuts a float's last 13 bits off, which would shrink every product. Rounding first takes two instructions
+/// for each operand, which outnumber the products. This takes one: it adds 0.35 to 0.7
+/// of TF32's last place. So the errors fall evenly, and what TF32 can hold stays as it is.
+__device__ inline unsigned nudge_for_tf32(float value) { return __float_as_uint(__fmul_rn(value, 1 + 0x1.7p-12F)); }
+
 template <class T>
 struct WarpMma {
   using Cell = T;
@@ -84,13 +89,13 @@ struct WarpMma {
  private:
   static constexpr int vector = SharedRows<T>::vector;
 
-  __device__ static unsigned tf32(float value) { return simt::round_to_tf32(__float_as_uint(value)); }
+  __device__ static unsigned tf32(float value) { return nudge_for_tf32(value); }
 
   __device__ static void load_rounded(unsigned (&words)[4], const T* row) {
     simt::load_matrices(words, row);
     if constexpr (sizeof(T) == 4) {
 #pragma unroll
-      for (int i = 0; i < 4; ++i) words[i] = simt::round_to_tf32(words[i]);
+      for (int i = 0; i < 4; ++i) words[i] = tf32(__uint_as_float(words[i]));
     }
   }
 

@@ -1,6 +1,8 @@
 /// @file
 /// The problem line for attention.
 #include <algorithm>
+#include <climits>
+#include <cmath>
 #include <memory>
 
 #include "tools/problems/operations.hpp"
@@ -105,9 +107,13 @@ struct AttentionLine {
 };
 
 /// Tensor cores round the scores' factors or the probabilities, `times` over, on top of the result's own rounding.
-double attention_tolerance(const Trial& t, int times) {
-  if (element_type(t.type).bytes == 2) return times * element_type(t.type).tolerance;
-  return times * tf32_tolerance(t) / 2;
+double attention_tolerance(const Trial& t, const AttentionLine& a, int times) {
+  const double step = element_type(t.type).bytes == 2 ? element_type(t.type).tolerance : tf32_tolerance(t) / 2;
+  if (a.options.causal == TIERDNN_CAUSAL_NONE) return times * step;
+  // A row that averages n values shrinks as 1 / sqrt(n). Errors are measured against a typical row, but the first
+  // rows and their errors are this much larger. The steps above have room for a factor of 4.
+  const double n = std::min({a.q_dims[2], a.k_dims[2], a.options.window > 0 ? a.options.window : INT_MAX});
+  return times * step * std::max(std::sqrt(n / (1 + std::log(n))) / 4, 1.0);
 }
 
 Work attention_forward_line(Trial& t, const AttentionLine& a) {
@@ -116,7 +122,7 @@ Work attention_forward_line(Trial& t, const AttentionLine& a) {
   const Argument lse = saves_lse ? t.output("lse", a.lse_dims(), {.type = t.wide_type}) : Argument{};
   const auto plan = [=, &t]() -> Work::Ways { return {a.forward(t, y, lse)}; };
   const double flops = 2 * a.visible_scores() * (a.q_dims[3] + a.v_dims[3]);
-  return {"attention_forward", plan(), flops, attention_tolerance(t, 2), plan};
+  return {"attention_forward", plan(), flops, attention_tolerance(t, a, 2), plan};
 }
 
 Work attention_backward_line(Trial& t, AttentionLine a) {
@@ -149,7 +155,7 @@ Work attention_backward_line(Trial& t, AttentionLine a) {
   };
   // The scores again, dq and dk; then dv and the probabilities' gradients.
   const double flops = 2 * a.visible_scores() * (3.0 * a.q_dims[3] + 2.0 * a.v_dims[3]);
-  return {"attention_backward", plan(), flops, attention_tolerance(t, 4), plan};
+  return {"attention_backward", plan(), flops, attention_tolerance(t, a, 4), plan};
 }
 
 Work attention_line(Trial& t) {
