@@ -39,7 +39,6 @@ struct KeySplits {
   int quads;        ///< A row of y has so many groups of four columns.
   float2* scaling;  ///< The maximum and the sum, for each key head, row and split.
   float4* y;        ///< The same, for each quad.
-  int prefetch, grain;
 };
 
 template <class Warp, int Width>
@@ -60,45 +59,42 @@ __global__ void __launch_bounds__(most_decoding_warps* simt::warp_size)
   const auto v_of = [&](int stage) { return SharedRows<Cell>{k_of(stage).row(decoding_keys), Width}; };
 
   // [share]
-  const bool reads_lengths = p.key_lengths || p.query_lengths;
-  if (reads_lengths) simt::wait_for_previous_kernel();
+  if (p.key_lengths || p.query_lengths) simt::wait_for_previous_kernel();
   const math::SequenceMask mask = p.mask_of(b);
   const TokenRange all = mask.keys_of(place_of(0).first_token, place_of(row_count - 1).first_token + 1);
   const int share =
       round_up(splits.by_count.divide(max(all.end - all.first, 0) + splits.count - 1).quotient, decoding_keys);
   const int first_key = all.first + static_cast<int>(blockIdx.y) * share;
   const TokenRange keys{first_key, min(first_key + share, all.end)};
+  // [share]
+  const TilePlace upper = place_of(lane_row(0)), lower = place_of(lane_row(1));
+  const ScoreRow rows[2] = {ScoreRow::of_query(p, mask, b, upper.h, upper.first_token),
+                            ScoreRow::of_query(p, mask, b, lower.h, lower.first_token)};
   const TilePlace own{b, key_head, first_key + warp_index() * decoding_keys};
   const int stride = warps * decoding_keys;
-  if (!reads_lengths) {
-    // Memory need not idle while the last kernel ends. A prefetch returns no value, so it cannot return an old one.
-    const int key = own.first_token + lane_index() / decoding_keys * stride + lane_index() % decoding_keys;
-    for (int i = 0; i < splits.prefetch && key + i * 2 * stride < keys.end; ++i) {
-      prefetch_token<Cell>(p.k, {b, key_head, key + i * 2 * stride}, splits.grain);
-      prefetch_token<Cell>(p.v, {b, key_head, key + i * 2 * stride}, splits.grain);
-    }
-    simt::wait_for_previous_kernel();
-  }
-  // [share]
-
-  // [loop]
+  const WholeRows<Cell, Width> k_rows(p.k, b, key_head), v_rows(p.v, b, key_head);
+  const int whole_end = k_rows.suit(p.k) && v_rows.suit(p.v) ? keys.end : 0;
   const auto start_loading = [&](int key, int stage) {
-    if (key < keys.end) {
+    if (key + decoding_keys <= whole_end) {
+      k_rows.template load<decoding_keys>(k_of(stage).cells, key);
+      v_rows.template load<decoding_keys>(v_of(stage).cells, key);
+    } else if (key < keys.end) {
       load_tokens<decoding_keys, simt::warp_size>(k_of(stage), p.k, {own.b, own.h, key}, keys);
       load_tokens<decoding_keys, simt::warp_size>(v_of(stage), p.v, {own.b, own.h, key, first_column}, keys);
     }
-    simt::commit_copies();
   };
-  for (int first = 4 * (warps - 1 - warp_index()); first < 16; first += 4 * warps) {
+
+  // [loop]
+  simt::wait_for_previous_kernel();
+  start_loading(own.first_token, 0);
+  for (int first = 4 * warp_index(); first < 16; first += 4 * warps) {
     const TilePlace at = place_of(first + lane_index() / 8);
     load_rows<4, simt::warp_size>(q.from_row(first), p.q, 0, {0, row_count - first},
                                   [&](int) { return p.q.view.offset(at.b, at.h, at.first_token); });
   }
-#pragma unroll 1
-  for (int stage = 0; stage < decoding_stages; ++stage) start_loading(own.first_token + stage * stride, stage);
-  const TilePlace upper = place_of(lane_row(0)), lower = place_of(lane_row(1));
-  const ScoreRow rows[2] = {ScoreRow::of_query(p, mask, b, upper.h, upper.first_token),
-                            ScoreRow::of_query(p, mask, b, lower.h, lower.first_token)};
+  simt::commit_copies();
+  start_loading(own.first_token + stride, 1);
+  simt::commit_copies();
   simt::wait_for_copies<decoding_stages - 1>();
   __syncthreads();  // For the queries.
 
@@ -114,6 +110,7 @@ __global__ void __launch_bounds__(most_decoding_warps* simt::warp_size)
     Warp::add_weighted_rows(y, s, v_of(stage));
     __syncwarp();  // All lanes have done with this stage.
     start_loading(key + decoding_stages * stride, stage);
+    simt::commit_copies();
   }
   // [loop]
 
@@ -149,7 +146,7 @@ __global__ void __launch_bounds__(most_decoding_warps* simt::warp_size)
   }
 }
 
-constexpr int parts_per_lane = 4;
+constexpr int parts_per_lane = 4, most_splits = parts_per_lane * simt::warp_size;
 
 // [merge]
 /// A team of lanes takes four columns of one row. Each lane loads a few parts, so that all wait for memory at once.
@@ -175,23 +172,38 @@ __global__ void flash_decoding_merge_kernel(Results results, KeySplits splits, i
 
 int knob(const char* name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; }
 
+// [splits]
+/// The number of splits with which `tiles` tiles, each of so many keys and bytes, should finish soonest.
+int splits_for(int tiles, int keys, double bytes, bool lengths_differ, int sms) {
+  // Bytes a microsecond for one multiprocessor: its share of the memory's speed, and the most that it can take.
+  constexpr double share = 22e3, alone = 36e3, block_start = 1, merge = 1.5;
+  const int most = std::min({keys / (most_decoding_warps * decoding_keys), 8 * sms / tiles, most_splits});
+  int best = 1;
+  double soonest = INFINITY;
+  for (int splits = 1; splits <= most; ++splits) {
+    const int waves = tiles * splits / sms, rest = tiles * splits % sms;
+    const double block = bytes / splits;
+    double time = waves * (block_start + block / share) + (splits > 1 ? merge : 0);
+    if (rest > 0) time += block_start + block / std::min(alone, share * sms / rest);
+    if (lengths_differ) time += block / alone / 2;  // The last block to end may be a long one.
+    if (time < soonest) best = splits, soonest = time;
+  }
+  return best;
+}
+// [splits]
+
 struct DecodingPlan {
   DecodingPlan(const Attention& p, const Context& context)
       : on_tensor_cores(size_of(p.q.type) == 2 && uses_mma(p, context)),
         row_tiles(simt::divide_up(p.group() * p.queries(), 16)),
         tiles(p.B() * p.k.shape[1] * row_tiles) {
-    // [splits]
-    // Few tiles get one large block on each multiprocessor. Many get small blocks, so that some can start or end while
-    // others stream. Sequences of unknown lengths are cut finer, so that the GPU does not end up waiting for a long
-    // one.
     const int keys = longest_reach(p), sms = context.device.multiprocessors;
-    const bool is_ragged = is_given(p.key_lengths) && p.B() > 1, are_few = tiles <= (is_ragged ? sms / 8 : sms);
-    warps = knob("WARPS", are_few && keys > 64 ? most_decoding_warps : 4);
-    const int blocks = knob("BLOCKS", are_few ? 1 : is_ragged ? 12 : 3) * sms;
-    splits = std::clamp(std::min(blocks / tiles, keys / (warps * decoding_keys * knob("LEAST", 1))), 1,
-                        parts_per_lane * simt::warp_size);
-    // [splits]
-    splits = std::max(splits, simt::divide_up(keys, longest_float_sum * decoding_keys));
+    const double key_bytes = 1.0 * (p.width() + p.value_width()) * size_of(p.q.type);
+    splits =
+        knob("SPLITS", std::max(splits_for(tiles, keys, keys * key_bytes, is_given(p.key_lengths) && p.B() > 1, sms),
+                                simt::divide_up(keys, longest_float_sum * decoding_keys)));
+    // Many short rows want small blocks, so that some can start or end while others stream.
+    warps = knob("WARPS", tiles <= sms ? most_decoding_warps : std::clamp(keys / 64, 2, most_decoding_warps));
 
     const auto bytes = on_tensor_cores ? SharedRows<Half>::bytes : SharedRows<float>::bytes;
     const std::size_t q_bytes = bytes(16, round_up(p.width(), 64)),
@@ -211,7 +223,7 @@ Support decoding_applies(const AttentionForward& p, const Context& context) {
   if (p.queries() > 64) return decline("it is for 64 queries at most");
   if (64.0 * p.B() * p.H() > INT_MAX) return decline("there are too many rows for one grid");
   const DecodingPlan plan(p, context);
-  if (plan.splits > parts_per_lane * simt::warp_size) return decline("a float sum of so many terms would drift");
+  if (plan.splits > most_splits) return decline("a float sum of so many terms would drift");
   return first_objection({suits_tiles(p, !plan.on_tensor_cores), fits_shared_memory(plan.shared_bytes, context)});
 }
 
@@ -231,9 +243,7 @@ void schedule_decoding(const AttentionForward& p, Schedule& schedule) {
                          plan.splits,
                          quads,
                          schedule.take<float2>(parts),
-                         schedule.take<float4>(parts * quads),
-                         knob("PRE", 1),
-                         knob("GRAIN", 128)};
+                         schedule.take<float4>(parts * quads)};
 
   // As in the other rungs' costs, the one read of the keys from memory is left out. Further tiles of rows read them
   // again.

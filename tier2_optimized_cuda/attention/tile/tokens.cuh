@@ -6,7 +6,6 @@
 
 #include "device_math/attention.cuh"
 #include "simt/async_copy.cuh"
-#include "simt/cooperative.cuh"
 #include "tier2_optimized_cuda/common/alignment.hpp"
 
 namespace tierdnn::tier2::attention {
@@ -107,14 +106,33 @@ __device__ void load_tokens(SharedRows<Cell> tile, const Tokens& from, TilePlace
                            [&](int r) { return start + r * from.view.stride_token; });
 }
 
-/// Asks for one token's row in the L2 cache.
-template <class Cell>
-__device__ void prefetch_token(const Tokens& from, TilePlace at, int bytes) {
-  if (!from.moves_in_vectors<Cell>()) return;
-  const Cell* row = from.as<Cell>() + from.view.offset(at.b, at.h, at.first_token);
-#pragma unroll 1
-  for (int c = 0; c < from.width; c += bytes / static_cast<int>(sizeof(Cell))) simt::prefetch(row + c);
-}
+/// For a warp that loads many small tiles of one head, where finding the addresses would take longer than the copies.
+/// It does that once, for rows that fill the tile exactly.
+template <class Cell, int Width>
+class WholeRows {
+ public:
+  __device__ static bool suit(const Tokens& from) { return from.moves_in_vectors<Cell>() && from.width == Width; }
+
+  __device__ WholeRows(const Tokens& from, int b, int h)
+      : own_(from.as<Cell>() + from.view.offset(b, h, own_row()) + own_column()), stride_(from.view.stride_token) {}
+
+  template <int Rows>
+  __device__ void load(Cell* tile, int first_token) const {
+    const Cell* from = own_ + first_token * stride_;
+    Cell* to = SharedRows<Cell>{tile, Width}.row(own_row()) + own_column();
+#pragma unroll
+    for (int r = 0; r < Rows; r += simt::warp_size / lanes)
+      simt::copy_async_16(to + r * (Width + vector), from + r * stride_);
+  }
+
+ private:
+  static constexpr int vector = SharedRows<Cell>::vector, lanes = Width / vector;
+  __device__ static int own_row() { return static_cast<int>(threadIdx.x % simt::warp_size / lanes); }
+  __device__ static int own_column() { return static_cast<int>(threadIdx.x % lanes * vector); }
+
+  const Cell* own_;
+  std::int64_t stride_;
+};
 
 /// Waits until all that the block's threads have started loading is there.
 __device__ inline void finish_loading() {
