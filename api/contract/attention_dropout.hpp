@@ -10,7 +10,7 @@ namespace tierdnn::math {
 // [draw]
 struct AttentionDropout {
   /// A probability is kept if its 15 random bits, as a number, reach this.
-  static constexpr unsigned threshold_for(double share) { return static_cast<unsigned>(share * 0x8000 + 0.5); }
+  static constexpr unsigned threshold_for(double share) { return (static_cast<unsigned>(share * 0x10000) + 1) / 2; }
 
   /// One call of Philox serves eight scores of a 16 x 16 tile: those that one lane holds of an `mma.sync`'s A.
   /// Word i has row lane / 4 + i % 2 * 8, and in its halves the columns lane % 4 * 2 + i / 2 * 8 and the next.

@@ -30,19 +30,17 @@ struct HeadView {
 /// The bias or its gradient, which is of type T or float.
 template <class T>
 struct BiasView {
-  constexpr BiasView(const Tensor& tensor) : as_own(tensor), is_float(tensor.type == CUDNN_DATA_FLOAT) {}
+  constexpr BiasView(const Tensor& tensor)
+      : as_own(tensor), as_float(tensor.type == CUDNN_DATA_FLOAT ? static_cast<float*>(tensor.data) : nullptr) {}
 
-  constexpr Accumulator<T> load(std::int64_t offset) const {
-    return is_float ? static_cast<const float*>(static_cast<void*>(as_own.data))[offset] : widen(as_own.data[offset]);
-  }
   constexpr Accumulator<T> operator()(int b, int h, int query, int key) const {
-    return load(as_own.offset(b, h, query, key));
-  }
-  template <class Real>
-  constexpr void store(int b, int h, int query, int key, Real value) const {
     const std::int64_t offset = as_own.offset(b, h, query, key);
-    if (is_float) {
-      static_cast<float*>(static_cast<void*>(as_own.data))[offset] = narrow<float>(value);
+    return as_float ? as_float[offset] : widen(as_own.data[offset]);
+  }
+  constexpr void store(int b, int h, int query, int key, double value) const {
+    const std::int64_t offset = as_own.offset(b, h, query, key);
+    if (as_float) {
+      as_float[offset] = narrow<float>(value);
     } else {
       as_own.data[offset] = narrow<T>(value);
     }
@@ -50,7 +48,7 @@ struct BiasView {
   constexpr explicit operator bool() const { return as_own.data != nullptr; }
 
   HeadView<T> as_own;
-  bool is_float;
+  float* as_float;  ///< Null unless it is float.
 };
 
 }  // namespace tierdnn

@@ -88,7 +88,7 @@ void schedule_unfused(const AttentionForward& p, Schedule& schedule) {
   const Shape shape{p.B(), p.H(), p.queries(), p.keys()};
   float* cells = schedule.take<float>(shape.elements());
   schedule.add(Schedule::no_estimate, [&] {
-    const simt::Stream stream = schedule.context.stream;
+    simt::Stream stream = schedule.context.stream;
     const auto multiply = [&](const Tensor& a, const Tensor& b, const Tensor& c, const void* depths) {
       simt::launch(unfused_matmul_kernel, static_cast<unsigned>(unfused_blocks(p, c.shape[3])),
                    dim3(unfused_side, unfused_side), 0, stream,

@@ -95,7 +95,7 @@ struct WarpMma {
     simt::load_matrices(words, row);
     if constexpr (sizeof(T) == 4) {
 #pragma unroll
-      for (int i = 0; i < 4; ++i) words[i] = tf32(__uint_as_float(words[i]));
+      for (unsigned& word : words) word = tf32(__uint_as_float(word));
     }
   }
 
