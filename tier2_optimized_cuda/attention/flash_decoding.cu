@@ -170,22 +170,24 @@ __global__ void flash_decoding_merge_kernel(Results results, KeySplits splits, i
 }
 // [merge]
 
-int knob(const char* name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; }
-
 // [splits]
 /// The number of splits with which `tiles` tiles, each of so many keys and bytes, should finish soonest.
 int splits_for(int tiles, int keys, double bytes, bool lengths_differ, int sms) {
-  // Bytes a microsecond for one multiprocessor: its share of the memory's speed, and the most that it can take.
-  constexpr double share = 22e3, alone = 36e3, block_start = 1, merge = 1.5;
-  const int most = std::min({keys / (most_decoding_warps * decoding_keys), 8 * sms / tiles, most_splits});
+  // In bytes a microsecond: the most that one multiprocessor can take, and its share of the memory's speed.
+  constexpr double alone = 50e3, share = 24e3;
+  constexpr double block_start = 1, merge = 1.5;
+  const int most = std::min({keys / (4 * decoding_keys), 8 * sms / tiles, most_splits});
   int best = 1;
   double soonest = INFINITY;
   for (int splits = 1; splits <= most; ++splits) {
-    const int waves = tiles * splits / sms, rest = tiles * splits % sms;
     const double block = bytes / splits;
-    double time = waves * (block_start + block / share) + (splits > 1 ? merge : 0);
-    if (rest > 0) time += block_start + block / std::min(alone, share * sms / rest);
-    if (lengths_differ) time += block / alone / 2;  // The last block to end may be a long one.
+    // Whichever limit is nearer counts for more.
+    const auto wave_of = [&](int blocks) {
+      return block_start + block * std::hypot(1 / alone, blocks / (share * sms));
+    };
+    const int waves = tiles * splits / sms, rest = tiles * splits % sms;
+    double time = waves * wave_of(sms) + (rest > 0 ? wave_of(rest) : 0) + (splits > 1 ? merge : 0);
+    if (lengths_differ) time += wave_of(1) / 2;  // The last block to end may be a long one.
     if (time < soonest) best = splits, soonest = time;
   }
   return best;
@@ -199,11 +201,10 @@ struct DecodingPlan {
         tiles(p.B() * p.k.shape[1] * row_tiles) {
     const int keys = longest_reach(p), sms = context.device.multiprocessors;
     const double key_bytes = 1.0 * (p.width() + p.value_width()) * size_of(p.q.type);
-    splits =
-        knob("SPLITS", std::max(splits_for(tiles, keys, keys * key_bytes, is_given(p.key_lengths) && p.B() > 1, sms),
-                                simt::divide_up(keys, longest_float_sum * decoding_keys)));
-    // Many short rows want small blocks, so that some can start or end while others stream.
-    warps = knob("WARPS", tiles <= sms ? most_decoding_warps : std::clamp(keys / 64, 2, most_decoding_warps));
+    splits = std::max(splits_for(tiles, keys, keys * key_bytes, is_given(p.key_lengths) && p.B() > 1, sms),
+                      simt::divide_up(keys, longest_float_sum * decoding_keys));
+    // Few keys want small blocks, so that one can start beside another that is ending.
+    warps = std::clamp(keys / splits / (4 * decoding_keys), tiles <= sms ? 4 : 2, most_decoding_warps);
 
     const auto bytes = on_tensor_cores ? SharedRows<Half>::bytes : SharedRows<float>::bytes;
     const std::size_t q_bytes = bytes(16, round_up(p.width(), 64)),
