@@ -60,7 +60,7 @@ template <class T, class P, int Width>
 __global__ void __launch_bounds__(fused_threads)
     layer_norm_fused_kernel(const __grid_constant__ NormBackward p, PartialGradients partial) {
   constexpr int steps = fused_vectors(Width);
-  __shared__ NormSums of_warp[2][most_warps];  // Used by turns, so one barrier a row is enough.
+  __shared__ NormSums of_warp[2][team_warps];  // Used by turns, so one barrier a row is enough.
   const auto column = [](int step) -> int { return (step * blockDim.x + threadIdx.x) * Width; };
   const int teams = gridDim.x * blockDim.y;
   prefetch_row<T, Width>(p, blockIdx.x * blockDim.y + threadIdx.y);

@@ -23,7 +23,7 @@ namespace {
 template <class T, int Width>
 __global__ void __launch_bounds__(largest_team)
     layer_norm_shared_sums_kernel(const __grid_constant__ NormBackward p, PartialGradients partial) {
-  __shared__ NormSums of_warp[2][most_warps];
+  __shared__ NormSums of_warp[2][team_warps];
   float *dweight = simt::dynamic_shared<float>(), *dbias = dweight + (partial.dweight ? p.width : 0);
   const int first = threadIdx.x * Width, step = blockDim.x * Width;
   for (int column = first; column < p.width; column += step) {
@@ -72,7 +72,7 @@ std::int64_t sums_bytes(const LayerNormBackward& p) {
 }
 
 Support suits_shared_sums(const LayerNormBackward& p, const Context& context) {
-  constexpr std::int64_t static_bytes = 2 * most_warps * sizeof(NormSums);
+  constexpr std::int64_t static_bytes = 2 * team_warps * sizeof(NormSums);
   const int width = vector_width(p);
   if (width == 1) return decline("a width, a stride or a pointer rules out vectors");
   if (p.width() < largest_team / 2 * width) return decline("a row is too narrow for one block");

@@ -28,7 +28,7 @@ constexpr int held_vectors(int width) { return width == 1 ? 12 : width == 4 ? 4 
 template <class T, class P, int Width>
 __global__ void __launch_bounds__(largest_team) layer_norm_on_chip_kernel(const __grid_constant__ NormForward p) {
   constexpr int steps = held_vectors(Width);
-  __shared__ float sums[2][most_warps];
+  __shared__ float sums[2][team_warps];
   const int row = blockIdx.x * blockDim.y + threadIdx.y;
   const int width = row < p.rows ? p.width : 0;  // A team without a row still helps with the shuffles.
   const auto column = [](int step) -> int { return (step * blockDim.x + threadIdx.x) * Width; };

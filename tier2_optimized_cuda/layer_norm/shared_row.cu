@@ -25,8 +25,8 @@ namespace {
 template <class T, class P, int Width>
 __global__ void __launch_bounds__(largest_team)
     layer_norm_shared_row_kernel(const __grid_constant__ NormForward p, int rows_ahead) {
-  __shared__ float sums[most_warps];
-  __shared__ SumOfSquares sums_of_squares[most_warps];
+  __shared__ float sums[team_warps];
+  __shared__ SumOfSquares sums_of_squares[team_warps];
   const int row = blockIdx.x, first = threadIdx.x * Width, step = blockDim.x * Width;
   const auto x = p.x.row<T, Width>(row), y = p.y.row<T, Width>(row);
   const NormRow<T, Width> cached{simt::dynamic_shared<T>(), 1};

@@ -21,8 +21,8 @@ namespace {
 // [kernel]
 template <class T, int Width>
 __global__ void __launch_bounds__(largest_team) layer_norm_team_kernel(const __grid_constant__ NormForward p) {
-  __shared__ float sums[most_warps];
-  __shared__ SumOfSquares sums_of_squares[most_warps];
+  __shared__ float sums[team_warps];
+  __shared__ SumOfSquares sums_of_squares[team_warps];
   const int row = blockIdx.x * blockDim.y + threadIdx.y, first = threadIdx.x * Width, step = blockDim.x * Width;
   const int width = row < p.rows ? p.width : 0;  // A team without a row still comes to the barriers.
   const auto x = p.x.row<T, Width>(row), y = p.y.row<T, Width>(row);

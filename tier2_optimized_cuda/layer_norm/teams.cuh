@@ -11,7 +11,7 @@
 
 namespace tierdnn::tier2 {
 
-inline constexpr int largest_team = 1024, most_warps = largest_team / simt::warp_size;
+inline constexpr int largest_team = 1024, team_warps = largest_team / simt::warp_size;
 
 /// The smallest team with so many threads: a power of two up to a warp, and whole warps from there on.
 inline int team_of(int threads) {
@@ -27,7 +27,7 @@ inline dim3 block_of_teams(int team, int threads) {
 // [sum]
 /// Gives each thread its team's sum. The whole block must call it, and two calls in a row need different `of_warp`.
 template <class Value>
-__device__ Value team_sum(Value value, Value (&of_warp)[most_warps]) {
+__device__ Value team_sum(Value value, Value (&of_warp)[team_warps]) {
   const int team = blockDim.x, warps = team / simt::warp_size;
 #pragma unroll
   for (int distance = 1; distance < simt::warp_size; distance *= 2) {
