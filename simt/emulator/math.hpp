@@ -12,8 +12,8 @@
 
 // Without these, an unqualified exp(float) would quietly compute in double, unlike CUDA's.
 using std::abs, std::exp, std::expm1, std::fabs, std::floor, std::fma, std::fmax, std::fmin, std::isfinite, std::isinf,
-    std::isnan, std::log, std::pow, std::rint, std::sqrt, std::tanh, std::ceil, std::copysign, std::erf, std::exp2,
-    std::log1p, std::log2, std::round, std::trunc;
+    std::isnan, std::log, std::pow, std::rint, std::sqrt, std::tanh, std::ceil, std::copysign, std::erf, std::erfc,
+    std::exp2, std::log1p, std::log2, std::round, std::trunc;
 
 template <class A, class B, class Common = std::common_type_t<A, B>>
 Common min(A a, B b) {

@@ -29,7 +29,7 @@ void report(const char* name, const Handle& handle, const Call& call) {
 
 }  // namespace
 
-int main() {
+int main() {  // NOLINT(bugprone-exception-escape)
   const Handle handle(2);
   if (!handle.uses_gpu()) check(tierdnnSetDryRun(handle, 1));  // An emulated kernel would be all of the time.
   const Memory x(handle, 1 << 20), w(handle, 1 << 20), y(handle, 1 << 20), workspace(handle, 1 << 26);
