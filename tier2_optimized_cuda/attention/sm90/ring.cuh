@@ -23,6 +23,9 @@ struct Cursor {
 /// Whole warps call these. A `Note` is what the producer has to say about a stage.
 template <class Stage, int Size, class Note = char>
 struct alignas(1024) Ring {
+  /// Every lane reads a note, and so arrives for itself: compute-sanitizer does not let one lane vouch for the others.
+  static constexpr unsigned arriving_lanes = std::is_same_v<Note, char> ? 1 : 32;
+
   /// Waits for the next stage to be free, and returns its index. On the first lap that is at once.
   __device__ int claim(Cursor& at) {
     empty[at.index].wait(at.parity ^ 1);
@@ -37,8 +40,8 @@ struct alignas(1024) Ring {
   }
 
   __device__ void release(int index) {
-    __syncwarp();
-    if (threadIdx.x % 32 == 0) empty[index].arrive();
+    if constexpr (arriving_lanes == 1) __syncwarp();
+    if (threadIdx.x % 32 < arriving_lanes) empty[index].arrive();
   }
   // [ring]
 
@@ -47,7 +50,7 @@ struct alignas(1024) Ring {
     if (lane == 0) producers.init(1);
     if (lane >= Size) return;
     full[lane].init(1);
-    empty[lane].init(reading_warps);
+    empty[lane].init(reading_warps * arriving_lanes);
   }
 
   __device__ static int advance(Cursor& at) {
