@@ -13,6 +13,7 @@ add_executable(checked_library_tests library_test.cpp)
 target_link_libraries(checked_library_tests PRIVATE test_support)
 add_dependencies(checked_library_tests tierdnn_checked)
 tierdnn_add_test(library checked $<TARGET_FILE:checked_library_tests>)
+set_tests_properties(checked.library PROPERTIES COST 400) # It is by far the longest, so it starts first.
 
 tierdnn_add_test(command checked TIERDNN=$<TARGET_FILE:tierdnn_command> PYTHONPATH=command ${Python3_EXECUTABLE} -m unittest discover checked)
 

@@ -155,6 +155,7 @@ class OwnModules(ModelCase):
             self.assert_like_pytorch(Case(0), model, theirs, x)
             self.assert_runs_on_tierdnn(lambda: model(x))
 
+    @unittest.skipUnless(hasattr(torch.jit, "script"), "this PyTorch no longer has TorchScript")
     def test_a_torchscript_module_is_left_alone(self):
         model = T.convert(nn.Sequential(torch.jit.script(nn.Linear(2, 2)), nn.Linear(2, 2)))
         self.assertEqual(list(T.unconverted(model)), ["0"])
