@@ -14,7 +14,7 @@ import problems
 
 RESULTS = pathlib.Path(__file__).parents[1] / "docs/results"
 RECORDED = RESULTS / "choices.csv"
-MEASURED = min(RESULTS.glob("rungs-*.csv"))  # An H100's times, or else an H200's, whose SMs are the same.
+MEASURED = RESULTS / "rungs-h100.csv"
 HEADING = "# Format 1"
 SLACK, SLACK_MICROSECONDS = 1.1, 1.0  # Closer times than that can change places from run to run.
 
