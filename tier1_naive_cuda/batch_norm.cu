@@ -1,6 +1,6 @@
 /// @file
 /// Batch normalisation. Inference has a thread per element; the passes that need a channel's sums, a thread per
-/// channel. There are so many tensors that each kernel takes the whole problem.
+/// channel. Those have so many tensors that their kernels take the whole problem.
 #include "api/contract/problems/batch_norm.hpp"
 #include "device_math/activation.cuh"
 #include "tier1_naive_cuda/naive.cuh"
@@ -28,15 +28,15 @@ __device__ Moments moments_of(Planes at, const FlatView<T>& x, std::int64_t c) {
 // [moments]
 
 // [inference]
-template <class T>
-__global__ void batch_norm_inference_kernel(BatchNormInference p) {
-  using Real = Accumulator<T>;
-  const FlatView<T> x = p.x, y = p.y;
-  const FlatView<Real> scale = p.scale, bias = p.bias, mean = p.mean, variance = p.variance;
-  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < p.planes.elements(); i += gridDim.x * blockDim.x) {
-    const std::int64_t c = i / p.planes.S % p.planes.C;
-    const Real normalised = (widen(x[i]) - mean[c]) / sqrt(variance[c] + static_cast<Real>(p.epsilon));
-    p.blend.store(y[i], scale[c] * normalised + bias[c]);
+/// The host makes the views. A thread that made its own would copy them to local memory, all for one element.
+template <class T, class Real>
+__global__ void batch_norm_inference_kernel(Planes planes, FlatView<const T> x, FlatView<const Real> mean,
+                                            FlatView<const Real> variance, Real epsilon, FlatView<const Real> scale,
+                                            FlatView<const Real> bias, FlatView<T> y, Blend blend) {
+  for (std::int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < planes.elements(); i += gridDim.x * blockDim.x) {
+    const std::int64_t c = i / planes.S % planes.C;
+    const Real normalised = (widen(x[i]) - mean[c]) / sqrt(variance[c] + epsilon);
+    blend.store(y[i], scale[c] * normalised + bias[c]);
   }
 }
 // [inference]
@@ -113,7 +113,9 @@ __global__ void batch_norm_backward_kernel(BatchNormBackward p) {
 
 void run(const BatchNormInference& p, const Context& context) {
   with_type(p.x.type, [&]<class T>() {
-    batch_norm_inference_kernel<T><<<blocks_for(p.x.elements()), block_threads, 0, context.stream>>>(p);
+    using Real = Accumulator<T>;
+    batch_norm_inference_kernel<T, Real><<<blocks_for(p.x.elements()), block_threads, 0, context.stream>>>(
+        p.planes, p.x, p.mean, p.variance, static_cast<Real>(p.epsilon), p.scale, p.bias, p.y, p.blend);
   });
 }
 

@@ -2,7 +2,7 @@
 /// Attention, rung 3: FlashAttention-2, on `mma.sync`. Builds on `online_softmax`.
 ///
 /// @par Bottleneck
-/// Plain multiply-adds, which wait for shared memory. And the whole block waits for each load.
+/// Plain multiply-adds, which wait for shared memory. Once they are fast, the wait for each tile will count too.
 /// @par Idea
 /// Both products go to the tensor cores. A warp owns 16 queries, so its scores come out in the very registers from
 /// which the second product takes its weights, and warps exchange nothing. The values arrive while the scores are made,

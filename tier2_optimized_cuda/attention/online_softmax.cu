@@ -2,7 +2,7 @@
 /// Attention, rung 2: an online softmax, which is FlashAttention's idea. Builds on `unfused`.
 ///
 /// @par Bottleneck
-/// The scores fill memory with the square of the length, and moving them takes longer than making them.
+/// The scores fill memory with the square of the length, and tensor cores could make them faster than they move.
 /// @par Idea
 /// A block owns 64 queries and streams tiles of keys and values past them. It keeps each row's running maximum, sum and
 /// weighted values, and rescales them when the maximum grows. No score leaves the registers, and tiles that the mask

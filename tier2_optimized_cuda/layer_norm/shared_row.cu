@@ -2,7 +2,7 @@
 /// Layer normalisation with the row in shared memory: the rung `shared_row`. Builds on team.cu.
 ///
 /// @par Bottleneck
-/// A row that outgrows a block's registers is read from global memory more than once.
+/// A row that outgrows a block's registers is left to `team`, which waits for each load in turn, in all three passes.
 /// @par Idea
 /// Shared memory holds several times as much. Asynchronous copies fill it, and since they take no registers, the whole
 /// row is in flight at once. `team`'s three passes then run from there.

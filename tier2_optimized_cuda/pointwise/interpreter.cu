@@ -5,9 +5,9 @@
 /// Node by node, every value goes to memory and back. Tier 1's kernel can run a whole chain, but it divides in 64 bits,
 /// computes in double, and decodes each step for one element.
 /// @par Idea
-/// Compiling a kernel for the chain would take half a second, so interpret it, eight elements at a time. Registers
-/// cannot be indexed by a number from the program. Shared memory can, so each thread keeps its values in a column
-/// there.
+/// Compiling a kernel for the chain would keep the program waiting, so interpret it, eight elements at a time.
+/// Registers cannot be indexed by a number from the program. Shared memory can, so each thread keeps its values in a
+/// column there.
 /// @par Applies when
 /// The tensors are float, half or bfloat16, and so are the steps, unless they are truths. No step is an index or
 /// random.

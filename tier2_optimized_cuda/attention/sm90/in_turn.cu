@@ -3,13 +3,13 @@
 ///
 /// @par Bottleneck
 /// In one pass a block owns keys, so many blocks add to each tile of dq. With atomics in any order, the bits differ
-/// from run to run, and a float copy of dq must be zeroed by one kernel and rounded by another. On short sequences
-/// those take a quarter of the time.
+/// from run to run, and a float copy of dq must be zeroed by one kernel and rounded by another. The shorter the
+/// sequences, the more those two count.
 /// @par Idea
 /// Let the tiles of keys add in their own order, which a counter for each tile of dq enforces. Then each block knows
-/// its place: the first stores and does not add, and the last loads the sum so far, and writes dq
-/// itself. The queue hands out neighbouring tiles of one head so far apart that a block seldom has to wait.
-/// The products are the forward rungs' `wgmma`, on transposed scores: so p and ds are operands as they stand.
+/// its place: the first stores and does not add, and the last loads the sum so far, and writes dq itself. The queue
+/// hands out neighbouring tiles of one head so far apart that a block seldom has to wait. The products are the forward
+/// rungs' `wgmma`, on transposed scores: so p and ds are operands as they stand.
 /// @par Applies when
 /// Half or bfloat16 on compute capability 9.0, with heads up to 128 wide that TMA can load, and no gradient of the
 /// bias. The workspace holds the float sums.
@@ -24,7 +24,7 @@ namespace tierdnn::tier2::attention::sm90 {
 namespace {
 
 // [usher]
-/// A counter in global memory takes a microsecond to read or to set, so two spare warps do that for the consumers.
+/// A counter in global memory is slow to read or to set, so two spare warps do that for the consumers.
 /// One waits for the block's turn, and the other hands it on.
 template <class Problem>
 __device__ __forceinline__ void usher(const Problem& p, typename Problem::Shared& shared, bool hands_on) {
