@@ -2,8 +2,8 @@
 /// GEMM, rung 3: 16 bytes to an instruction.
 ///
 /// @par Bottleneck
-/// Rung 2 moves one word at a time, from global to shared memory and from there to registers. Those instructions
-/// take the issue slots that multiply-adds could use.
+/// Rung 2 moves one word at a time. Each passes through a register on its way to shared memory, so a thread waits for
+/// one load after another, and each takes several instructions.
 /// @par Idea
 /// Move vectors of four floats. `cp.async` copies one from global straight to shared memory, and one read of shared
 /// memory brings one to registers. So the inner loop takes four values of k at a time.

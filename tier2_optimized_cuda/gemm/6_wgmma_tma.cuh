@@ -2,8 +2,8 @@
 /// GEMM, rung 6: Hopper's TMA loads the tiles, and `wgmma` multiplies them where they lie.
 ///
 /// @par Bottleneck
-/// Rung 5's threads work out an address for every 16 bytes, and carry every operand from shared memory through
-/// registers. The tensor cores wait for both.
+/// Rung 5 waits for the L2 cache, and needs larger tiles. But its threads work out an address for every 16 bytes, and
+/// carry every operand from shared memory through registers, so they could not keep up with those either.
 /// @par Idea
 /// Leave whole tiles to the hardware. One thread asks the Tensor Memory Accelerator (TMA) for a tile, and an *mbarrier*
 /// in shared memory counts its bytes as they land. Four warps, a *warpgroup*, then issue one `wgmma` for 64 rows and

@@ -2,8 +2,8 @@
 /// Softmax with the row cached in shared memory: the rung `on_chip`. Builds on vectorised.cu.
 ///
 /// @par Bottleneck
-/// The second pass reads the row again, and by then a long row has left the caches. Three crossings of the bus, where
-/// two would do, allow two thirds of a copy's speed.
+/// The second pass reads the row again, and by then the start of a long row has left the caches. If all of it has,
+/// three crossings of the bus, where two would do, allow two thirds of a copy's speed.
 /// @par Idea
 /// Each thread stores the vectors that it loads in shared memory, and the second pass takes them from there. The
 /// host's RowPlan says how many fit, and only the rest are read again.

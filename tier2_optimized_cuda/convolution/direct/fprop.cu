@@ -2,7 +2,8 @@
 /// The `direct` rung's fprop and dgrad: a halo tile, and a tile of accumulators in each thread.
 ///
 /// @par Bottleneck
-/// The halo rung reads two words of shared memory for each multiply-add, and loads each halo again for every filter.
+/// The halo rung spends far more instructions on loading and looping than on multiplying. It reads two words of shared
+/// memory for each multiply-add, and loads each halo again for every filter.
 /// @par Idea
 /// Give a thread four windows and up to eight filters, and read four channels at a time. Twelve reads then serve 128
 /// multiply-adds. Each row of the block's threads takes other filters over the same halo.

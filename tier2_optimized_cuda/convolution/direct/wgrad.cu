@@ -2,7 +2,8 @@
 /// The `direct` rung's wgrad.
 ///
 /// @par Bottleneck
-/// A tier 1 thread sums over the whole batch for one weight, so there are few threads, and each loads all that it uses.
+/// A tier 1 thread sums over the whole batch for one weight. For every multiply-add it finds a window, tests the
+/// padding, works out two addresses and loads both factors.
 /// @par Idea
 /// Turn fprop round: a thread stays on one tap of 4 x 4 channels, and halo tiles of x and tiles of dy slide past it.
 /// Blocks share out the tiles, as split-K does.

@@ -2,7 +2,7 @@
 /// Convolution as im2col and a library's GEMM.
 ///
 /// @par Bottleneck
-/// With many channels, the direct rungs load each halo again for every few filters.
+/// The direct rung spends many of its instructions on finding its way about a halo of any size.
 /// @par Idea
 /// Copy every window of x into a column of a matrix. The convolution is then the filters times that matrix, one GEMM
 /// for each group, and cuBLAS already multiplies matrices at close to the GPU's peak. These matrices are the transposes

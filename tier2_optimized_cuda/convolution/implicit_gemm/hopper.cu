@@ -2,7 +2,8 @@
 /// Convolution's `hopper` rung: TMA does the im2col, and wgmma multiplies the tiles where they lie.
 ///
 /// @par Bottleneck
-/// The mma_sync rung's threads work out an address and test the padding for every 16 bytes.
+/// The mma_sync rung's threads work out an address and test the padding for every 16 bytes, and its tiles are so small
+/// that they wait for the L2 cache.
 /// @par Idea
 /// Run gemm/9_any_major.cuh. TMA has an im2col mode, in which it walks from window to window by itself and fills the
 /// padding with zeros, so the loaders in sm90/ only name a tap and a channel.

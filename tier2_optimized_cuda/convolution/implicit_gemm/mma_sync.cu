@@ -2,8 +2,7 @@
 /// Convolution's `mma_sync` rung: the same loaders, on tensor cores.
 ///
 /// @par Bottleneck
-/// Four in five of the register_tiles rung's instructions are multiply-adds, so the float units have little more to
-/// give.
+/// Most of the register_tiles rung's instructions are multiply-adds, so the float units have little more to give.
 /// @par Idea
 /// Keep fprop_loader.cuh and wgrad_loader.cuh, and run gemm/5_mma_sync.cuh with them.
 /// @par Applies when

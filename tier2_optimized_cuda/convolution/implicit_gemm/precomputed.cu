@@ -12,7 +12,7 @@
 /// fprop in float, with rows that are adjacent in memory and at most 31 taps along all axes together. Any groups,
 /// strides and dilation. It needs no workspace.
 /// @par Numerics and ceiling
-/// Deterministic, in plain float. Five instructions in six are multiply-adds, so the float units are the limit.
+/// Deterministic, in plain float. Most instructions are multiply-adds, so the float units are the limit.
 #include "tier2_optimized_cuda/common/vector.cuh"
 #include "tier2_optimized_cuda/convolution/common/solver.cuh"
 #include "tier2_optimized_cuda/tuning/shapes.hpp"

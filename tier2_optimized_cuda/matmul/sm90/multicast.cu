@@ -2,8 +2,8 @@
 /// Matmul's rung `multicast`: two blocks share their loads of B. Builds on `tma_store`.
 ///
 /// @par Bottleneck
-/// Each block asks the L2 cache for 48 KiB in every step. With all SMs asking, that is near what the cache can give,
-/// and it costs power, which is what limits the clock of a GPU whose tensor cores are busy.
+/// Each block asks the L2 cache for 48 KiB in every step, although its neighbour asks for the same columns of B. The
+/// hardware merges two such requests only if they happen to come together.
 /// @par Idea
 /// Launch blocks in *clusters* of two, with tiles that lie above each other and so need the same columns of B. Each
 /// asks for half of those, and TMA delivers them to both. A block then asks for 32 KiB. Since a load writes to both
