@@ -82,10 +82,10 @@ def name_of(rung: str) -> nodes.Node:
 
 
 def gain(problem: str, text: str) -> list[nodes.Node]:
-    """`a over b` says how it is. `a > b`, `a = b` and `a < b` also say what the page's argument needs it to be."""
-    claim = next((word for word in text.split() if word in ("over", ">", "=", "<")), None)
+    """`a over b` says how it is. A comparison, as in `a > b`, also says what the page's argument needs it to be."""
+    claim = next((word for word in text.split() if word in ("over", ">", ">=", "=", "<=", "<")), None)
     if claim is None:
-        raise Missing(f"'{text}' is not two rungs with over, >, = or < between them")
+        raise Missing(f"'{text}' is not two rungs with over, >, >=, =, <= or < between them")
     rungs = [rung.strip() for rung in text.split(f" {claim} ", 1)]
     found = [timing(problem, rung) for rung in rungs if not unmeasured.lacks_time(problem, rung)]
     if len(found) < 2:
@@ -98,7 +98,7 @@ def gain(problem: str, text: str) -> list[nodes.Node]:
         fact, words = "<", f"only {ratio:.2g} times as fast as "
     else:
         fact, words = "=", "tied with "
-    if claim not in ("over", fact):
+    if claim != "over" and fact not in claim:
         raise Missing(f"the page says {text}, but on '{problem}' it is {words}{other.rung}")
     return [nodes.Text(words), name_of(other.rung)]
 

@@ -111,6 +111,7 @@ class Directives(unittest.TestCase):
             "```{drawing} gone\n```": "0 drawings called gone",
             "{time}`gone`": "gone has not been measured",
             "{gain}`fast > twin`": "the page says fast > twin, but on 'sum' it is tied with twin",
+            "{gain}`naive >= fast`": "the page says naive >= fast, but on 'sum' it is only",
             "{metric}`twin occupancy`": "occupancy of twin has not been profiled",
             "```{profile} fast\n:metrics: gone\n```": "gone of fast has not been profiled",
             "{hardware}`gone`": "hardware.json has no gone",
