@@ -64,6 +64,20 @@ def slab_rounds() -> Canvas:
     return canvas
 
 
+def resident_factors() -> Canvas:
+    """NHWC, with a pixel in each row. A thread's vectors, in the frame, all take the same four channels' factors."""
+    canvas = Canvas(12, 6)
+    canvas.grid(3.6, 1, [list(range(8))], lambda row, c: TINTS[c // 4], "channels", 0.8)
+    canvas.grid(3.6, 2.7, blank(4, 8), lambda pixel, c: TINTS[c // 4], cell=0.8)
+    canvas.text(3.4, 1.4, "factors", "right")
+    for step in range(4):
+        canvas.text(3.4, 3.1 + 0.8 * step, f"step {step}", "right small")
+    for thread in range(2):
+        canvas.arrow((5.2 + 3.2 * thread, 1.9), (5.2 + 3.2 * thread, 2.6))
+    canvas.box(3.6, 2.7, 3.2, 3.2, "frame")
+    return canvas
+
+
 def flat_vectors() -> Canvas:
     """Feature maps of five floats, with each value's channel. The frames are vectors, and none lies in more than two maps."""
     canvas = Canvas(12.8, 1)
