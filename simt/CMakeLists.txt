@@ -12,6 +12,6 @@ add_subdirectory(checked)
 add_subdirectory(cuda)
 
 if(TIERDNN_CUDA)
-  add_library(simt_gpu STATIC gpu/blas.cpp gpu/device.cu gpu/fft.cpp gpu/pool.cpp gpu/scratch.cpp)
-  target_link_libraries(simt_gpu PUBLIC tierdnn_settings CUDA::cudart_static PRIVATE CUDA::cublas CUDA::cufft)
+  add_library(simt_gpu STATIC gpu/blas.cpp gpu/device.cu gpu/fft.cpp gpu/pool.cpp gpu/product_plan.cpp gpu/scratch.cpp)
+  target_link_libraries(simt_gpu PUBLIC tierdnn_settings CUDA::cudart_static PRIVATE CUDA::cublas CUDA::cublasLt CUDA::cufft)
 endif()

@@ -73,14 +73,7 @@ class Blas {
  public:
   virtual ~Blas() = default;
   /// Never waits, so a CUDA graph can capture it. Calls on different streams share no memory.
-  void gemm(Stream stream, const Gemm& product) {
-    const Scratch workspace(stream, workspace_bytes());
-    gemm_with_workspace(stream, product, workspace.data());
-  }
-
-  /// The same for a caller with many products on one stream, which can take one workspace for them all.
-  virtual void gemm_with_workspace(Stream stream, const Gemm& product, void* workspace) = 0;
-  virtual std::size_t workspace_bytes() const = 0;
+  virtual void gemm(Stream stream, const Gemm& product) = 0;
 
   /// The first transform of a shape allocates, so it cannot be done while the stream is being captured.
   virtual bool can_do_fourier(Stream stream, const Fourier& grids) const = 0;

@@ -93,9 +93,7 @@ void transform_grid(const Fourier& grids, float* grid) {
 
 class PlainBlas : public Blas {
  public:
-  std::size_t workspace_bytes() const override { return 0; }
-
-  void gemm_with_workspace(Stream, const Gemm& product, void*) override {
+  void gemm(Stream, const Gemm& product) override {
     if (emulator::skips_library_call()) return;
     switch (product.a.element) {
       case Element::float16: multiply<Half, float>(product); break;

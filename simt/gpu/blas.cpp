@@ -3,38 +3,18 @@
 #include "simt/blas.hpp"
 
 #include <algorithm>
-#include <new>
-#include <stdexcept>
-#include <string>
-
-#include <cublas_v2.h>
+#include <cstdlib>  // KNOB
+#include <map>
 
 #include "simt/gpu/check.hpp"
 #include "simt/gpu/fft.hpp"
+#include "simt/gpu/product_plan.hpp"
 #include "simt/gpu/scratch.hpp"
 
 namespace simt {
 namespace {
 
-void check(cublasStatus_t status) {
-  if (status == CUBLAS_STATUS_ALLOC_FAILED) throw std::bad_alloc();
-  if (status != CUBLAS_STATUS_SUCCESS) {
-    throw std::runtime_error(std::string("cuBLAS failed: ") + cublasGetStatusString(status));
-  }
-}
-
-cudaDataType type_of(const Matrix& matrix) {
-  switch (matrix.element) {
-    case Element::float16: return CUDA_R_16F;
-    case Element::bfloat16: return CUDA_R_16BF;
-    case Element::float32: return CUDA_R_32F;
-    default: return CUDA_R_64F;
-  }
-}
-
-cublasOperation_t operation_on(const Matrix& matrix) { return matrix.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N; }
-
-constexpr std::size_t cublas_workspace_bytes = 32 << 20;  // What cuBLAS's manual recommends for Hopper.
+using gpu::check;
 
 // [depth]
 /// How many terms cuBLAS may be given at once. It adds them up in turn, and a long float sum drifts, except that it
@@ -50,8 +30,7 @@ std::int64_t deepest(const Gemm& product) {
 /// The same matrices, less their first rows and columns.
 Matrix from(Matrix matrix, std::int64_t row, std::int64_t column) {
   if (matrix.is_transposed) std::swap(row, column);
-  const int element_bytes = matrix.element == Element::float64 ? 8 : matrix.element == Element::float32 ? 4 : 2;
-  matrix.data = static_cast<std::byte*>(matrix.data) + (row * matrix.row_stride + column) * element_bytes;
+  matrix.data = static_cast<std::byte*>(matrix.data) + (row * matrix.row_stride + column) * gpu::element_bytes(matrix);
   return matrix;
 }
 
@@ -59,7 +38,7 @@ class Cublas : public Blas {
  public:
   Cublas() {
     void* memory = nullptr;
-    gpu::check(cudaMalloc(&memory, 1), "allocating");
+    check(cudaMalloc(&memory, 1), "allocating");
     canary_.reset(memory);
     check(cublasCreate(&handle_));
     // With a 16-bit c, cuBLAS might otherwise add up partial sums in 16 bits.
@@ -76,21 +55,14 @@ class Cublas : public Blas {
     if (canary.type == cudaMemoryTypeDevice) cublasDestroy(handle_);
   }
 
-  std::size_t workspace_bytes() const override { return cublas_workspace_bytes; }
-
-  void gemm_with_workspace(Stream stream, const Gemm& product, void* workspace) override {
-    check(cublasSetStream(handle_, stream));
-    check(cublasSetWorkspace(handle_, workspace, cublas_workspace_bytes));
-    if (product.c.element == Element::float64) return multiply<double>(product, CUBLAS_COMPUTE_64F);
-
-    const bool tf32 = product.allow_tf32 && product.a.element == Element::float32;
+  void gemm(Stream stream, const Gemm& product) override {
     const std::int64_t depth = deepest(product);
     Gemm part = product;
     for (std::int64_t first = 0; first < product.k; first += depth, part.accumulate = true, part.beta = 1) {
       part.k = static_cast<int>(std::min(depth, product.k - first));
       part.a = from(product.a, 0, first);
       part.b = from(product.b, first, 0);
-      multiply<float>(part, tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F);
+      plan_for(part).run(stream, part);
     }
   }
 
@@ -98,21 +70,19 @@ class Cublas : public Blas {
   void fourier(Stream stream, const Fourier& grids) override { plans_.run(stream, grids); }
 
  private:
-  /// cuBLAS is column-major, so it sees each of our matrices transposed. We ask it for c' = b' a'.
-  template <class Scalar>
-  void multiply(const Gemm& product, cublasComputeType_t compute) {
-    const auto& [m, n, k, batch, a, b, c, accumulate, allow_tf32, wide_alpha, wide_beta] = product;
-    const auto alpha = static_cast<Scalar>(wide_alpha), beta = static_cast<Scalar>(accumulate ? wide_beta : 0);
-    check(cublasGemmStridedBatchedEx_64(handle_, operation_on(b), operation_on(a), n, m, k, &alpha,  //
-                                        b.data, type_of(b), b.row_stride, b.batch_stride,            //
-                                        a.data, type_of(a), a.row_stride, a.batch_stride, &beta,     //
-                                        c.data, type_of(c), c.row_stride, c.batch_stride,            //
-                                        batch, compute, CUBLAS_GEMM_DEFAULT));
+  /// Choosing a kernel takes cuBLAS longer than launching it, and a network makes the same calls in every step.
+  const gpu::ProductPlan& plan_for(const Gemm& product) {
+    constexpr std::size_t most_plans = 4096;  // For a program whose calls never repeat.
+    if (products_.size() > most_plans) products_.clear();
+    gpu::ProductShape shape(product);
+    if (const char* knob = std::getenv("TIERDNN_KNOB_BLAS")) shape.knob = std::atoi(knob);  // KNOB
+    return products_.try_emplace(shape, handle_, shape).first->second;
   }
 
-  gpu::ScratchReserve reserve_{cublas_workspace_bytes};
+  gpu::ScratchReserve reserve_{gpu::ProductPlan::most_workspace_bytes};
   std::unique_ptr<void, decltype(&cudaFree)> canary_{nullptr, cudaFree};
   cublasHandle_t handle_{};
+  std::map<gpu::ProductShape, gpu::ProductPlan> products_;
   gpu::FourierPlans plans_;
 };
 

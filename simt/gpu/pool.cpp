@@ -31,6 +31,13 @@ std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> idle_stream() {
 
 }  // namespace
 
+unsigned long long number_of(Stream stream) {
+  const RelaxedCapture relaxed;
+  unsigned long long number = 0;
+  check(cudaStreamGetId(stream, &number), "asking about a stream");
+  return number;
+}
+
 Pool& Pool::of_current_gpu() {
   static std::mutex mutex;
   static auto& pools = *new std::map<int, Pool>;  // Static destructors may still launch kernels.

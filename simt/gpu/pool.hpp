@@ -11,6 +11,9 @@
 
 namespace simt::gpu {
 
+/// The stream must not be under capture.
+unsigned long long number_of(Stream stream);
+
 /// One for each GPU. It is not the default pool, whose settings are the program's business.
 class Pool {
  public:

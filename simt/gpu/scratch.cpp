@@ -1,5 +1,5 @@
 /// @file
-/// Scratch memory on a GPU. A stream takes it from the pool, and a captured graph owns its own.
+/// Scratch memory on a GPU. A stream keeps a little and takes more from the pool, and a captured graph owns its own.
 ///
 /// The pool's calls could be captured too, but a graph with such nodes cannot be cloned, nested or instantiated twice.
 #include "simt/scratch.hpp"
@@ -10,6 +10,7 @@
 #include <list>
 #include <mutex>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "simt/gpu/check.hpp"
@@ -118,18 +119,72 @@ class GraphMemory {
   std::list<Block> blocks_;
 };
 
+/// Blocks that streams keep from call to call. The pool must note when each user of a block has finished, which puts
+/// about a microsecond between two kernels. A block that stays with one stream needs only that stream's order.
+class StreamMemory {
+ public:
+  static constexpr std::size_t block_bytes = 8 << 20;
+
+  /// Null if the pool must serve. Nothing tells us when a stream has gone, so only the first few get a block.
+  void* allocate(Pool& pool, Stream stream, std::size_t bytes) {
+    constexpr int most_blocks = 8;
+    if (bytes > block_bytes) return nullptr;
+    // Unlike its address, a stream's number is never used again, and it tells apart the threads' own streams.
+    const unsigned long long owner = gpu::number_of(stream);
+    const std::scoped_lock lock(mutex_);
+    for (Block& block : blocks_) {
+      if (block.pool == &pool && block.owner == owner && !std::exchange(block.in_use, true)) return block.data;
+    }
+    if (std::ranges::count(blocks_, &pool, &Block::pool) == most_blocks) return nullptr;
+    return blocks_.emplace_back(&pool, owner, pool.allocate(stream, block_bytes)).data;
+  }
+
+  /// False if the memory is not one of these blocks.
+  bool release(void* data) {
+    const std::scoped_lock lock(mutex_);
+    const auto block = std::ranges::find(blocks_, data, &Block::data);
+    return block != blocks_.end() && std::exchange(block->in_use, false);
+  }
+
+  /// The streams may have gone, so this waits for the whole GPU, which must be the pool's.
+  void give_back(Pool& pool) {
+    const std::scoped_lock lock(mutex_);
+    if (std::ranges::count(blocks_, &pool, &Block::pool) == 0 || cudaDeviceSynchronize() != cudaSuccess) return;
+    std::erase_if(blocks_, [&](const Block& block) {
+      const bool is_idle = block.pool == &pool && !block.in_use;
+      if (is_idle) pool.release_now(block.data);
+      return is_idle;
+    });
+  }
+
+ private:
+  struct Block {
+    Pool* pool;
+    unsigned long long owner;
+    void* data;
+    bool in_use = true;
+  };
+
+  std::mutex mutex_;
+  std::vector<Block> blocks_;
+};
+
 // Never destroyed, since static destructors may still launch kernels and destroy handles.
 GraphMemory& graph_memory = *new GraphMemory;
+StreamMemory& stream_memory = *new StreamMemory;
 std::atomic<int> reserves = 0;
 
 }  // namespace
 
 void* Scratch::allocate(Stream stream, std::size_t bytes) {
-  const std::optional<Capture> capture = Capture::of(stream);
-  return capture ? graph_memory.allocate(*capture, bytes) : Pool::of_current_gpu().allocate(stream, bytes);
+  if (const std::optional<Capture> capture = Capture::of(stream)) return graph_memory.allocate(*capture, bytes);
+  Pool& pool = Pool::of_current_gpu();
+  void* kept = stream_memory.allocate(pool, stream, bytes);
+  return kept ? kept : pool.allocate(stream, bytes);
 }
 
 void Scratch::release(Stream stream, void* data) noexcept try {
+  if (stream_memory.release(data)) return;
   const std::optional<Capture> capture = Capture::of(stream);
   capture ? graph_memory.release(*capture, data) : Pool::of_current_gpu().release(stream, data);
 } catch (const std::exception&) {
@@ -137,7 +192,7 @@ void Scratch::release(Stream stream, void* data) noexcept try {
 }
 
 gpu::ScratchReserve::ScratchReserve(std::size_t bytes) : pool_(Pool::of_current_gpu()) {
-  pool_.release_now(pool_.allocate_now(bytes));
+  pool_.release_now(pool_.allocate_now(bytes + StreamMemory::block_bytes));
   ++reserves;
 }
 
@@ -145,7 +200,9 @@ gpu::ScratchReserve::~ScratchReserve() {
   const bool is_last = --reserves == 0;
   if (int gpu = 0; cudaGetDevice(&gpu) != cudaSuccess) return;  // The CUDA runtime has gone already.
   graph_memory.free_orphans();
-  if (is_last) pool_.trim();
+  if (!is_last) return;
+  stream_memory.give_back(Pool::of_current_gpu());
+  pool_.trim();
 }
 
 }  // namespace simt

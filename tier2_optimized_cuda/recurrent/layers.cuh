@@ -11,15 +11,8 @@
 
 namespace tierdnn::tier2::recurrent {
 
-/// A call launches a GEMM for every step, so it takes cuBLAS's workspace once for them all.
 template <class T>
-struct RnnPass : math::RecurrentPass<T> {
-  RnnPass(const RecurrentProblem& p, const Context& context)
-      : math::RecurrentPass<T>(p, context), gemm_workspace(context.stream, context.blas->workspace_bytes()) {}
-
-  const simt::Scratch gemm_workspace;
-};
-
+using RnnPass = math::RecurrentPass<T>;
 template <class T>
 using Layer = std::span<const LayerDirection<T>>;
 template <class T>
@@ -86,8 +79,7 @@ simt::Gemm gemm_of(const RnnPass<T>& pass, GemmStore store, const Product& produ
 
 template <class T>
 void multiply(const RnnPass<T>& pass, GemmStore store, const Product& product) {
-  pass.context.blas->gemm_with_workspace(pass.context.stream, gemm_of(pass, store, product),
-                                         pass.gemm_workspace.data());
+  pass.context.blas->gemm(pass.context.stream, gemm_of(pass, store, product));
 }
 
 /// Both directions' `product_of(dir)` in one call, as a batch whose strides lead from the first's matrices to the
@@ -101,7 +93,7 @@ void multiply_each(const RnnPass<T>& pass, Layer<T> layer, GemmStore store, cons
   both.b.batch_stride = static_cast<T*>(last.b.matrix.data) - static_cast<T*>(both.b.data);
   both.c.batch_stride =
       (static_cast<char*>(last.c.matrix.data) - static_cast<char*>(both.c.data)) / last.c.element_bytes;
-  pass.context.blas->gemm_with_workspace(pass.context.stream, both, pass.gemm_workspace.data());
+  pass.context.blas->gemm(pass.context.stream, both);
 }
 
 inline Support has_tensor_core_type(const Recurrent& net) {
