@@ -67,4 +67,22 @@ double precomputed(const Device& device, double blocks, double steps, double byt
   return launch_microseconds + std::max(waves(device, blocks, busy, alone, 4), memory(device, bytes));
 }
 
+double streaming(const Device& device, double blocks, const StreamingBlock& block, double bytes) {
+  const auto& [resident, windows, steps, lane_terms, result_tiles, window_bytes, stores_scalars] = block;
+  const double load = fitted(2) + fitted(0.06) * std::min(window_bytes, 128.0);
+  const double step = 4 * lane_terms * load + fitted(2.5) * result_tiles;
+  const double warp = steps * step + fitted(50) + (stores_scalars ? fitted(40) : fitted(14)) * result_tiles;
+  const double weights = fitted(25) * steps * lane_terms * result_tiles;
+  const double busy = warp * windows / 32 + weights;
+  const double waits = fitted(400) * steps + fitted(900) + fitted(100) * result_tiles;
+  const double alone = std::ceil(windows / 256.0) * waits + weights + fitted(1500);
+  return fitted(2.5) + std::max(waves(device, blocks, busy, alone, resident), fitted(1.1) * memory(device, bytes));
+}
+
+double dot_products(const Device& device, double blocks, int terms, double lines) {
+  const double turns = std::ceil(terms / 8.0);
+  const double busy = fitted(10) * terms * lines + fitted(200) * turns + fitted(120);
+  return fitted(2.3) + microseconds(fitted(700) * turns) + waves(device, blocks, busy);
+}
+
 }  // namespace tierdnn::tier2::tuning

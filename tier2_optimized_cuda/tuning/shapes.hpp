@@ -47,4 +47,14 @@ double pixel_shuffle(const Device& device, double bytes, int channels);
 
 double precomputed(const Device& device, double blocks, double steps, double bytes);
 
+struct StreamingBlock {
+  int resident, windows, steps, lane_terms, result_tiles;
+  double window_bytes;  ///< From one window's corner to the next.
+  bool stores_scalars;
+};
+double streaming(const Device& device, double blocks, const StreamingBlock& block, double bytes);
+
+/// A thread has so many `terms`, for each of which its warp touches so many cache `lines`.
+double dot_products(const Device& device, double blocks, int terms, double lines);
+
 }  // namespace tierdnn::tier2::tuning

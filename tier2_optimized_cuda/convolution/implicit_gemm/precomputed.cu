@@ -15,6 +15,7 @@
 /// Deterministic, in plain float. Most instructions are multiply-adds, so the float units are the limit.
 #include "tier2_optimized_cuda/common/vector.cuh"
 #include "tier2_optimized_cuda/convolution/common/solver.cuh"
+#include "tier2_optimized_cuda/convolution/implicit_gemm/offset_table.cuh"
 #include "tier2_optimized_cuda/tuning/shapes.hpp"
 
 namespace tierdnn::tier2 {
@@ -24,14 +25,7 @@ namespace precomputed {
 constexpr int tile_windows = 128, tile_filters = 64, tile_k = 8, threads = tile_windows;
 constexpr int weights_each = tile_filters * tile_k / threads;
 
-// [table]
-/// Each row, column and plane of the filter has a bit. A window sets the bits of those that lie in the padding, and
-/// an entry sets the three of its tap.
-struct alignas(8) Entry {
-  int offset;
-  unsigned bits;
-};
-constexpr unsigned past_the_end = 1U << 31;
+using offset_table::Entry;
 
 struct Params {
   /// k runs through a filter in the order of its memory.
@@ -39,20 +33,8 @@ struct Params {
     const auto [slower, channel] = by_channels.divide(k);
     const auto [outer, r] = conv.taps.unflatten(w.stride_c == 1 ? slower : k);
     const auto offset = static_cast<int>(x.offset(0, w.stride_c == 1 ? channel : outer, r * conv.tap_step));
-    return {offset, k < gemm_k ? 1U << r.w | 1U << (conv.R.w + r.h) | 1U << (conv.R.w + conv.R.h + r.d) : past_the_end};
+    return {offset, k < gemm_k ? offset_table::bits_of_tap(r, conv.R) : offset_table::past_the_end};
   }
-
-  __device__ unsigned bits_in_padding(Point corner) const {
-    unsigned bits = past_the_end, bit = 1;
-    const auto add_axis = [&](int first, int step, int taps, int size) {
-      for (int r = 0; r < taps; ++r, bit *= 2) bits |= first + r * step < 0 || first + r * step >= size ? bit : 0;
-    };
-    add_axis(corner.w, conv.tap_step.w, conv.R.w, conv.H.w);
-    add_axis(corner.h, conv.tap_step.h, conv.R.h, conv.H.h);
-    add_axis(corner.d, conv.tap_step.d, conv.R.d, conv.H.d);
-    return bits;
-  }
-  // [table]
 
   Indexing conv;
   Image x, w, y;
@@ -80,7 +62,8 @@ __global__ void __launch_bounds__(threads, 4) precomputed_kernel(const __grid_co
 
   const auto [n, window] = p.conv.outputs.unflatten(window_tile * tile_windows + thread);
   const Point corner = p.conv.input_pixel(window, {});
-  const unsigned absent = n < p.conv.N ? p.bits_in_padding(corner) : ~0U;
+  const unsigned absent =
+      n < p.conv.N ? offset_table::bits_in_padding(corner, p.conv.tap_step, p.conv.R, p.conv.H) : ~0U;
   const float* const x = &p.x.at<float>(n, group * p.conv.Cg, corner);
   y_offsets[thread] = n < p.conv.N ? p.y.offset(n, 0, window) : -1;
   int filters[weights_each];
@@ -160,7 +143,7 @@ Support applies(const ConvProblem& problem, const Context& context) {
   const Convolution& conv = problem.conv;
   if (problem.type != CUDNN_DATA_FLOAT) return decline("it takes only float");
   if (problem.x.stride_w != 1 || problem.y.stride_w != 1) return decline("a row's pixels are not adjacent");
-  if (std::int64_t{conv.R.d} + conv.R.h + conv.R.w > 31) return decline("the filter's sides add up to more than 31");
+  if (const Support support = offset_table::has_bits_for(conv.R); support.reason_to_decline) return support;
   if (problem.x.offset(0, conv.Cg - 1, (conv.R - 1) * conv.dilation) >= 1 << 30) {
     return decline("a window spans more than 2^30 elements");
   }

@@ -1,0 +1,240 @@
+/// @file
+/// The `streaming` rung: a small filter stays in shared memory, and the image goes straight to mma's registers.
+///
+/// @par Bottleneck
+/// A layer with a small filter, such as a network's first or last, has so little to multiply that memory should be its
+/// limit. But the tiled rungs pad its channels to whole vectors, and their blocks load, meet at a barrier, multiply and
+/// store in turn. Most of the time, nothing is on its way.
+/// @par Idea
+/// Do without tiles. A block puts the whole filter in shared memory once, and after that its warps never wait for each
+/// other. Each takes 32 windows at a time, and loads its fragments from global memory through the precomputed rung's
+/// table of offsets. The L1 cache serves as the halo.
+/// @par Applies when
+/// As mma_sync, but with any rank and layout, for one group and sums of at most 384 terms. dgrad must have stride 1.
+/// It needs no workspace.
+/// @par Numerics and ceiling
+/// Deterministic, with float accumulators. Memory bandwidth limits short sums, and the L1 cache the longer ones, since
+/// a lane loads one element at a time.
+#include "simt/mma.cuh"
+#include "tier2_optimized_cuda/convolution/common/solver.cuh"
+#include "tier2_optimized_cuda/convolution/implicit_gemm/offset_table.cuh"
+#include "tier2_optimized_cuda/gemm/tensor_cores.cuh"
+#include "tier2_optimized_cuda/gemm/tile/store_fragments.cuh"
+#include "tier2_optimized_cuda/tuning/shapes.hpp"
+
+namespace tierdnn::tier2 {
+namespace {
+namespace streaming {
+
+using offset_table::Entry;
+
+constexpr int threads = 256, most_terms = 384;
+
+/// How many blocks an SM has the registers for, if a warp has so many tiles of 8 results.
+constexpr int blocks_per_sm(int result_tiles) { return result_tiles == 1 ? 4 : result_tiles == 4 ? 3 : 2; }
+
+/// In one step a lane has 8 bytes of each of its rows.
+template <class T>
+constexpr int lane_terms = 8 / sizeof(T);
+
+struct Params {
+  Image source, filters, result;  ///< A filter's N counts the results.
+  Point stride, first_tap, tap_step;
+  PointDivmod by_pixels, by_taps;
+  FastDivmod by_channels, by_padded_terms;
+  int terms, steps, windows, windows_in_block;
+  gemm::Output output;
+};
+
+/// Fills the table, and orders the weights by step, tile of results and lane. mma does not mind in which order it gets
+/// the terms, so the four lanes of a row take turns, and each load of theirs is of neighbours in memory.
+template <class T, int Tiles>
+__device__ __forceinline__ void prepare(const Params& p, Entry* table, uint2* weights) {
+  constexpr int E = lane_terms<T>;
+#pragma unroll 2
+  for (int i = threadIdx.x; i < Tiles * p.steps * 4 * E; i += threads) {
+    const auto [tile, k] = p.by_padded_terms.divide(i);
+    const auto [slower, channel] = p.by_channels.divide(k);
+    const auto [outer, r] = p.by_taps.unflatten(p.source.stride_c == 1 ? slower : k);
+    const int c = p.source.stride_c == 1 ? channel : outer, step = k / (4 * E), place = k % 4 * E + k / 4 % E;
+    const int first = (blockIdx.y * Tiles + tile) * 8;
+    T values[8];
+#pragma unroll
+    for (int j = 0; j < 8; ++j)
+      values[j] = k < p.terms && first + j < p.filters.N ? p.filters.at<T>(first + j, c, r) : T{};
+    T* const to = reinterpret_cast<T*>(weights + (step * Tiles + tile) * 32) + place;
+#pragma unroll
+    for (int j = 0; j < 8; ++j) {
+      if constexpr (sizeof(T) == 4) values[j] = __uint_as_float(simt::round_to_tf32(__float_as_uint(values[j])));
+      to[j * 4 * E] = values[j];
+    }
+    if (tile > 0) continue;
+    table[step * 4 * E + place] = {
+        static_cast<int>(p.source.offset(0, c, r * p.tap_step)),
+        k < p.terms ? offset_table::bits_of_tap(r, p.filters.size()) : offset_table::past_the_end};
+  }
+}
+
+// [loop]
+/// A lane has four rows, each a window with its `corner` and the bits of its `absent` taps. A corner may lie in the
+/// padding, so offsets are added without a sign, and may wrap round.
+template <class T, int Tiles>
+__device__ __forceinline__ void multiply(float (&acc)[2][4 * Tiles], const T* source, const unsigned (&corner)[4],
+                                         const unsigned (&absent)[4], const Entry* table, const uint2* weights,
+                                         int steps) {
+  constexpr int E = lane_terms<T>;
+#pragma unroll 2
+  for (int step = 0; step < steps; ++step, table += 4 * E, weights += 32 * Tiles) {
+    unsigned a[2][4];
+#pragma unroll
+    for (int row = 0; row < 4; ++row) {
+      std::array<T, E> terms;
+#pragma unroll
+      for (int j = 0; j < E; ++j) {
+        const Entry entry = table[j];
+        terms[j] = (entry.bits & absent[row]) == 0 ? source[corner[row] + entry.offset] : T{};
+      }
+      const uint2 words = Vector<T, E>::pack(terms).words;
+      a[row / 2][row % 2] = sizeof(T) == 4 ? simt::round_to_tf32(words.x) : words.x;
+      a[row / 2][row % 2 + 2] = sizeof(T) == 4 ? simt::round_to_tf32(words.y) : words.y;
+    }
+#pragma unroll
+    for (int tile = 0; tile < Tiles; ++tile) {
+      const uint2 b = weights[32 * tile];
+      for (int i = 0; i < 2; ++i) simt::mma<T>(&acc[i][4 * tile], a[i], b.x, b.y);
+    }
+  }
+}
+// [loop]
+
+/// The grid is runs of windows by slabs of results. A run is unbroken, so its rows find their pixels in the cache.
+template <class T, int Tiles>
+__global__ void __launch_bounds__(threads, blocks_per_sm(Tiles)) streaming_kernel(const __grid_constant__ Params p) {
+  uint2* const weights = simt::dynamic_shared<uint2>();
+  Entry* const table = reinterpret_cast<Entry*>(weights + p.steps * Tiles * 32);
+  const int lane = threadIdx.x % 32, begin = blockIdx.x * p.windows_in_block;
+  const int end = min(begin + p.windows_in_block, p.windows);
+  simt::wait_for_previous_kernel();
+  prepare<T, Tiles>(p, table, weights);
+  __syncthreads();
+
+  for (int window = begin + threadIdx.x; window - lane < end; window += threads) {
+    // Each lane finds one window, and tells the four lanes whose row that is.
+    const auto [n, pixel] = p.by_pixels.unflatten(min(window, end - 1));
+    const Point first = pixel * p.stride + p.first_tap;
+    const auto my_corner = static_cast<unsigned>(p.source.offset(n, 0, first));
+    const unsigned my_absent = offset_table::bits_in_padding(first, p.tap_step, p.filters.size(), p.source.size());
+    const int my_result = window < end ? static_cast<int>(p.result.offset(n, 0, pixel)) : -1;
+    const auto of_row = [&](auto mine, int row) { return __shfl_sync(simt::all_lanes, mine, 8 * row + lane / 4); };
+    unsigned corner[4], absent[4];
+#pragma unroll
+    for (int row = 0; row < 4; ++row) {
+      corner[row] = of_row(my_corner, row);
+      absent[row] = of_row(my_absent, row);
+    }
+
+    float acc[2][4 * Tiles] = {};
+    multiply<T, Tiles>(acc, static_cast<const T*>(p.source.data), corner, absent, table + lane % 4 * lane_terms<T>,
+                       weights + lane, p.steps);
+#pragma unroll
+    for (int i = 0; i < 2; ++i) {
+      gemm::store_fragments<T>(acc[i], p.output, {of_row(my_result, 2 * i), of_row(my_result, 2 * i + 1)},
+                               blockIdx.y * 8 * Tiles);
+    }
+  }
+}
+
+struct Plan {
+  /// Takes the widest tile of results that is of use, or a narrower one if the layer is too small to fill the GPU.
+  Plan(const ConvProblem& problem, const tuning::Device& device)
+      : steps(simt::divide_up(problem.gemm_k() * size_of(problem.type), 32)) {
+    const Image& result = problem.result();
+    const int rounds = simt::divide_up(result.pixels(), threads), sms = device.multiprocessors;
+    result_tiles = result.C <= 8 ? 1 : 4;
+    if (result.C > 32 && 1.0 * rounds * simt::divide_up(result.C, 64) > sms / 2) result_tiles = 8;
+    if (const char* knob = getenv("SHAPES_TILES")) result_tiles = atoi(knob);  // KNOB
+    const int slabs = simt::divide_up(result.C, 8 * result_tiles);
+    shared_bytes = steps * (256 * result_tiles + 32 / size_of(problem.type) * int{sizeof(Entry)});
+    resident = std::min(blocks_per_sm(result_tiles), tuning::blocks_that_fit(device, shared_bytes));
+    int blocks = resident * sms / slabs;
+    if (const char* knob = getenv("SHAPES_WAVES")) blocks *= atoi(knob);  // KNOB
+    windows_in_block = round_up(simt::divide_up(result.pixels(), std::clamp(blocks, 1, rounds)), 32);
+    grid = dim3(simt::divide_up(result.pixels(), windows_in_block), slabs);
+  }
+
+  int steps, result_tiles, shared_bytes, resident, windows_in_block;
+  dim3 grid;
+};
+
+Params params_of(const ConvProblem& problem, const Plan& plan) {
+  const Indexing conv(problem.conv);
+  const Image &source = problem.source(), &result = problem.result();
+  const bool fprop = problem.pass == Pass::fprop;
+  return {.source = source,
+          .filters = fprop ? problem.w : problem.w.swapped(),
+          .result = result,
+          .stride = conv.stride,
+          .first_tap = fprop ? conv.first_tap : Point{} - conv.first_tap,
+          .tap_step = fprop ? conv.tap_step : Point{} - conv.tap_step,
+          .by_pixels = result.size(),
+          .by_taps = conv.taps,
+          .by_channels = source.C,
+          .by_padded_terms = plan.steps * 32 / size_of(problem.type),
+          .terms = problem.gemm_k(),
+          .steps = plan.steps,
+          .windows = result.pixels(),
+          .windows_in_block = plan.windows_in_block,
+          .output = {result.data, result.C, result.stride_c, result.has_channel_vectors(16), result.is_float(),
+                     problem.epilogue, result.plane() % 4 == 0 && result.has_pixel_vectors(4 * result.element_bytes)}};
+}
+
+void schedule_pass(const ConvProblem& problem, Schedule& schedule) {
+  const Context& context = schedule.context;
+  const Plan plan(problem, context.device);
+  const Image &source = problem.source(), &result = problem.result();
+  const tuning::StreamingBlock work{
+      .resident = plan.resident,
+      .windows = plan.windows_in_block,
+      .steps = plan.steps,
+      .lane_terms = 8 / size_of(problem.type),
+      .result_tiles = plan.result_tiles,
+      .window_bytes = 1.0 * source.stride_w * problem.conv.stride.w * source.element_bytes,
+      .stores_scalars = !result.has_channel_vectors(16) && (result.stride_w != 1 || result.plane() % 4 != 0)};
+  schedule.add(tuning::streaming(context.device, 1.0 * plan.grid.x * plan.grid.y, work, problem.bytes()), [&] {
+    with_small_type(problem.type, [&]<class T>() {
+      with_index<3>(plan.result_tiles / 4, [&]<int Index>() {
+        simt::launch_dependent(streaming_kernel<T, std::max(4 * Index, 1)>, plan.grid, threads, plan.shared_bytes,
+                               context.stream, params_of(problem, plan));
+      });
+    });
+  });
+}
+
+Support applies(const ConvProblem& problem, const Context& context) {
+  const Convolution& conv = problem.conv;
+  const Support support =
+      first_objection({gemm::may_use_mma_sync(conv.math, context), offset_table::has_bits_for(conv.R)});
+  if (support.reason_to_decline) return support;
+  if (conv.groups > 1) return decline("it takes only one group");
+  if (problem.pass == Pass::dgrad && volume(conv.stride) > 1) return decline("dgrad has a stride");
+  if (problem.gemm_k() > most_terms) return decline("a sum has more than 384 terms");
+  for (const Image* image : {&problem.x, &problem.y}) {
+    if (image->offset(image->N - 1, image->C - 1, image->size() - 1) >= std::int64_t{1} << 31) {
+      return decline("a tensor spans more than 2^31 elements");
+    }
+  }
+  if (problem.result().C > simt::max_grid_height) return decline("too many channels for one grid");
+  return Plan(problem, context.device).resident > 0 ? accept : decline("the filter does not fit in one block");
+}
+
+}  // namespace streaming
+}  // namespace
+
+Rungs streaming_rungs() {
+  const Solver solver{streaming::applies, streaming::schedule_pass, true};
+  const RungInfo info{"streaming", "a small filter stays on chip, and the image goes straight to tensor cores", 0,
+                      true};
+  return join({fprop_rungs(solver, info, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM), dgrad_rungs(solver, info)});
+}
+
+}  // namespace tierdnn::tier2
