@@ -31,8 +31,8 @@ double depthwise_tiles(const Device& device, double blocks, const DepthwiseBlock
 
 double diagonal(const Device& device, double blocks, const DiagonalBlock& block, double bytes) {
   const auto& [warps, resident, taps, tiles, rows] = block;
-  const double busy = 1.0 * tiles * rows * warps * fitted(5) * taps;
-  const double alone = tiles * (rows * fitted(30) * taps + fitted(1000));
+  const double busy = 1.0 * tiles * rows * warps * fitted(4) * taps;
+  const double alone = tiles * (rows * fitted(26) * taps + fitted(1000));
   return fitted(3.5) + fitted(1.2) * std::max(waves(device, blocks, busy, alone, resident), memory(device, bytes));
 }
 
@@ -68,9 +68,9 @@ double precomputed(const Device& device, double blocks, double steps, double byt
 }
 
 double streaming(const Device& device, double blocks, const StreamingBlock& block, double bytes) {
-  const auto& [resident, windows, steps, lane_terms, result_tiles, window_bytes, stores_scalars] = block;
+  const auto& [resident, windows, steps, lane_terms, result_tiles, has_vectors, window_bytes, stores_scalars] = block;
   const double load = fitted(2) + fitted(0.06) * std::min(window_bytes, 128.0);
-  const double step = 4 * lane_terms * load + fitted(2.5) * result_tiles;
+  const double step = 4 * (has_vectors ? fitted(1.3) : lane_terms) * load + fitted(2.5) * result_tiles;
   const double warp = steps * step + fitted(50) + (stores_scalars ? fitted(40) : fitted(14)) * result_tiles;
   const double weights = fitted(25) * steps * lane_terms * result_tiles;
   const double busy = warp * windows / 32 + weights;

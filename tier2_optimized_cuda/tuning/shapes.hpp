@@ -49,6 +49,7 @@ double precomputed(const Device& device, double blocks, double steps, double byt
 
 struct StreamingBlock {
   int resident, windows, steps, lane_terms, result_tiles;
+  bool has_vectors;
   double window_bytes;  ///< From one window's corner to the next.
   bool stores_scalars;
 };

@@ -10,11 +10,11 @@
 /// other. Each takes 32 windows at a time, and loads its fragments from global memory through the precomputed rung's
 /// table of offsets. The L1 cache serves as the halo.
 /// @par Applies when
-/// As mma_sync, but with any rank and layout, for one group and sums of at most 384 terms. dgrad must have stride 1.
+/// As mma_sync, but with any rank and layout, for one group and sums of at most 1024 terms. dgrad must have stride 1.
 /// It needs no workspace.
 /// @par Numerics and ceiling
 /// Deterministic, with float accumulators. Memory bandwidth limits short sums, and the L1 cache the longer ones, since
-/// a lane loads one element at a time.
+/// a lane loads at most 8 bytes at a time.
 #include "simt/mma.cuh"
 #include "tier2_optimized_cuda/convolution/common/solver.cuh"
 #include "tier2_optimized_cuda/convolution/implicit_gemm/offset_table.cuh"
@@ -28,7 +28,7 @@ namespace streaming {
 
 using offset_table::Entry;
 
-constexpr int threads = 256, most_terms = 384;
+constexpr int threads = 256, most_terms = 1024;
 
 /// How many blocks an SM has the registers for, if a warp has so many tiles of 8 results.
 constexpr int blocks_per_sm(int result_tiles) { return result_tiles == 1 ? 4 : result_tiles == 4 ? 3 : 2; }
@@ -43,11 +43,12 @@ struct Params {
   PointDivmod by_pixels, by_taps;
   FastDivmod by_channels, by_padded_terms;
   int terms, steps, windows, windows_in_block;
+  bool has_vectors;  ///< Whether a lane's 8 bytes can be neighbouring channels.
   gemm::Output output;
 };
 
 /// Fills the table, and orders the weights by step, tile of results and lane. mma does not mind in which order it gets
-/// the terms, so the four lanes of a row take turns, and each load of theirs is of neighbours in memory.
+/// the terms. So without vectors the four lanes of a row take turns, and each load of theirs is of neighbours.
 template <class T, int Tiles>
 __device__ __forceinline__ void prepare(const Params& p, Entry* table, uint2* weights) {
   constexpr int E = lane_terms<T>;
@@ -56,7 +57,8 @@ __device__ __forceinline__ void prepare(const Params& p, Entry* table, uint2* we
     const auto [tile, k] = p.by_padded_terms.divide(i);
     const auto [slower, channel] = p.by_channels.divide(k);
     const auto [outer, r] = p.by_taps.unflatten(p.source.stride_c == 1 ? slower : k);
-    const int c = p.source.stride_c == 1 ? channel : outer, step = k / (4 * E), place = k % 4 * E + k / 4 % E;
+    const int c = p.source.stride_c == 1 ? channel : outer, step = k / (4 * E);
+    const int place = p.has_vectors ? k % (4 * E) : k % 4 * E + k / 4 % E;
     const int first = (blockIdx.y * Tiles + tile) * 8;
     T values[8];
 #pragma unroll
@@ -76,25 +78,31 @@ __device__ __forceinline__ void prepare(const Params& p, Entry* table, uint2* we
 }
 
 // [loop]
-/// A lane has four rows, each a window with its `corner` and the bits of its `absent` taps. A corner may lie in the
-/// padding, so offsets are added without a sign, and may wrap round.
-template <class T, int Tiles>
-__device__ __forceinline__ void multiply(float (&acc)[2][4 * Tiles], const T* source, const unsigned (&corner)[4],
+/// A lane has four rows, each a window with its `corner` and the bits of its `absent` taps.
+template <bool Vectors, class T, int Count>
+__device__ __forceinline__ void multiply(float (&acc)[2][Count], const T* const (&corner)[4],
                                          const unsigned (&absent)[4], const Entry* table, const uint2* weights,
                                          int steps) {
-  constexpr int E = lane_terms<T>;
+  constexpr int E = lane_terms<T>, Tiles = Count / 4;
 #pragma unroll 2
   for (int step = 0; step < steps; ++step, table += 4 * E, weights += 32 * Tiles) {
     unsigned a[2][4];
 #pragma unroll
     for (int row = 0; row < 4; ++row) {
-      std::array<T, E> terms;
+      const auto load = [&]<class Loaded>(Entry entry, Loaded zero) {
+        return (entry.bits & absent[row]) == 0 ? __ldg(reinterpret_cast<const Loaded*>(corner[row] + entry.offset))
+                                               : zero;
+      };
+      uint2 words;
+      if constexpr (Vectors) {
+        words = load(table[0], uint2{});
+      } else {
+        using Bits = Vector<T, 1>::Words;
+        std::array<Bits, E> terms;
 #pragma unroll
-      for (int j = 0; j < E; ++j) {
-        const Entry entry = table[j];
-        terms[j] = (entry.bits & absent[row]) == 0 ? source[corner[row] + entry.offset] : T{};
+        for (int j = 0; j < E; ++j) terms[j] = load(table[j], Bits{});
+        words = Vector<Bits, E>::pack(terms).words;
       }
-      const uint2 words = Vector<T, E>::pack(terms).words;
       a[row / 2][row % 2] = sizeof(T) == 4 ? simt::round_to_tf32(words.x) : words.x;
       a[row / 2][row % 2 + 2] = sizeof(T) == 4 ? simt::round_to_tf32(words.y) : words.y;
     }
@@ -119,23 +127,29 @@ __global__ void __launch_bounds__(threads, blocks_per_sm(Tiles)) streaming_kerne
   __syncthreads();
 
   for (int window = begin + threadIdx.x; window - lane < end; window += threads) {
-    // Each lane finds one window, and tells the four lanes whose row that is.
+    // Each lane finds one window, and tells the four lanes whose row that is. Passing a whole address leaves each load
+    // one addition.
     const auto [n, pixel] = p.by_pixels.unflatten(min(window, end - 1));
     const Point first = pixel * p.stride + p.first_tap;
-    const auto my_corner = static_cast<unsigned>(p.source.offset(n, 0, first));
+    const auto my_corner = reinterpret_cast<std::uintptr_t>(&p.source.at<T>(n, 0, first));
     const unsigned my_absent = offset_table::bits_in_padding(first, p.tap_step, p.filters.size(), p.source.size());
-    const int my_result = window < end ? static_cast<int>(p.result.offset(n, 0, pixel)) : -1;
+    const std::int64_t my_result = window < end ? p.result.offset(n, 0, pixel) : -1;
     const auto of_row = [&](auto mine, int row) { return __shfl_sync(simt::all_lanes, mine, 8 * row + lane / 4); };
-    unsigned corner[4], absent[4];
+    const T* corner[4];
+    unsigned absent[4];
 #pragma unroll
     for (int row = 0; row < 4; ++row) {
-      corner[row] = of_row(my_corner, row);
+      corner[row] = reinterpret_cast<const T*>(of_row(my_corner, row));
       absent[row] = of_row(my_absent, row);
     }
 
     float acc[2][4 * Tiles] = {};
-    multiply<T, Tiles>(acc, static_cast<const T*>(p.source.data), corner, absent, table + lane % 4 * lane_terms<T>,
-                       weights + lane, p.steps);
+    const Entry* const my_entries = table + lane % 4 * lane_terms<T>;
+    if (p.has_vectors) {
+      multiply<true>(acc, corner, absent, my_entries, weights + lane, p.steps);
+    } else {
+      multiply<false>(acc, corner, absent, my_entries, weights + lane, p.steps);
+    }
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
       gemm::store_fragments<T>(acc[i], p.output, {of_row(my_result, 2 * i), of_row(my_result, 2 * i + 1)},
@@ -184,6 +198,7 @@ Params params_of(const ConvProblem& problem, const Plan& plan) {
           .steps = plan.steps,
           .windows = result.pixels(),
           .windows_in_block = plan.windows_in_block,
+          .has_vectors = source.has_channel_vectors(8),
           .output = {result.data, result.C, result.stride_c, result.has_channel_vectors(16), result.is_float(),
                      problem.epilogue, result.plane() % 4 == 0 && result.has_pixel_vectors(4 * result.element_bytes)}};
 }
@@ -198,6 +213,7 @@ void schedule_pass(const ConvProblem& problem, Schedule& schedule) {
       .steps = plan.steps,
       .lane_terms = 8 / size_of(problem.type),
       .result_tiles = plan.result_tiles,
+      .has_vectors = source.has_channel_vectors(8),
       .window_bytes = 1.0 * source.stride_w * problem.conv.stride.w * source.element_bytes,
       .stores_scalars = !result.has_channel_vectors(16) && (result.stride_w != 1 || result.plane() % 4 != 0)};
   schedule.add(tuning::streaming(context.device, 1.0 * plan.grid.x * plan.grid.y, work, problem.bytes()), [&] {
@@ -217,11 +233,9 @@ Support applies(const ConvProblem& problem, const Context& context) {
   if (support.reason_to_decline) return support;
   if (conv.groups > 1) return decline("it takes only one group");
   if (problem.pass == Pass::dgrad && volume(conv.stride) > 1) return decline("dgrad has a stride");
-  if (problem.gemm_k() > most_terms) return decline("a sum has more than 384 terms");
-  for (const Image* image : {&problem.x, &problem.y}) {
-    if (image->offset(image->N - 1, image->C - 1, image->size() - 1) >= std::int64_t{1} << 31) {
-      return decline("a tensor spans more than 2^31 elements");
-    }
+  if (problem.gemm_k() > most_terms) return decline("a sum has more than 1024 terms");
+  if (problem.source().offset(0, problem.source().C - 1, (conv.R - 1) * conv.dilation) >= 1 << 30) {
+    return decline("a window spans more than 2^30 elements");
   }
   if (problem.result().C > simt::max_grid_height) return decline("too many channels for one grid");
   return Plan(problem, context.device).resident > 0 ? accept : decline("the filter does not fit in one block");
