@@ -2,7 +2,7 @@ import json
 
 from running import CommandTest, tierdnn
 
-TENSOR_CORE_RUNGS = {"mma_sync", "direct_mma", "persistent"}
+TENSOR_CORE_RUNGS = {"mma_sync", "direct_mma", "streaming", "persistent"}
 
 
 class Override(CommandTest):

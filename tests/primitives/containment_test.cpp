@@ -115,6 +115,7 @@ TEST_SUITE("containment") {
                        "conv_backward_data x=1,2,9,9 k=3 r=3,3 stride=2,2 {beta=1|type=bf16 layout=nhwc}");
     check_convolutions("direct_mma", passes + "x=1,1,9,70 k=2 r=3,3 math=default");
     check_convolutions("direct_mma", "conv_backward_filter x=3,1,69,7 k=1 r=3,3 type=half");
+    check_convolutions("streaming", "conv_{forward|backward_data} x=1,{3|4},6,7 k=4 r=3,3 type=half layout=nhwc");
     check_convolutions("depthwise", passes + "x=1,8,7,7 k=8 groups=8 r=3,3 stride={1,1|2,2}");
     check_convolutions("diagonal", "conv_backward_filter x=1,8,7,19 k=8 groups={8|2} r=3,3 type=half layout=nhwc");
     check_convolutions("depthwise_tiles", passes + "x=1,8,{7,7|9,4} k=8 groups=8 r=3,3 type=half layout=nhwc");
