@@ -31,7 +31,7 @@ def rate_of(timing: results.Timing) -> str:
         return f"{timing.flops_per_second / 1e12:.3g} TFLOP/s"
     share = 100 * timing.bytes_per_second / results.copy_rate()
     if share < 0.01:
-        return "under 0.01% of a copy"
+        return "&lt; 0.01% of a copy"
     return f"{share:.{0 if share >= 9.5 else 1 if share >= 0.95 else 2}f}% of a copy"
 
 
@@ -67,7 +67,7 @@ def ladder_picture(problem: str) -> str:
 
 @matplotlib.rc_context(fname=STYLE)
 def roofline(problems: list[str]) -> str:
-    figure = Figure((6.4, 4.4), layout="constrained")
+    figure = Figure((5.2, 3.9), layout="constrained")
     axes = figure.subplots()
     for peak, name in ((FLOAT_PEAK, "float"), (HALF_PEAK, "half, on tensor cores")):
         axes.loglog([0.25, peak / MEMORY_PEAK, 3000], [0.25 * MEMORY_PEAK / 1e12, peak / 1e12, peak / 1e12], color=GREY)

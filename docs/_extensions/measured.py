@@ -169,8 +169,11 @@ class Profile(SphinxDirective):
             return unmeasured.notice(f"the profile of {' and '.join(names)}", problem, advice)
         head, rows = "".join(f'<th scope="col">{name}</th>' for name in names), ""
         for name in metrics:
-            cells = "".join(f"<td>{metric(problem, rung, name)}</td>" for rung in rungs)
-            rows += f'<tr><th scope="row">{html.escape(described(name)["label"])}</th>{cells}</tr>'
+            label, values = described(name)["label"], [metric(problem, rung, name) for rung in rungs]
+            if described(name)["unit"] == "million":  # In every cell, it would leave a phone no room for the label.
+                label, values = f"{label}, in millions", [value.split()[0] for value in values]
+            cells = "".join(f"<td>{value}</td>" for value in values)
+            rows += f'<tr><th scope="row">{html.escape(label)}</th>{cells}</tr>'
         return (
             '<div class="table-wrapper"><table class="docutils align-default profile">'
             f"<thead><tr><td></td>{head}</tr></thead><tbody>{rows}</tbody></table></div>"

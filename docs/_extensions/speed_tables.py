@@ -170,7 +170,7 @@ def headlines() -> str:
             "[Layers of models kept out of all tuning](docs/speed.md#the-kept-out-models)": races("kept-out"),
             "[Whole models' training steps, by kernel time](docs/speed.md#whole-models)": races("models", "train,"),
             "[Their inference at batch 1](docs/speed.md#whole-models)": races("models", "infer,"),
-            "[ResNet-50's convolutions](docs/convolution-speed.md#beside-cudnn)": races("speed", "^conv "),
+            "[Twelve of ResNet-50's layers](docs/convolution-speed.md#beside-cudnn)": races("speed", "^conv "),
             "[Primitives that memory limits](docs/memory-speed.md#measured)": races("speed", "^memory "),
             "[Attention](docs/transformer-speed.md)": races("transformer", "^attention"),
             "[Matmul](docs/transformer-speed.md)": races("transformer", "^matmul"),

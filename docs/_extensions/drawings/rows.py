@@ -1,5 +1,7 @@
 """Pictures of the ways in which threads share the rows of a reduction or a softmax."""
 
+import math
+
 from drawings.canvas import TINTS, Canvas, blank, tint_if
 
 
@@ -103,6 +105,58 @@ def cached_row() -> Canvas:
     canvas.timeline(3, 4.4, "y", [(0, 10, "grey", "stored once")])
     for start, end in (((7, 1), (7, 2.2)), ((7, 3.2), (7, 4.4)), ((12, 1), (12, 4.4))):
         canvas.arrow(start, end)
+    return canvas
+
+
+def pairs_meet() -> Canvas:
+    """Four warps' pairs meet in shared memory. Each sum shrinks to the greatest maximum, and then they are added."""
+    canvas = Canvas(13, 6)
+    pairs = [(2, 1.5), (4, 1.1), (3, 2), (4, 1)]
+    top = max(m for m, _ in pairs)
+    shrunk = [s * math.exp(m - top) for m, s in pairs]
+    for y, name in ((1.5, "m, s"), (3.5, f"at m = {top}"), (5.5, "the row")):
+        canvas.text(2.4, y, name, "right")
+    for warp, (m, s) in enumerate(pairs):
+        x = 2.6 + 2.6 * warp
+        canvas.text(x + 1.2, 0.5, f"warp {warp}")
+        canvas.box(x, 1, 2.4, 1, TINTS[warp], f"{m}, {s}")
+        canvas.arrow((x + 1.2, 2), (x + 1.2, 3))
+        canvas.box(x, 3, 2.4, 1, TINTS[warp], shrunk[warp])
+        canvas.line([(x + 1.2, 4), (7.7, 5)])
+    canvas.box(6.2, 5, 3, 1, "grey", f"{top}, {sum(shrunk):.3g}")
+    return canvas
+
+
+def vectors_in_turn() -> Canvas:
+    """Three threads take a row's vectors in turn. The second pass starts with the scores that were read last."""
+    canvas = Canvas(12, 4.6)
+    canvas.text(6, 0.3, "first pass")
+    canvas.arrow((0, 0.8), (12, 0.8))
+    for vector in range(6):
+        thread = vector % 3
+        canvas.grid(2 * vector, 1.9, blank(1, 4), lambda row, i: TINTS[thread], cell=0.5)
+        canvas.text(2 * vector + 1, 1.5, f"thread {thread}", "small")
+    for step in range(2):
+        canvas.box(6 * step, 1.9, 6, 0.5, "frame")
+        canvas.text(6 * step + 3, 2.9, f"step {step}")
+    canvas.arrow((12, 3.7), (0, 3.7))
+    canvas.text(6, 4.2, "second pass")
+    return canvas
+
+
+def softmax_launches() -> Canvas:
+    """Each block of the first launch leaves its pair in scratch memory. Each block of the second reads them all."""
+    canvas = Canvas(13, 5.6)
+    for y, name in ((0.5, "launch 1"), (2.5, "scratch"), (5.1, "launch 2")):
+        canvas.text(2.4, y, name, "right")
+    for block in range(3):
+        x = 2.6 + 3.45 * block
+        canvas.box(x, 0, 3.45, 1, TINTS[block], "read x")
+        canvas.arrow((x + 1.7, 1), (x + 1.7, 2))
+        canvas.box(x + 0.7, 2, 2, 1, TINTS[block], "m, s")
+        canvas.box(x, 4.6, 3.45, 1, TINTS[block], "x to y")
+        for reader in range(3):
+            canvas.line([(x + 1.7, 3), (4.3 + 3.45 * reader, 4.6)])
     return canvas
 
 
