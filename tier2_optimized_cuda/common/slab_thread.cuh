@@ -4,6 +4,7 @@
 
 #include "tier2_optimized_cuda/common/row_combine.cuh"
 #include "tier2_optimized_cuda/common/slab_plan.hpp"
+#include "tier2_optimized_cuda/tuning/mem_knob.hpp"  // KNOB
 
 namespace tierdnn::tier2 {
 
@@ -22,6 +23,8 @@ struct SlabLayout : SlabShape {
   Indexer<> row;
   int vectors_per_run, vectors_per_block, edges_per_block;
   FastDivmod by_blocks, by_vectors, by_edges;
+  int order = mem_knob("SLAB_ORDER", 0), hints = mem_knob("SLAB_HINTS", 0);  // KNOB
+  int prefetched = mem_knob("SLAB_PREFETCH", 0);                             // KNOB
 };
 
 /// Each block of a slab has one stretch of its rows, whose vectors its threads take in turn, one at each *step*.
@@ -45,13 +48,28 @@ class SlabThread {
     steps = turns(first_vector_, layout.vectors_per_block, layout.vectors);
     edge_steps = turns(first_edge_, layout.edges_per_block, layout.edges);
     origin_ = block.origin(layout, row)[0];
+    if constexpr (Rows > 1) {
+      int vectors_per_step = threads_per_row_;
+      if (layout.order > 0) {  // KNOB
+        vectors_per_step *= layout.blocks_per_slab;
+        first_vector_ = rank * threads_per_row_ + in_row;
+        const int left = row < block.rows_left ? max(layout.vectors - first_vector_, 0) : 0;
+        steps =
+            layout.by_blocks
+                .divide(((left + threads_per_row_ - 1) >> floor_log2(threads_per_row_)) + layout.blocks_per_slab - 1)
+                .quotient;
+      }
+      if (layout.order == 2) first_vector_ = layout.vectors - 1 - first_vector_, vectors_per_step *= -1;  // KNOB
+      origin_ += steps > 0 ? first_vector_ * layout.stride : 0;
+      per_step_ = steps > 1 ? vectors_per_step * layout.stride : 0;
+    }
   }
 
   // [offsets]
   /// The offset of a step's vector in every tensor. A run's vectors begin at its first aligned address.
   __device__ int vector(int step) const {
+    if (Rows > 1) return origin_ + step * per_step_;
     const int i = first_vector_ + step * threads_per_row_;
-    if (Rows > 1) return origin_ + i * layout_.stride;
     const auto [run, in_run] = layout_.by_vectors.divide(i);
     return ((origin_ + run * layout_.stride + Width - 1) & -Width) + in_run * Width;
   }
@@ -70,7 +88,7 @@ class SlabThread {
 
  private:
   const SlabLayout& layout_;
-  int origin_, threads_per_row_, first_vector_, first_edge_;
+  int origin_, threads_per_row_, first_vector_, first_edge_, per_step_ = 0;
 };
 
 /// `first ? a : b`, word by word. A choice between whole structs is one between addresses, and registers have none.

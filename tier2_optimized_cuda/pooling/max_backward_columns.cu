@@ -15,10 +15,12 @@
 /// Tier 1's ties, and results repeat. A warp's first column and a strip's first row are worked out twice, from the L2
 /// cache. Otherwise x, dy and dx cross the bus once.
 #include "api/contract/problems/pooling.hpp"
+#include "simt/cooperative.cuh"
 #include "simt/packed_words.cuh"
 #include "tier2_optimized_cuda/common/channel_vector.cuh"
 #include "tier2_optimized_cuda/common/rounding.hpp"
 #include "tier2_optimized_cuda/tuning/max_pooling.hpp"
+#include "tier2_optimized_cuda/tuning/mem_knob.hpp"  // KNOB
 
 namespace tierdnn::tier2 {
 namespace {
@@ -30,17 +32,18 @@ constexpr int vectors_per_warp = 4, columns_per_warp = simt::warp_size / vectors
 struct WindowColumns {
   int count, rows, rows_each;
   FastDivmod by_groups, by_columns, by_strips;
+  int prefetches = mem_knob("POOL_PREFETCH", 0);  // KNOB
 };
 
 // [kernel]
 template <class View>
-__global__ void __launch_bounds__(threads_per_block, 4)
+__global__ void __launch_bounds__(threads_per_block, 5)
     pooling_columns_kernel(Pooling pool, WindowColumns columns, View x, View dy, View dx) {
   using T = typename View::Element;
   constexpr int width = View::width, per_word = width / 4;
   using Packed = Vector<T, width>;
   const int lane = threadIdx.x % simt::warp_size;
-  const auto [warp, group] = columns.by_groups.divide((blockIdx.x * threads_per_block + threadIdx.x) / simt::warp_size);
+  const auto [warp, group] = columns.by_groups.divide((blockIdx.x * blockDim.x + threadIdx.x) / simt::warp_size);
   const int column = warp * (columns_per_warp - 1) + lane / vectors_per_warp - 1;
   const auto [strips, q] = columns.by_columns.divide(max(column, 0));
   const auto [n, strip] = columns.by_strips.divide(strips);
@@ -73,6 +76,13 @@ __global__ void __launch_bounds__(threads_per_block, 4)
     load_row(2, top);
     const Packed gradients = load(dy, {0, p, q}, pool.P);
     const bool has_window = exists && inside({0, p, q}, pool.P);
+    if (columns.prefetches && stores && step + 1 < columns.rows_each) {
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        if (const Point at{0, top + 3 + i / 2, left + i % 2}; inside(at, pool.H)) simt::prefetch(x.address(v, at, 0));
+      }
+      if (const Point at{0, p + 1, q}; inside(at, pool.P)) simt::prefetch(dy.address(v, at, 0));
+    }
 
     // Comparing needs no floats, so 16-bit channels go two to a word.
     Floats<width> sums[3][2]{{carried[0], carried[1]}};
@@ -127,13 +137,14 @@ void run(const PoolingBackward& p, const Context& context) {
     using View = ChannelVectorView<T, true>;
     const int groups = simt::divide_up(pool.C, vectors_per_warp * View::width);
     const double windows = 1.0 * pool.N * rows * per_row * groups * vectors_per_warp;
-    const int rows_each = even_piece(rows, tuning::windows_per_strip(windows, context.device.multiprocessors));
+    const int rows_each =
+        even_piece(rows, mem_knob("POOL_ROWS", tuning::windows_per_strip(windows, context.device.multiprocessors)));
+    const int threads = mem_knob("POOL_THREADS", threads_per_block);  // KNOB
     const int strips = simt::divide_up(rows, rows_each);
     const WindowColumns columns{pool.N * strips * per_row, rows, rows_each, groups, per_row, strips};
     const int warps = simt::divide_up(columns.count, columns_per_warp - 1) * groups;
-    simt::launch_dependent(pooling_columns_kernel<View>, simt::divide_up(warps, threads_per_block / simt::warp_size),
-                           threads_per_block, 0, context.stream, pool, columns, View(p.x), View(p.dy),
-                           View(p.dx, p.blend));
+    simt::launch_dependent(pooling_columns_kernel<View>, simt::divide_up(warps, threads / simt::warp_size), threads, 0,
+                           context.stream, pool, columns, View(p.x), View(p.dy), View(p.dx, p.blend));
   });
 }
 

@@ -194,4 +194,16 @@ struct RnnCell : Functions {
   bool propagate_nan;
 };
 
+/// The cell as the compiler should know it. A test of its kind in the loop would add to every step's latency.
+template <int GateCount, class Cell>
+__device__ Cell known_cell(Cell cell) {
+  const cudnnRNNMode_t plain = cell.kind == CUDNN_RNN_TANH ? CUDNN_RNN_TANH : CUDNN_RNN_RELU;
+  cell.kind = GateCount == 4 ? CUDNN_LSTM : GateCount == 3 ? CUDNN_GRU : plain;
+  cell.gates = GateCount;
+  return cell;
+}
+
+/// A GRU records its third gate's recurrent sum as a fourth.
+constexpr int recorded_gates(int gates) { return gates == 1 ? 1 : 4; }
+
 }  // namespace tierdnn::tier2::recurrent

@@ -4,10 +4,12 @@
 
 namespace tierdnn::tier2 {
 
-Rungs rnn_cluster_rungs(), persistent_rungs(), wgmma_steps_rungs(), fused_gates_rungs(), input_gemm_rungs();
+Rungs rnn_one_block_rungs(), rnn_cluster_rungs(), persistent_rungs(), wgmma_steps_rungs(), fused_gates_rungs(),
+    input_gemm_rungs();
 
 Rungs recurrent_rungs() {
-  return join({rnn_cluster_rungs(), persistent_rungs(), wgmma_steps_rungs(), fused_gates_rungs(), input_gemm_rungs()});
+  return join({rnn_one_block_rungs(), rnn_cluster_rungs(), persistent_rungs(), wgmma_steps_rungs(), fused_gates_rungs(),
+               input_gemm_rungs()});
 }
 
 }  // namespace tierdnn::tier2

@@ -33,15 +33,24 @@ __global__ void rnn_transpose_kernel(std::int64_t count, Table<const T> from, Ta
   }
 }
 
-/// Whether the caller's rows lie just as a series does, so that a GEMM can use them where they are.
-bool rows_are_a_series(const Sequences& batch) {
-  return batch.lengths == nullptr && batch.layout != CUDNN_RNN_DATA_LAYOUT_BATCH_MAJOR_UNPACKED;
+/// The states' gradients that leave `layer`, and those that enter the one below.
+template <class T>
+StateCopies<T, Accumulator<T>> state_gradients(const RnnPass<T>& pass, const RecurrentBackwardData& p, int layer) {
+  const int directions = p.net.directions;
+  StateCopies<T, Accumulator<T>> states{
+      p.dhy, p.dcy, p.dhx, p.dcx, {}, {}, layer * directions, (layer - 1) * directions};
+  for (int d = 0; d < directions; ++d) {
+    const LayerDirection<T>& dir = pass.spaces.layer(0)[d];  // All layers share these arrays.
+    if (layer < p.net.layers) states.ending[d] = {dir.dh, dir.dc};
+    if (layer > 0) states.beginning[d] = {dir.dh, dir.dc};
+  }
+  return states;
 }
 
-/// Copies all that leaves the layer below `layer` and all that enters this one. Past the last layer that is y.
-/// Returns the layer's x.
+}  // namespace
+
 template <class T>
-Table<T> enter_layer(const RnnPass<T>& pass, const RecurrentForward& p, int layer) {
+Table<T> enter_layer(const RnnPass<T>& pass, const RecurrentForward& p, int layer, bool has_y) {
   const int directions = p.net.directions, P = p.net.P;
   const bool first = layer == 0, past_last = layer == p.net.layers;
   StateCopies<T, T> states{p.hx, p.cx, p.hy, p.cy, {}, {}, (layer - 1) * directions, layer * directions};
@@ -67,44 +76,32 @@ Table<T> enter_layer(const RnnPass<T>& pass, const RecurrentForward& p, int laye
   const bool in_place = first && !p.training && !p.net.skip_input && rows_are_a_series(p.batch);
   const bool drops = !past_last && math::LayerMask(p, pass.spaces.draw, layer);
   if (drops) pass.read_x(p, layer);
-  if (drops || in_place) vectors.count = 0;
+  if (drops || in_place || has_y) vectors.count = 0;
   copy_between_layers(pass, states, vectors);
   if (past_last) return {};
   return in_place ? Table<T>::of(p.x) : pass.spaces.layer(layer)[0].x.steps(0, p.batch.steps);
 }
 
-/// The states' gradients that leave `layer`, and those that enter the one below.
+// [forward]
 template <class T>
-StateCopies<T, Accumulator<T>> state_gradients(const RnnPass<T>& pass, const RecurrentBackwardData& p, int layer) {
-  const int directions = p.net.directions;
-  StateCopies<T, Accumulator<T>> states{
-      p.dhy, p.dcy, p.dhx, p.dcx, {}, {}, layer * directions, (layer - 1) * directions};
-  for (int d = 0; d < directions; ++d) {
-    const LayerDirection<T>& dir = pass.spaces.layer(0)[d];  // All layers share these arrays.
-    if (layer < p.net.layers) states.ending[d] = {dir.dh, dir.dc};
-    if (layer > 0) states.beginning[d] = {dir.dh, dir.dc};
+void multiply_inputs(const RnnPass<T>& pass, Layer<T> layer, Table<T> x) {
+  if (layer[0].w.W) {
+    multiply_each(pass, layer, GemmStore::set, [&](const LayerDirection<T>& dir) {
+      return Product{dir.gates.steps(0, dir.steps), x, GemmOperand(dir.w.W).transposed()};
+    });
+  } else {
+    for (const LayerDirection<T>& dir : layer)
+      pass.for_each(pass.all_steps(dir.gates.width), rnn_repeat_kernel<T>, dir.x, dir.gates);
   }
-  return states;
 }
 
-}  // namespace
-
-// [forward]
 template <class T>
 void forward_layers(const RecurrentForward& p, const Context& context, const Recurrence<T>& recurrence) {
   RnnPass<T> pass(p, context);
   pass.start(p);
   for (int index = 0; index < p.net.layers; ++index) {
     const Layer<T> layer = pass.spaces.layer(index);
-    const Table<T> x = enter_layer(pass, p, index);
-    if (layer[0].w.W) {
-      multiply_each(pass, layer, GemmStore::set, [&](const LayerDirection<T>& dir) {
-        return Product{dir.gates.steps(0, dir.steps), x, GemmOperand(dir.w.W).transposed()};
-      });
-    } else {
-      for (const LayerDirection<T>& dir : layer)
-        pass.for_each(pass.all_steps(dir.gates.width), rnn_repeat_kernel<T>, dir.x, dir.gates);
-    }
+    multiply_inputs(pass, layer, enter_layer(pass, p, index));
     recurrence(pass, layer);
   }
   enter_layer(pass, p, p.net.layers);
@@ -161,6 +158,8 @@ Directions<T> with_transposed_R(const RnnPass<T>& pass, Layer<T> layer) {
 }
 
 #define INSTANTIATE(T)                                                                                  \
+  template Table<T> enter_layer<T>(const RnnPass<T>&, const RecurrentForward&, int, bool);              \
+  template void multiply_inputs<T>(const RnnPass<T>&, Layer<T>, Table<T>);                              \
   template void forward_layers<T>(const RecurrentForward&, const Context&, const Recurrence<T>&);       \
   template void backward_layers<T>(const RecurrentBackwardData&, const Context&, const Recurrence<T>&); \
   template Directions<T> with_transposed_R<T>(const RnnPass<T>&, Layer<T>);

@@ -18,6 +18,20 @@ using Layer = std::span<const LayerDirection<T>>;
 template <class T>
 using Recurrence = std::function<void(const RnnPass<T>&, Layer<T>)>;
 
+/// Whether the caller's rows lie just as a series does, so that a kernel can use them where they are.
+inline bool rows_are_a_series(const Sequences& batch) {
+  return batch.lengths == nullptr && batch.layout != CUDNN_RNN_DATA_LAYOUT_BATCH_MAJOR_UNPACKED;
+}
+
+/// Copies all that leaves the layer below `layer` and all that enters this one, and returns the layer's x. Past the
+/// last layer that is y, unless the caller already `has_y`.
+template <class T>
+Table<T> enter_layer(const RnnPass<T>& pass, const RecurrentForward& p, int layer, bool has_y = false);
+
+/// Leaves W x for every step in each direction's `gates`.
+template <class T>
+void multiply_inputs(const RnnPass<T>& pass, Layer<T> layer, Table<T> x);
+
 /// The recurrence finds W x for every step in each direction's `gates`, which it overwrites step by step.
 template <class T>
 void forward_layers(const RecurrentForward& p, const Context& context, const Recurrence<T>& recurrence);

@@ -38,8 +38,9 @@ double persistent_step_microseconds(const PersistentTiling& tiling, int N) {
   const double vector_bytes = 1.0 * std::min(tiling.sequences, N) * tiling.chunks * chunk_bytes;
   const double shared_bytes = 1.0 * tiling.sequence_tiles() * tiling.matrix_bytes() + 2.3 * tiling.sums_bytes();
   const int chunks_per_warp = simt::divide_up(tiling.chunks, tiling.k_slices);
+  const int at_once = chunks_in_flight * (N <= few_sequences && tiling.tiles() <= most_tiles_for_few ? 2 : 1);
   const double from_l2 =
-      trip_to_l2 * simt::divide_up(chunks_per_warp, chunks_in_flight) + vector_bytes / l2_bytes_per_microsecond;
+      trip_to_l2 * simt::divide_up(chunks_per_warp, at_once) + vector_bytes / l2_bytes_per_microsecond;
   const double arithmetic = per_chunk_of_a_tile * chunks_per_warp * tiling.tiles() +
                             per_gate_warp * tiling.gate_warps() + per_slice * tiling.k_slices;
   return least + from_l2 + shared_bytes / shared_bytes_per_microsecond + arithmetic;
@@ -102,6 +103,18 @@ double cluster_microseconds(const ClusterTiling& tiling, const RnnShape& shape, 
          shape.net.layers;
 }
 
+/// The same holds here. Every warp reads its own part of the matrix from shared memory, and all the vectors.
+double one_block_microseconds(const BlockTiling& tiling, const RnnShape& shape, const Device& device) {
+  const double blocks = 1.0 * simt::divide_up(shape.N, block_sequences) * shape.net.directions;
+  const double per_sm = std::ceil(blocks / device.multiprocessors);
+  const int resident = std::min(most_warps / tiling.warps, blocks_that_fit(device, tiling.shared_bytes()));
+  const double latency = 0.8 + 0.01 * tiling.chunks;
+  const double work = 0.04 * tiling.warps + (tiling.matrix_bytes() + tiling.warps * tiling.vector_bytes()) / 220e3;
+  const double steps = (std::ceil(per_sm / resident) * latency + per_sm * work) * shape.steps;
+  const double start = 3 + per_sm * tiling.matrix_bytes() / 30e3;
+  return ((shape.backward ? 2 + weight_copy_microseconds(shape.net) : 0) + start + steps) * shape.net.layers;
+}
+
 }  // namespace
 
 /// The least is a call of cuBLAS and a launch, on a tiny network. The rates are cuBLAS's on a step of a large one,
@@ -112,7 +125,7 @@ double input_gemm_microseconds(const RnnShape& shape) {
   const double least = (4.8 + (size_of(net.type) > 2 ? 2 : 0) + (shape.backward ? 0.8 : 0)) * (net.projects() ? 2 : 1);
   const double rows = std::max(shape.N, 64), misaligned = net.P * size_of(net.type) % 16 != 0 ? 0.009 * rows : 0;
   const double per_megabyte = 0.21 + misaligned + (on_tensor_cores ? 0.00124 * shape.N : rows / 18 / size_of(net.type));
-  return (least + per_megabyte * weight_megabytes(net) + 10 * million_cells(shape)) * shape.steps * net.layers;
+  return (least + per_megabyte * weight_megabytes(net) + 22 * million_cells(shape)) * shape.steps * net.layers;
 }
 
 /// A warp walks along its rows, and a row that is shorter than a warp costs as much as one that fills it.
@@ -136,7 +149,8 @@ StepTilings step_tilings(const RnnShape& shape, const Device& device) {
   if (net.projects())
     projection = step_tiling(shape, shape.backward ? net.H : net.P, 1, shape.backward ? net.P : net.H, device);
   const double start = 5 + (shape.backward || net.P % 8 != 0 ? weight_copy_microseconds(net) : 0);
-  return {R.tiling, projection.tiling, (start + (R.microseconds + projection.microseconds) * shape.steps) * net.layers};
+  const double step = 1.2 * (R.microseconds + projection.microseconds);  // Set by the harvested layers.
+  return {R.tiling, projection.tiling, (start + step * shape.steps) * net.layers};
 }
 
 std::optional<Fastest<PersistentTiling>> persistent_tiling(const RnnShape& shape, const Device& device) {
@@ -195,6 +209,16 @@ std::optional<Fastest<ClusterTiling>> cluster_tiling(const RnnShape& shape, cons
     }
   }
   return best;
+}
+
+std::optional<Fastest<BlockTiling>> block_tiling(const RnnShape& shape, const Device& device) {
+  const Recurrent& net = shape.net;
+  if (net.H > most_warps * warp_units) return std::nullopt;
+  const int depth = shape.backward ? net.gates() * net.H : net.H;
+  const BlockTiling tiling{net.H / warp_units, shape.backward ? 1 : net.gates(),
+                           simt::divide_up(depth * size_of(net.type), chunk_bytes)};
+  if (tiling.shared_bytes() > device.shared_bytes_per_block) return std::nullopt;
+  return {{tiling, one_block_microseconds(tiling, shape, device)}};
 }
 
 }  // namespace tierdnn::tier2::tuning

@@ -7,6 +7,7 @@
 
 #include "api/contract/problems/recurrent.hpp"
 #include "tier2_optimized_cuda/recurrent/cluster/tiling.hpp"
+#include "tier2_optimized_cuda/recurrent/one_block/tiling.hpp"
 #include "tier2_optimized_cuda/recurrent/persistent/tiling.hpp"
 #include "tier2_optimized_cuda/recurrent/wgmma_steps/tiling.hpp"
 
@@ -46,5 +47,12 @@ std::optional<Fastest<recurrent::PersistentTiling>> persistent_tiling(const RnnS
 /// If R fits in a cluster's registers.
 std::optional<Fastest<recurrent::ClusterTiling>> cluster_tiling(const RnnShape& shape,
                                                                 const simt::DeviceProperties& device);
+
+/// With more, a block that multiplies by W at each step is slower than a GEMM and its trip through memory.
+inline constexpr int most_inputs_in_one_block = 384;
+
+/// If R fits in one block's shared memory. The hidden size must be a multiple of `warp_units`.
+std::optional<Fastest<recurrent::BlockTiling>> block_tiling(const RnnShape& shape,
+                                                            const simt::DeviceProperties& device);
 
 }  // namespace tierdnn::tier2::tuning

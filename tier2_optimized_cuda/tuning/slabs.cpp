@@ -2,6 +2,7 @@
 
 #include "api/contract/schedule.hpp"
 #include "tier2_optimized_cuda/tuning/device_model.hpp"
+#include "tier2_optimized_cuda/tuning/mem_knob.hpp"  // KNOB
 
 namespace tierdnn::tier2::tuning {
 namespace {
@@ -80,12 +81,21 @@ SlabPlan choose_slabs(const SlabPlan& matrix, const Device& device) {
     return best;
   }
 
+  int wanted = mem_knob("SLAB_CHOICE", -1), tried = 0;  // KNOB
+  const bool says = mem_knob("SLAB_SAY", 0);            // KNOB
+  std::string said;                                     // KNOB
   best.support = decline("no slab suits shared memory and a float sum");
   const auto holds_all = [&](const SlabChoice& choice) {
     SlabPlan plan = matrix;
     plan.follow(choice, device);
     if (plan.support.reason_to_decline) return false;
     plan.microseconds = estimate(plan, device);
+    for (int n : {plan.across, plan.threads, plan.blocks_per_slab, plan.blocks, plan.slabs, plan.steps, plan.ring,
+                  plan.shared_bytes}) {           // KNOB
+      if (says) said += std::to_string(n) + " ";  // KNOB
+    }  // KNOB
+    if (says) said += std::to_string(plan.microseconds) + ";";             // KNOB
+    if (wanted >= 0 && tried++ != wanted) return plan.ring == plan.steps;  // KNOB
     if (best.support.reason_to_decline || plan.microseconds < best.microseconds) best = plan;
     return plan.ring == plan.steps;
   };
@@ -99,6 +109,7 @@ SlabPlan choose_slabs(const SlabPlan& matrix, const Device& device) {
                  : try_rounds(matrix, across, threads, device, holds_all);
     }
   }
+  if (says) setenv("SLAB_SAID", said.c_str(), 1);  // KNOB
   return best;
 }
 

@@ -31,6 +31,13 @@ __device__ T for_tensor_cores(T value) {
   return value;
 }
 
+template <class T>
+__device__ uint4 piece_for_tensor_cores(uint4 piece) {
+  if constexpr (!std::is_same_v<T, float>) return piece;
+  using simt::round_to_tf32;
+  return {round_to_tf32(piece.x), round_to_tf32(piece.y), round_to_tf32(piece.z), round_to_tf32(piece.w)};
+}
+
 // [tile]
 template <class T, int MostChunks>
 class RegisterTile {

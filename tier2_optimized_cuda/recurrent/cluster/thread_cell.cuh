@@ -36,15 +36,6 @@ struct ThreadCell {
   bool exists;  ///< One that lies past an edge is never live, and passes on zeros.
 };
 
-/// The cell as the compiler should know it. A test of its kind in the loop would add to every step's latency.
-template <int GateCount, class Cell>
-__device__ Cell known_cell(Cell cell) {
-  const cudnnRNNMode_t plain = cell.kind == CUDNN_RNN_TANH ? CUDNN_RNN_TANH : CUDNN_RNN_RELU;
-  cell.kind = GateCount == 4 ? CUDNN_LSTM : GateCount == 3 ? CUDNN_GRU : plain;
-  cell.gates = GateCount;
-  return cell;
-}
-
 /// The `Count` entries that a thread's cell has in each slot of a series. Any others read as 0. It moves from slot to
 /// slot, and can reach some slots `ahead`.
 template <class T, int Count = 1>

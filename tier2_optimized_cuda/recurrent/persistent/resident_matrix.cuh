@@ -5,7 +5,7 @@
 /// adjacent bytes, wherever `mma` believes them to lie, and the vectors go from L2 straight to the tensor cores.
 #pragma once
 
-#include "simt/mma.cuh"
+#include "tier2_optimized_cuda/recurrent/cluster/register_tile.cuh"
 #include "tier2_optimized_cuda/recurrent/persistent/flag_in_data.cuh"
 
 namespace tierdnn::tier2::recurrent {
@@ -18,7 +18,8 @@ class ResidentMatrix {
       : tiling_(tiling),
         vectors_(reinterpret_cast<const uint4*>(vectors.data)),
         pieces_per_row_(M.columns / numbers_per_piece),
-        pieces_per_step_(vectors.N * pieces_per_row_) {
+        pieces_per_step_(vectors.N * pieces_per_row_),
+        is_few_(vectors.N <= few_sequences) {
     // The product's columns 2q and 2q + 1 stand for sequences q and q + 4, which suits store_accumulators().
     // Sequences past the batch's end repeat its last one, and nobody reads their sums.
     const int column = lane_ / 4, sequence_tile = warp_ / tiling.k_slices;
@@ -56,13 +57,11 @@ class ResidentMatrix {
  private:
   static constexpr int numbers_per_piece = sizeof(uint4) / sizeof(T);
 
-  using Pieces = uint4[chunks_in_flight][2];  ///< A lane's, of two sequences that are 8 apart.
+  /// A lane's, of two sequences that are 8 apart. A batch of up to 8 has only one, and so room for twice the chunks.
+  template <int Halves>
+  using Pieces = uint4[2 * chunks_in_flight / Halves][Halves];
 
-  __device__ static uint4 rounded(uint4 piece) {
-    if constexpr (!std::is_same_v<T, float>) return piece;
-    using simt::round_to_tf32;
-    return {round_to_tf32(piece.x), round_to_tf32(piece.y), round_to_tf32(piece.z), round_to_tf32(piece.w)};
-  }
+  __device__ static uint4 rounded(uint4 piece) { return piece_for_tensor_cores<T>(piece); }
 
   /// Copies rows j, H + j, ... of M for each of the block's units j, in the order in which `mma` wants them.
   /// A tile's rows r and r + 8 are those of two adjacent units, so that one lane gets the sums of both.
@@ -84,23 +83,24 @@ class ResidentMatrix {
 
   // [poll]
   /// Loads the chunks from `first` on. Then it asks again for the pieces with sentinels, until there are none.
-  __device__ void poll(Pieces& pieces, int slot, int first, bool published) const {
+  template <int Chunks, int Halves>
+  __device__ void poll(uint4 (&pieces)[Chunks][Halves], int slot, int first, bool published) const {
     const int piece = 4 * first + lane_ % 4, end = min(4 * end_chunk_, pieces_per_row_);
-    const uint4* from[2];
-    for (int half = 0; half < 2; ++half) {
+    const uint4* from[Halves];
+    for (int half = 0; half < Halves; ++half) {
       from[half] = vectors_ + (slot * pieces_per_step_ + rows_[half] + piece);
-      for (int i = 0; i < chunks_in_flight; ++i) {
+      for (int i = 0; i < Chunks; ++i) {
         pieces[i][half] = piece + 4 * i < end ? simt::load_coherent(from[half] + 4 * i) : uint4{};
       }
     }
 
     for (int tries = 0; published; ++tries) {
       bool any = false;
-      for (const auto& both : pieces) any |= has_sentinel(both[0]) || has_sentinel(both[1]);
+      for (const auto& chunk : pieces) any |= has_sentinel(chunk[0]) || has_sentinel(chunk[Halves - 1]);
       if (!__any_sync(simt::all_lanes, any)) break;
       if (tries == 1 << 24) simt::give_up();
-      for (int i = 0; i < chunks_in_flight; ++i) {
-        for (int half = 0; half < 2; ++half) {
+      for (int i = 0; i < Chunks; ++i) {
+        for (int half = 0; half < Halves; ++half) {
           if (has_sentinel(pieces[i][half])) pieces[i][half] = simt::load_coherent(from[half] + 4 * i);
         }
       }
@@ -111,25 +111,29 @@ class ResidentMatrix {
   /// Accumulators live in registers, so the loop is compiled once for each count of tiles. This finds the block's.
   template <int Tiles>
   __device__ void multiply_from(int slot, bool published) const {
-    if (tiles_ == Tiles) return multiply_tiles<Tiles>(slot, published);
+    if constexpr (Tiles <= most_tiles_for_few) {
+      if (tiles_ == Tiles && is_few_) return multiply_tiles<Tiles, 1>(slot, published);
+    }
+    if (tiles_ == Tiles) return multiply_tiles<Tiles, 2>(slot, published);
     if constexpr (Tiles < MaxTiles) multiply_from<Tiles + 1>(slot, published);
   }
 
   // [multiply]
-  template <int Tiles>
+  template <int Tiles, int Halves>
   __device__ void multiply_tiles(int slot, bool published) const {
+    constexpr int at_once = std::extent_v<Pieces<Halves>>;
     float accumulators[Tiles][2][4] = {};
-    for (int first = first_chunk_; first < end_chunk_; first += chunks_in_flight) {
-      Pieces pieces;
+    for (int first = first_chunk_; first < end_chunk_; first += at_once) {
+      Pieces<Halves> pieces;
       poll(pieces, slot, first, published);
 #pragma unroll
-      for (int i = 0; i < chunks_in_flight; ++i) {
+      for (int i = 0; i < at_once; ++i) {
         if (i > 0 && first + i >= end_chunk_) break;
-        const uint4 h[2] = {rounded(pieces[i][0]), rounded(pieces[i][1])};
+        const uint4 h[2] = {rounded(pieces[i][0]), rounded(pieces[i][Halves - 1])};
         for (int tile = 0; tile < Tiles; ++tile) {
           const uint4* weights = &matrix_[((first + i) * Tiles + tile) * 2 * 32 + lane_];
           const uint4 a = weights[0], b = weights[32];
-          for (int half = 0; half < 2; ++half) {
+          for (int half = 0; half < Halves; ++half) {
             simt::mma<T>(accumulators[tile][half], {a.x, a.y, a.z, a.w}, h[half].x, h[half].y);
             simt::mma<T>(accumulators[tile][half], {b.x, b.y, b.z, b.w}, h[half].z, h[half].w);
           }
@@ -156,6 +160,7 @@ class ResidentMatrix {
   const PersistentTiling tiling_;
   const uint4* const vectors_;
   const int pieces_per_row_, pieces_per_step_;
+  const bool is_few_;
   const int tiles_ = tiling_.tiles(), lane_ = threadIdx.x % simt::warp_size, warp_ = warp_index();
   const int first_chunk_ = warp_ % tiling_.k_slices * tiling_.chunks / tiling_.k_slices;
   const int end_chunk_ = (warp_ % tiling_.k_slices + 1) * tiling_.chunks / tiling_.k_slices;

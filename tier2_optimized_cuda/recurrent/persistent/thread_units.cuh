@@ -39,6 +39,12 @@ struct ThreadUnits {
     length = batch.lengths ? batch.lengths[n] : batch.steps;
   }
 
+  /// In a block that has all units.
+  __device__ ThreadUnits(int n, int j, int H, const Sequences& batch)
+      : H(H), sequence(0), unit(j), n(n), j(j), exist(n < batch.N) {
+    length = exist && batch.lengths ? batch.lengths[n] : batch.steps;
+  }
+
   int H, length;
   int sequence, unit;  ///< Counted within the block.
   int n, j;            ///< The same within the layer.

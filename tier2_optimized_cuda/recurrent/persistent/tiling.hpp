@@ -19,6 +19,9 @@ inline constexpr int max_backward_tiles = 2;
 inline constexpr int chunk_bytes = 64;      ///< Of each row, which is two `mma` instructions deep.
 inline constexpr int chunks_in_flight = 4;  ///< How many a warp loads before it looks at the first.
 
+/// A batch that fills just one `mma` has a loop of its own, which is compiled only for blocks of few tiles.
+inline constexpr int few_sequences = 8, most_tiles_for_few = 2;
+
 // [tiling]
 /// A block computes `units` units of `sequences` sequences, at every step.
 struct PersistentTiling {

@@ -81,7 +81,7 @@ __global__ void __launch_bounds__(most_cluster_threads, 1) rnn_cluster_kernel(co
   const ClusterTiling& tiling = p.tiling;
   const ThreadCell own(tiling, cell.H, p.batch);
   const LayerDirection<T> dir = p.directions[own.direction];
-  CellEntries<float, GateCount == 1 ? 1 : 4> gates(dir.gates, own, dir.time(0), dir.reverse);
+  CellEntries<float, recorded_gates(GateCount)> gates(dir.gates, own, dir.time(0), dir.reverse);
   CellEntries<T> h(dir.h, own, dir.before(dir.time(0)), dir.reverse);
   CellEntries<float, GateCount == 4> c(dir.c, own, dir.before(dir.time(0)), dir.reverse);
 
@@ -173,7 +173,7 @@ __global__ void __launch_bounds__(most_cluster_threads, 1)
   const LayerDirection<T> dir = p.directions[own.direction];
   constexpr bool gru = GateCount == 3;
   const int last = dir.time(dir.steps - 1);
-  CellEntries<float, GateCount == 1 ? 1 : 4> gates(dir.gates, own, last, !dir.reverse);
+  CellEntries<float, recorded_gates(GateCount)> gates(dir.gates, own, last, !dir.reverse);
   CellEntries<float, GateCount == 4> c(dir.c, own, dir.before(last), !dir.reverse);
   CellEntries<T, gru> h(dir.h, own, dir.before(last), !dir.reverse);
   CellEntries<float> dy(dir.dy, own, last, !dir.reverse);
