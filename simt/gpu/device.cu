@@ -2,6 +2,7 @@
 /// A GPU, through the CUDA runtime.
 #include <mutex>
 #include <new>
+#include <optional>
 #include <stdexcept>
 #include <system_error>
 #include <unordered_map>
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #include "simt/device.hpp"
+#include "simt/gpu/driver.hpp"
 #include "simt/gpu/launch.cuh"
 #include "simt/host_device.hpp"
 
@@ -22,12 +24,24 @@ void gpu::check(cudaError_t result, const char* doing) {
   throw std::runtime_error(std::string("CUDA failed while ") + doing + ": " + cudaGetErrorString(result));
 }
 
+namespace {
+
+/// Each GPU has a context of its own, and a new one after a reset. A thread has none before it first uses the GPU.
+std::optional<unsigned long long> current_context() {
+  static const auto number_of = gpu::driver_function<decltype(cuCtxGetId)>("cuCtxGetId");
+  unsigned long long number = 0;
+  return number_of(nullptr, &number) == CUDA_SUCCESS ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace
+
 /// All threads share a kernel's limit, so it only ever rises: another may have asked for more and not launched yet.
 void gpu::allow_shared_bytes(const void* kernel, std::size_t bytes) {
   constexpr std::size_t granted_without_asking = 48 * 1024;  // Static and dynamic together.
   if (bytes == 0) return;
   struct SharedBytes {
     std::size_t fixed, most_dynamic;
+    std::optional<unsigned long long> granted_in;  ///< A limit holds for one context.
   };
   static std::mutex mutex;
   static auto& kernels = *new std::unordered_map<const void*, SharedBytes>;  // Static destructors may still launch.
@@ -40,10 +54,13 @@ void gpu::allow_shared_bytes(const void* kernel, std::size_t bytes) {
   }
   SharedBytes& known = kernels[kernel];
   if (known.fixed + bytes <= granted_without_asking) return;
+  const auto context = current_context();
+  if (context && context == known.granted_in && bytes <= known.most_dynamic) return;
   const std::size_t limit = std::max(known.most_dynamic, bytes);
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(limit)),
         "asking for shared memory");
   known.most_dynamic = limit;
+  known.granted_in = context;
 }
 
 namespace {

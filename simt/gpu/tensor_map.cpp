@@ -3,25 +3,12 @@
 #include <stdexcept>
 #include <string>
 
-#include <cuda.h>
-
-#include "simt/gpu/check.hpp"
+#include "simt/gpu/driver.hpp"
 
 namespace simt::hopper {
 namespace {
 
-/// Looked up at run time, so that the module loads on a machine without a driver.
-template <class Function>
-Function* driver_function(const char* name) {
-  void* function = nullptr;
-#if CUDART_VERSION >= 12050
-  gpu::check(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault), "looking into the driver");
-#else
-  gpu::check(cudaGetDriverEntryPoint(name, &function, cudaEnableDefault), "looking into the driver");
-#endif
-  if (function == nullptr) throw std::runtime_error(std::string("the CUDA driver has no ") + name);
-  return reinterpret_cast<Function*>(function);
-}
+using gpu::driver_function;
 
 /// The two encoders differ only in the arguments that give the tile's shape.
 template <class Encoder, class Tensor, class... Shape>

@@ -109,6 +109,24 @@ std::size_t free_bytes() {
   return free;
 }
 
+void check_on_threads(const OnTier& handle, const Stream& side, Jobs& jobs) {
+  INFO("on each thread's own stream");
+  std::mutex turn;
+  std::vector<std::jthread> threads;
+  jobs.check_together(side, [&](int i, cudaEvent_t gate) {
+    threads.emplace_back([&, i, gate] {
+      std::unique_lock lock(turn);
+      cudaStreamWaitEvent(cudaStreamPerThread, gate);
+      check(cudnnSetStream(handle, cudaStreamPerThread));
+      jobs.call(i)();
+      check(cudnnSetStream(handle, side));
+      lock.unlock();
+      cudaStreamSynchronize(cudaStreamPerThread);
+    });
+    if (i == job_count - 1) threads.clear();
+  });
+}
+
 void check_overlapping(const OnTier& handle, const std::string& problem, const std::string& input) {
   INFO(problem);
   std::deque<Stream> streams;
@@ -126,20 +144,7 @@ void check_overlapping(const OnTier& handle, const std::string& problem, const s
     INFO("on streams");
     jobs.check_together(side, [&](int i, cudaEvent_t gate) { call_on(streams[i], i, gate); });
   }
-  {
-    INFO("on each thread's own stream");
-    std::mutex turn;
-    std::vector<std::jthread> threads;
-    jobs.check_together(side, [&](int i, cudaEvent_t gate) {
-      threads.emplace_back([&, i, gate] {
-        std::unique_lock lock(turn);
-        call_on(cudaStreamPerThread, i, gate);
-        lock.unlock();
-        cudaStreamSynchronize(cudaStreamPerThread);
-      });
-      if (i == job_count - 1) threads.clear();
-    });
-  }
+  check_on_threads(handle, side, jobs);
   {
     INFO("in graphs that were captured on one stream, and that outlive their originals");
     std::vector<Executable> graphs(job_count);
@@ -174,6 +179,14 @@ void check_overlapping(const OnTier& handle, const std::string& problem, const s
 TEST_CASE("calls on one handle may overlap") {
   const OnTier handle(2);
   for (const auto& [problem, input] : users_of_scratch) check_overlapping(handle, problem, input);
+}
+
+// Only the first few streams keep a block, and in the test above those are all of one kind.
+TEST_CASE("the threads' own streams do not share a block of scratch memory") {
+  const OnTier handle(2);
+  const Stream side(handle);
+  Jobs jobs(handle, "reduce x=1,1,1000,1000 to=1,1,1,1 op=add", "a", job_count);
+  check_on_threads(handle, side, jobs);
 }
 
 TEST_CASE("matmuls on one handle may overlap") {
@@ -216,13 +229,13 @@ TEST_CASE("a captured graph can be cloned and nested, and outlives the handle") 
 TEST_CASE("a graph's scratch memory goes with it") {
   const OnTier handle(2);
   const Stream stream(handle);
-  const Trial trial("conv_forward x=1,2048,7,7 k=128 r=1,1 algo=2", handle);
+  const Trial trial("conv_fused x=8,8,128,128 k=64 r=1,1 mode=sigmoid", handle);
   const auto capture_many = [&](int count) {
     for (int i = 0; i < count; ++i) stream.replay(stream.capture(trial.work().ways[0]));
   };
   capture_many(10);
   const std::size_t before = free_bytes();
-  capture_many(200);  // Each holds 32 MiB.
+  capture_many(200);  // Each holds 32 MiB of floats for the epilogue.
   CHECK(free_bytes() + (256 << 20) > before);
 }
 

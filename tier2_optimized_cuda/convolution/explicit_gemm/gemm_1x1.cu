@@ -21,8 +21,14 @@
 namespace tierdnn::tier2 {
 namespace {
 
+/// Images of one pixel, which pooling leaves for a classifier or a gate, are the same in NCHW as in NHWC.
+std::int64_t pixel_stride(const Image& image) {
+  return image.plane() > 1 ? image.stride_w : image.N > 1 ? image.stride_n : image.C;
+}
+
 bool is_one_matrix(const Image& image) {
-  return (image.C == 1 || image.stride_c == 1) && image.stride_w >= image.C && image.has_even_pixels();
+  return (image.C == 1 || image.stride_c == 1) && pixel_stride(image) >= image.C &&
+         (image.plane() == 1 || image.has_even_pixels());
 }
 
 bool is_a_matrix_per_image(const Image& image) {
@@ -53,8 +59,8 @@ void schedule_typed(const ConvProblem& problem, Schedule& schedule) {
   // Either way, this has a row for each channel and a column for each pixel.
   const auto matrix_of = [&](const Image& image) {
     T* data = static_cast<T*>(image.data);
-    simt::Matrix matrix =
-        whole ? simt::Matrix(data, image.stride_w).transposed() : simt::Matrix(data, image.stride_c, image.stride_n);
+    simt::Matrix matrix = whole ? simt::Matrix(data, pixel_stride(image)).transposed()
+                                : simt::Matrix(data, image.stride_c, image.stride_n);
     if (image.is_float()) matrix.element = simt::Element::float32;  // y may be, whatever T is.
     return matrix;
   };
