@@ -5,6 +5,31 @@
 #include "tier2_optimized_cuda/tuning/matmul.hpp"
 
 namespace tierdnn::tier2::tuning {
+namespace {
+
+/// A family of cuBLAS's kernels.
+struct LibraryKernels {
+  double tile;     ///< The side of the least.
+  double store;    ///< What storing a result costs, in multiply-adds.
+  double rate;     ///< Multiply-adds in a cycle.
+  double term;     ///< What each term of K adds to a lone block's time.
+  double split;    ///< The microseconds beyond which it shares out K instead.
+  double traffic;  ///< Multiplies the time of a copy.
+  double start;    ///< In microseconds.
+};
+
+/// Hopper's own kernels need 16-bit rows that TMA can read. The rest are Ampere's, or Turing's for rows of odd length.
+LibraryKernels library_kernels(const LibraryGemm& gemm, int alignment) {
+  if (gemm.element_bytes > 2 && !gemm.allow_tf32) return {64, 16, 95, 10, 6, 1, 3.6};
+  if (gemm.element_bytes > 2) {
+    return {64, fitted(108), fitted(410), fitted(11.2), fitted(6.1), fitted(0.91), fitted(3.58)};
+  }
+  if (alignment == 16) return {32, fitted(75), fitted(2190), fitted(2.76), fitted(4.5), fitted(0.97), fitted(3.61)};
+  if (alignment >= 4) return {64, fitted(76), fitted(391), fitted(24.5), fitted(7.9), fitted(0.91), fitted(3.45)};
+  return {64, fitted(89), fitted(314), fitted(33), fitted(5.7), fitted(1.45), fitted(3.46)};
+}
+
+}  // namespace
 
 double cublas(const Device& device, const LibraryGemm& gemm) {
   const auto& [m, n, k, batch, element_bytes, allow_tf32, rows_are_aligned, shared_operand_bytes] = gemm;
@@ -22,14 +47,15 @@ double cublas(const Device& device, const LibraryGemm& gemm) {
          std::max(arithmetic, memory(device, shared_operand_bytes > 0 ? shared_operand_bytes : bytes));
 }
 
-/// Beside kernels that take a few microseconds, it matters that cuBLAS's walk a long K in turn, or split it with a
-/// second launch. In TF32 its kernels for most of these transposes are Ampere's.
-double cublas_pointwise(const Device& device, const LibraryGemm& gemm) {
-  const double walk = fitted(0.0005) * std::min(gemm.k, 1500.0) * gemm.element_bytes;
-  const double products = gemm.batch * gemm.m * gemm.n * gemm.k / device.multiprocessors;
-  const bool is_tf32 = gemm.element_bytes == 4 && gemm.allow_tf32;
-  return cublas(device, gemm) + walk + (gemm.rows_are_aligned ? 0 : fitted(3)) +
-         (is_tf32 ? microseconds(products / fitted(1100)) : 0);
+/// Many of these take a few microseconds, so it matters that a block walks a long K in turn, unless cuBLAS splits it.
+double cublas_pointwise(const Device& device, const LibraryGemm& gemm, int alignment) {
+  const LibraryKernels kernels = library_kernels(gemm, alignment);
+  const auto in_tiles = [&](double size) { return std::ceil(size / kernels.tile) * kernels.tile; };
+  const double products = gemm.batch * in_tiles(gemm.m) * in_tiles(gemm.n) * (gemm.k + kernels.store);
+  const double walk = microseconds(gemm.k * kernels.term);
+  return kernels.start + std::hypot(microseconds(products / kernels.rate / device.multiprocessors),
+                                    gemm.batch == 1 ? std::min(walk, kernels.split) : walk,
+                                    kernels.traffic * memory(device, gemm.bytes));
 }
 
 double cublas_matmul(const Device& device, const LibraryGemm& gemm) {

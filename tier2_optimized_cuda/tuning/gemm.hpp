@@ -18,7 +18,8 @@ struct LibraryGemm {
 };
 /// For the narrow matrices that convolutions make.
 double cublas(const Device& device, const LibraryGemm& gemm);
-double cublas_pointwise(const Device& device, const LibraryGemm& gemm);
+/// For tensors as they lie, whose rows all start on multiples of `alignment` bytes, up to 16.
+double cublas_pointwise(const Device& device, const LibraryGemm& gemm, int alignment);
 /// For a matmul, which is the case that cuBLAS is tuned for.
 double cublas_matmul(const Device& device, const LibraryGemm& gemm);
 

@@ -10,6 +10,7 @@
 /// Only a wgrad whose sums come in parts needs a workspace.
 /// @par Numerics and ceiling
 /// Deterministic, with float sums. cuBLAS sets the speed; in NCHW, small images fill its tiles badly.
+#include <numeric>
 #include <utility>
 
 #include "simt/blas.hpp"
@@ -33,6 +34,10 @@ bool is_one_matrix(const Image& image) {
 
 bool is_a_matrix_per_image(const Image& image) {
   return image.stride_w == 1 && image.stride_c >= image.plane() && image.has_even_rows();
+}
+
+int row_alignment(const simt::Matrix& matrix) {
+  return static_cast<int>(std::gcd(matrix.row_stride * (matrix.element == simt::Element::float32 ? 4 : 2), 16));
 }
 
 /// cuBLAS has applied alpha, and the residual too if that is y.
@@ -70,12 +75,12 @@ void schedule_typed(const ConvProblem& problem, Schedule& schedule) {
 
   const auto multiply = [&](simt::Gemm product) {
     product.allow_tf32 = problem.conv.math != CUDNN_FMA_MATH;
-    const bool aligned = (problem.conv.C | problem.conv.K | (whole ? 0 : pixels)) * sizeof(T) % 16 == 0;
-    const simt::Gemm row_major = product.with_row_major_c();
+    const int alignment = std::min({row_alignment(product.a), row_alignment(product.b), row_alignment(product.c)});
+    const double sums_bytes = problem.pass == Pass::wgrad && batch > 1 ? 4.0 * batch * product.m * product.n : 0;
     const tuning::LibraryGemm size{1.0 * product.m, 1.0 * product.n,    1.0 * product.k, 1.0 * batch,
-                                   sizeof(T),       product.allow_tf32, aligned,         problem.bytes()};
-    schedule.add(tuning::cublas_pointwise(schedule.context.device, size),
-                 [&] { schedule.context.blas->gemm(schedule.context.stream, row_major); });
+                                   sizeof(T),       product.allow_tf32, alignment == 16, problem.bytes() + sums_bytes};
+    schedule.add(tuning::cublas_pointwise(schedule.context.device, size, alignment),
+                 [&] { schedule.context.blas->gemm(schedule.context.stream, product.with_row_major_c()); });
   };
 
   const int C = problem.conv.C, K = problem.conv.K;
