@@ -166,7 +166,7 @@ Support applies(const ConvProblem& problem, const Context&) {
 Rungs dot_products_rungs() {
   return rungs_for_all_passes({dot_products::applies, dot_products::schedule_pass, true},
                               {"dot_products", "a thread for every 8 terms, so that a tiny layer waits only once"},
-                              {CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM});
+                              {CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM});
 }
 
 }  // namespace tierdnn::tier2

@@ -101,19 +101,52 @@ __device__ __forceinline__ bool is_spoilt(const float (&sums)[Points][Points], c
 }
 // [spoilt]
 
+constexpr int inverse_threads = 128;
+
+/// Where a tile of results starts.
+struct alignas(16) Corner {
+  int n, channel, h, w;
+};
+
+/// If each lane stored its own tile, every store of the warp would write a small part of many sectors. So the tiles
+/// pass through shared memory, and neighbouring lanes store neighbours: along a row of an image, or through whole
+/// filters.
+template <int Size>
+__device__ __forceinline__ void store_together(const float (&tile)[Size][Size], Corner corner, const Image& image,
+                                               const FusedEpilogue& epilogue) {
+  constexpr int area = Size * Size, run = Size == outputs ? Size : area;
+  __shared__ float tiles[inverse_threads][area | 1];
+  __shared__ Corner corners[inverse_threads];
+#pragma unroll
+  for (int pixel = 0; pixel < area; ++pixel) tiles[threadIdx.x][pixel] = tile[pixel / Size][pixel % Size];
+  corners[threadIdx.x] = corner;
+  __syncwarp();
+#pragma unroll 4
+  for (unsigned i = threadIdx.x % 32; i < 32 * area; i += 32) {
+    const unsigned owner = threadIdx.x / 32 * 32 + i / run % 32, pixel = i / run / 32 * run + i % run;
+    const Corner at = corners[owner];
+    const int h = at.h + pixel / Size, w = at.w + pixel % Size;
+    if (at.n < image.N && image.contains(h, w))
+      image.store<float>(at.n, at.channel, h, w, tiles[owner][pixel], epilogue);
+  }
+}
+
 // [inverse]
 /// Here the splits are partial sums of the same tiles.
 template <int Points, int Size>
-__global__ void __launch_bounds__(128) winograd_inverse_kernel(Matrices from, Tiles to, FastDivmod by_columns,
-                                                               FusedEpilogue epilogue, bool has_row_vectors) {
+__global__ void __launch_bounds__(inverse_threads, Points == 6 ? 5 : 3)
+    winograd_inverse_kernel(Matrices from, Tiles to, FastDivmod by_columns, FusedEpilogue epilogue,
+                            bool has_row_vectors) {
   const int i = static_cast<int>(simt::global_thread_index());
   const auto [channel, column] = by_columns.divide(i);
   const auto [n, at] = to.by_tiles.unflatten(column);
+  const bool exists = channel < from.rows && n < to.image.N;
+  const Corner corner{exists ? n : to.image.N, channel, outputs * at.h, outputs * at.w};
   simt::wait_for_previous_kernel();
-  if (channel >= from.rows || n >= to.image.N) return;
 
   float sums[Points][Points] = {}, half_done[Points][Size], tile[Size][Size];
-  for (int split = 0; split < from.splits; ++split) {
+#pragma unroll 1
+  for (int split = 0; exists && split < from.splits; ++split) {
 #pragma unroll
     for (int plane = 0; plane < Points * Points; ++plane) {
       sums[plane / Points][plane % Points] += from.data[plane * from.plane_size() + split * from.matrix_size() + i];
@@ -121,7 +154,7 @@ __global__ void __launch_bounds__(128) winograd_inverse_kernel(Matrices from, Ti
   }
   transform_columns(sums, half_done);
   transform_columns(half_done, tile);
-  const bool spoilt = is_spoilt(sums, tile, to.image.H - outputs * at.h, to.image.W - outputs * at.w);
+  const bool spoilt = is_spoilt(sums, tile, to.image.H - corner.h, to.image.W - corner.w);
 #pragma unroll
   for (int pixel = 0; pixel < Size * Size; ++pixel) {
     float& sum = tile[pixel / Size][pixel % Size];
@@ -129,19 +162,15 @@ __global__ void __launch_bounds__(128) winograd_inverse_kernel(Matrices from, Ti
     if (has_row_vectors) epilogue.watch(sum);
   }
 
+  if (Size == outputs && has_row_vectors) {
 #pragma unroll
-  for (int row = 0; row < Size; ++row) {
-    const int h = outputs * at.h + row, w = outputs * at.w;
-    if (h >= to.image.H) break;
-    if (Size == outputs && has_row_vectors) {
-      *reinterpret_cast<float4*>(&to.image.at<float>(n, channel, h, w)) = {tile[row][0], tile[row][1], tile[row][2],
-                                                                           tile[row][Size - 1]};
-      continue;
+    for (int row = 0; row < Size; ++row) {
+      if (!exists || corner.h + row >= to.image.H) break;
+      float* const first = &to.image.at<float>(n, channel, corner.h + row, corner.w);
+      *reinterpret_cast<float4*>(first) = {tile[row][0], tile[row][1], tile[row][2], tile[row][Size - 1]};
     }
-#pragma unroll
-    for (int j = 0; j < Size; ++j) {
-      if (w + j < to.image.W) to.image.store<float>(n, channel, h, w + j, tile[row][j], epilogue);
-    }
+  } else {
+    store_together(tile, corner, to.image, epilogue);
   }
 }
 // [inverse]
@@ -161,8 +190,9 @@ void transform_back(const Matrices& from, const Tiles& to, const FusedEpilogue& 
     Image by_rows = to.image;
     std::swap(by_rows.C, by_rows.W);
     std::swap(by_rows.stride_c, by_rows.stride_w);
-    simt::launch_dependent(winograd_inverse_kernel<Points, Size>, simt::divide_up<unsigned>(from.matrix_size(), 128),
-                           128, 0, schedule.context.stream, from, to, FastDivmod(from.columns), epilogue,
+    simt::launch_dependent(winograd_inverse_kernel<Points, Size>,
+                           simt::divide_up<unsigned>(from.matrix_size(), inverse_threads), inverse_threads, 0,
+                           schedule.context.stream, from, to, FastDivmod(from.columns), epilogue,
                            by_rows.has_channel_vectors(16) && epilogue.is_identity());
   });
 }
