@@ -10,7 +10,7 @@
 /// other. Each takes 32 windows at a time, and loads its fragments from global memory through the precomputed rung's
 /// table of offsets. The L1 cache serves as the halo.
 /// @par Applies when
-/// As mma_sync, but with any rank and layout, for one group and sums of at most 1024 terms. dgrad must have stride 1.
+/// As mma_sync, but with any groups, rank and layout, for sums of at most 1024 terms. dgrad must have stride 1.
 /// It needs no workspace.
 /// @par Numerics and ceiling
 /// Deterministic, with float accumulators. Memory bandwidth limits short sums, and the L1 cache the longer ones, since
@@ -38,7 +38,8 @@ template <class T>
 constexpr int lane_terms = 8 / sizeof(T);
 
 struct Params {
-  Image source, filters, result;  ///< A filter's N counts the results.
+  Image source, filters, result;  ///< A filter's N counts the results of a group, and its C the channels.
+  std::int64_t group_stride;
   Point stride, first_tap, tap_step;
   PointDivmod by_pixels, by_taps;
   FastDivmod by_channels, by_padded_terms;
@@ -60,10 +61,10 @@ __device__ __forceinline__ void prepare(const Params& p, Entry* table, uint2* we
     const int c = p.source.stride_c == 1 ? channel : outer, step = k / (4 * E);
     const int place = p.has_vectors ? k % (4 * E) : k % 4 * E + k / 4 % E;
     const int first = (blockIdx.y * Tiles + tile) * 8;
+    const T* const from = &p.filters.at<T>(first, c, r) + blockIdx.z * p.group_stride;
     T values[8];
 #pragma unroll
-    for (int j = 0; j < 8; ++j)
-      values[j] = k < p.terms && first + j < p.filters.N ? p.filters.at<T>(first + j, c, r) : T{};
+    for (int j = 0; j < 8; ++j) values[j] = k < p.terms && first + j < p.filters.N ? from[j * p.filters.stride_n] : T{};
     T* const to = reinterpret_cast<T*>(weights + (step * Tiles + tile) * 32) + place;
 #pragma unroll
     for (int j = 0; j < 8; ++j) {
@@ -115,13 +116,15 @@ __device__ __forceinline__ void multiply(float (&acc)[2][Count], const T* const 
 }
 // [loop]
 
-/// The grid is runs of windows by slabs of results. A run is unbroken, so its rows find their pixels in the cache.
+/// The grid is runs of windows by slabs of results by groups. A run is unbroken, so its rows meet in the cache.
 template <class T, int Tiles>
 __global__ void __launch_bounds__(threads, blocks_per_sm(Tiles)) streaming_kernel(const __grid_constant__ Params p) {
   uint2* const weights = simt::dynamic_shared<uint2>();
   Entry* const table = reinterpret_cast<Entry*>(weights + p.steps * Tiles * 32);
   const int lane = threadIdx.x % 32, begin = blockIdx.x * p.windows_in_block;
   const int end = min(begin + p.windows_in_block, p.windows);
+  gemm::Output output = p.output;
+  output.N = (blockIdx.z + 1) * p.filters.N;
   simt::wait_for_previous_kernel();
   prepare<T, Tiles>(p, table, weights);
   __syncthreads();
@@ -131,7 +134,7 @@ __global__ void __launch_bounds__(threads, blocks_per_sm(Tiles)) streaming_kerne
     // one addition.
     const auto [n, pixel] = p.by_pixels.unflatten(min(window, end - 1));
     const Point first = pixel * p.stride + p.first_tap;
-    const auto my_corner = reinterpret_cast<std::uintptr_t>(&p.source.at<T>(n, 0, first));
+    const auto my_corner = reinterpret_cast<std::uintptr_t>(&p.source.at<T>(n, blockIdx.z * p.filters.C, first));
     const unsigned my_absent = offset_table::bits_in_padding(first, p.tap_step, p.filters.size(), p.source.size());
     const std::int64_t my_result = window < end ? p.result.offset(n, 0, pixel) : -1;
     const auto of_row = [&](auto mine, int row) { return __shfl_sync(simt::all_lanes, mine, 8 * row + lane / 4); };
@@ -152,8 +155,8 @@ __global__ void __launch_bounds__(threads, blocks_per_sm(Tiles)) streaming_kerne
     }
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
-      gemm::store_fragments<T>(acc[i], p.output, {of_row(my_result, 2 * i), of_row(my_result, 2 * i + 1)},
-                               blockIdx.y * 8 * Tiles);
+      gemm::store_fragments<T>(acc[i], output, {of_row(my_result, 2 * i), of_row(my_result, 2 * i + 1)},
+                               blockIdx.z * p.filters.N + blockIdx.y * 8 * Tiles);
     }
   }
 }
@@ -164,42 +167,51 @@ struct Plan {
       : steps(simt::divide_up(problem.gemm_k() * size_of(problem.type), 32)) {
     const Image& result = problem.result();
     const int rounds = simt::divide_up(result.pixels(), threads), sms = device.multiprocessors;
-    result_tiles = result.C <= 8 ? 1 : 4;
-    if (result.C > 32 && 1.0 * rounds * simt::divide_up(result.C, 64) > sms / 2) result_tiles = 8;
+    const int groups = problem.conv.groups, results = result.C / groups;
+    result_tiles = results <= 8 ? 1 : 4;
+    if (results > 32 && 1.0 * rounds * groups * simt::divide_up(results, 64) > sms / 2) result_tiles = 8;
     if (const char* knob = getenv("SHAPES_TILES")) result_tiles = atoi(knob);  // KNOB
-    const int slabs = simt::divide_up(result.C, 8 * result_tiles);
+    const int slabs = simt::divide_up(results, 8 * result_tiles);
     shared_bytes = steps * (256 * result_tiles + 32 / size_of(problem.type) * int{sizeof(Entry)});
     resident = std::min(blocks_per_sm(result_tiles), tuning::blocks_that_fit(device, shared_bytes));
-    int blocks = resident * sms / slabs;
+    int blocks = resident * sms / slabs / groups;
     if (const char* knob = getenv("SHAPES_WAVES")) blocks *= atoi(knob);  // KNOB
     windows_in_block = round_up(simt::divide_up(result.pixels(), std::clamp(blocks, 1, rounds)), 32);
-    grid = dim3(simt::divide_up(result.pixels(), windows_in_block), slabs);
+    grid = dim3(simt::divide_up(result.pixels(), windows_in_block), slabs, groups);
   }
 
   int steps, result_tiles, shared_bytes, resident, windows_in_block;
   dim3 grid;
 };
 
+/// Whether each group's channels are made of aligned vectors of so many `bytes`.
+bool groups_have_vectors(const Image& image, int groups, int bytes) {
+  return image.has_channel_vectors(bytes) && image.C / groups * image.element_bytes % bytes == 0;
+}
+
 Params params_of(const ConvProblem& problem, const Plan& plan) {
   const Indexing conv(problem.conv);
   const Image &source = problem.source(), &result = problem.result();
   const bool fprop = problem.pass == Pass::fprop;
+  Image filters = problem.w;
+  filters.N = conv.Kg;
   return {.source = source,
-          .filters = fprop ? problem.w : problem.w.swapped(),
+          .filters = fprop ? filters : filters.swapped(),
           .result = result,
+          .group_stride = conv.Kg * filters.stride_n,
           .stride = conv.stride,
           .first_tap = fprop ? conv.first_tap : Point{} - conv.first_tap,
           .tap_step = fprop ? conv.tap_step : Point{} - conv.tap_step,
           .by_pixels = result.size(),
           .by_taps = conv.taps,
-          .by_channels = source.C,
+          .by_channels = source.C / conv.groups,
           .by_padded_terms = plan.steps * 32 / size_of(problem.type),
           .terms = problem.gemm_k(),
           .steps = plan.steps,
           .windows = result.pixels(),
           .windows_in_block = plan.windows_in_block,
-          .has_vectors = source.has_channel_vectors(8),
-          .output = {result.data, result.C, result.stride_c, result.has_channel_vectors(16), result.is_float(),
+          .has_vectors = groups_have_vectors(source, conv.groups, 8),
+          .output = {result.data, 0, result.stride_c, groups_have_vectors(result, conv.groups, 16), result.is_float(),
                      problem.epilogue, result.plane() % 4 == 0 && result.has_pixel_vectors(4 * result.element_bytes)}};
 }
 
@@ -213,17 +225,19 @@ void schedule_pass(const ConvProblem& problem, Schedule& schedule) {
       .steps = plan.steps,
       .lane_terms = 8 / size_of(problem.type),
       .result_tiles = plan.result_tiles,
-      .has_vectors = source.has_channel_vectors(8),
+      .has_vectors = groups_have_vectors(source, problem.conv.groups, 8),
       .window_bytes = 1.0 * source.stride_w * problem.conv.stride.w * source.element_bytes,
-      .stores_scalars = !result.has_channel_vectors(16) && (result.stride_w != 1 || result.plane() % 4 != 0)};
-  schedule.add(tuning::streaming(context.device, 1.0 * plan.grid.x * plan.grid.y, work, problem.bytes()), [&] {
-    with_small_type(problem.type, [&]<class T>() {
-      with_index<3>(plan.result_tiles / 4, [&]<int Index>() {
-        simt::launch_dependent(streaming_kernel<T, std::max(4 * Index, 1)>, plan.grid, threads, plan.shared_bytes,
-                               context.stream, params_of(problem, plan));
-      });
-    });
-  });
+      .stores_scalars =
+          !groups_have_vectors(result, problem.conv.groups, 16) && (result.stride_w != 1 || result.plane() % 4 != 0)};
+  schedule.add(tuning::streaming(context.device, 1.0 * plan.grid.x * plan.grid.y * plan.grid.z, work, problem.bytes()),
+               [&] {
+                 with_small_type(problem.type, [&]<class T>() {
+                   with_index<3>(plan.result_tiles / 4, [&]<int Index>() {
+                     simt::launch_dependent(streaming_kernel<T, std::max(4 * Index, 1)>, plan.grid, threads,
+                                            plan.shared_bytes, context.stream, params_of(problem, plan));
+                   });
+                 });
+               });
 }
 
 Support applies(const ConvProblem& problem, const Context& context) {
@@ -231,7 +245,7 @@ Support applies(const ConvProblem& problem, const Context& context) {
   const Support support =
       first_objection({gemm::may_use_mma_sync(conv.math, context), offset_table::has_bits_for(conv.R)});
   if (support.reason_to_decline) return support;
-  if (conv.groups > 1) return decline("it takes only one group");
+  if (conv.Cg == 1 && conv.groups > 1) return decline("each group has only one channel");
   if (problem.pass == Pass::dgrad && volume(conv.stride) > 1) return decline("dgrad has a stride");
   if (problem.gemm_k() > most_terms) return decline("a sum has more than 1024 terms");
   if (problem.source().offset(0, problem.source().C - 1, (conv.R - 1) * conv.dilation) >= 1 << 30) {
