@@ -18,6 +18,7 @@
 #include "tier2_optimized_cuda/common/channel_vector.cuh"
 #include "tier2_optimized_cuda/common/indexer.cuh"
 #include "tier2_optimized_cuda/common/rounding.hpp"
+#include "tier2_optimized_cuda/tuning/mem_knob.hpp"  // KNOB
 
 namespace tierdnn::tier2 {
 namespace {
@@ -29,6 +30,17 @@ struct Mask {
   template <class Real>
   __device__ Real apply(bool kept, Real value) const {
     return kept ? value * (std::is_same_v<Real, double> ? static_cast<Real>(exact_scale) : scale) : 0;
+  }
+
+  /// One byte of the mask from `first` on, or an aligned four.
+  template <int Bytes>
+  __device__ std::uint32_t draw_or_load(int first) const {
+    auto* bits = reinterpret_cast<std::conditional_t<Bytes == 1, std::uint8_t, std::uint32_t>*>(bytes + first);
+    if (!state) return *bits;
+    std::uint32_t kept = 0;
+    for (int i = 0; i < Bytes; ++i) kept |= std::uint32_t{math::draw_mask_byte(*state, first + i, threshold)} << 8 * i;
+    *bits = kept;
+    return kept;
   }
 
   std::uint8_t* bytes;
@@ -64,14 +76,7 @@ __global__ void __launch_bounds__(threads_per_block)
 #pragma unroll
   for (int i = 0; i < 8 * Bytes; i += Width) loaded[i / Width] = Vector<T, Width>::load(from + offset(in_from, i));
 
-  const int first = at[in_mask] / 8;
-  auto* bits = reinterpret_cast<std::conditional_t<Bytes == 1, std::uint8_t, std::uint32_t>*>(mask.bytes + first);
-  std::uint32_t kept = mask.state ? 0 : *bits;
-  if (mask.state) {
-    for (int i = 0; i < Bytes; ++i)
-      kept |= std::uint32_t{math::draw_mask_byte(*mask.state, first + i, mask.threshold)} << 8 * i;
-    *bits = kept;
-  }
+  const std::uint32_t kept = mask.draw_or_load<Bytes>(at[in_mask] / 8);
 
 #pragma unroll
   for (int i = 0; i < 8 * Bytes; i += Width) {
@@ -131,6 +136,44 @@ __global__ void __launch_bounds__(threads_per_block)
   }
 }
 // [straddling]
+
+constexpr int word_bits = 32, most_small_map_pixels = 256;
+
+/// For NCHW whose small feature maps do not start on sectors. A block takes 32 of them, which are one run of memory,
+/// in aligned vectors. Each thread draws one pixel's word of the mask, and they share those in shared memory.
+template <class T>
+__global__ void __launch_bounds__(most_small_map_pixels)
+    dropout_small_maps_kernel(Mask mask, int pixels, FastDivmod by_pixels, int words_per_pixel, const T* from, T* to) {
+  constexpr int width = full_width<T>;
+  __shared__ std::uint32_t kept[most_small_map_pixels + most_small_map_pixels / simt::warp_size];
+  const auto padded = [](unsigned pixel) { return pixel + pixel / simt::warp_size; };  // Spreads lanes over the banks.
+  const int thread = threadIdx.x, elements = word_bits * pixels, start = blockIdx.x * elements;
+  const auto element = [&](int i) { return (i * static_cast<int>(blockDim.x) + thread) * width; };
+  simt::wait_for_previous_kernel();
+  Vector<T, width> loaded[word_bits / width];
+#pragma unroll
+  for (int i = 0; i < word_bits / width; ++i) {
+    if (element(i) < elements) loaded[i] = Vector<T, width>::load(from + start + element(i));
+  }
+
+  if (thread < pixels) {
+    const int word = (blockIdx.x / words_per_pixel * pixels + thread) * words_per_pixel + blockIdx.x % words_per_pixel;
+    kept[padded(thread)] = mask.draw_or_load<4>(4 * word);
+  }
+  __syncthreads();
+
+#pragma unroll
+  for (int i = 0; i < word_bits / width; ++i) {
+    if (element(i) >= elements) break;
+    auto [channel, pixel] = by_pixels.divide(element(i));
+    Reals<T, width> values = widened(loaded[i]);
+    for (int e = 0; e < width; ++e) {
+      values[e] = mask.apply(kept[padded(pixel)] >> channel & 1, values[e]);
+      if (++pixel == pixels) pixel = 0, ++channel;
+    }
+    Vector<T, width>::pack(values).store(to + start + element(i));
+  }
+}
 
 __global__ void dropout_draw_kernel(Mask mask, int bytes) {
   simt::wait_for_previous_kernel();
@@ -196,6 +239,16 @@ void apply_straddling(const Tensor& from, const Tensor& to, const Mask& mask, si
                  static_cast<T*>(to.data));
 }
 
+/// Whether the axes are a packed tensor's pixels, channels and images, and a feature map is small and ends mid-sector.
+template <class T>
+bool are_small_maps(const Axes& axes) {
+  const int pixels = axes[0].size;
+  if (!mem_knob("DROP_MAPS", 1)) return false;  // KNOB
+  return axes.size() <= 3 && axes[1].strides[in_mask] == 1 && axes[0].strides[in_mask] == axes[1].size &&
+         is_contiguous(in_to, axes) && is_contiguous(in_from, axes) && pixels >= simt::warp_size &&
+         pixels <= most_small_map_pixels && pixels * sizeof(T) % 32 != 0;
+}
+
 template <class T>
 void apply(const DropoutProblem& p, Mask mask, simt::Stream stream) {
   const Tensor to = p.to.channels_last(), from = p.from.channels_last();
@@ -218,6 +271,14 @@ void apply(const DropoutProblem& p, Mask mask, simt::Stream stream) {
                        holds_vectors(from, in_from, axes, full_width<T>);
   // In NCHW, a warp's bytes lie far apart. Storing four at a time quarters those requests.
   const bool words = bits != axes.begin() && bits->size % 32 == 0 && is_aligned(mask.bytes, 4);
+  if constexpr (has_vectors<T>) {
+    if (words && are_small_maps<T>(axes) && is_aligned(source, 16) && is_aligned(target, 16)) {
+      const int pixels = axes[0].size;
+      return simt::launch_dependent(dropout_small_maps_kernel<T>, count_of(axes) / pixels / word_bits,
+                                    round_up(pixels, simt::warp_size), 0, stream, mask, pixels, FastDivmod(pixels),
+                                    bits->size / word_bits, source, target);
+    }
+  }
   const auto kernel = vectors ? dropout_fused_mask_kernel<T, full_width<T>, 1>
                       : words ? dropout_fused_mask_kernel<T, 1, 4>
                               : dropout_fused_mask_kernel<T, 1, 1>;
