@@ -67,11 +67,13 @@ class Survey {
 
 // [offer]
 /// The ladder's choice, and then its close rivals. A client that times every engine should not wait for a hopeless one.
+/// Its clock also sees the host's time, so among very short steps it would choose the fewest launches, not the fastest.
 void add_offers(Survey& survey, std::vector<Engine>& engines) {
-  constexpr double slack = 2;
+  constexpr double slack = 2, shortest_timed_microseconds = 20;
   constexpr std::size_t most_rivals = 3;
   engines.push_back(survey.engine(0));
   const std::shared_ptr<const Plan> best = survey.lead().plan;
+  if (best->cost < shortest_timed_microseconds) return;
   std::multimap<double, int> rivals;
   int place = 0;
   for (const Rung* rung : survey.ladder()) {

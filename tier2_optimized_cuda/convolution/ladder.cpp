@@ -10,7 +10,7 @@ Rungs few_channels_rungs(), few_results_rungs(), merged_groups_rungs(), patches_
 Rungs narrow_groups_fprop_rungs(), narrow_groups_wgrad_rungs(), precomputed_rungs();
 Rungs streaming_rungs(), dot_products_rungs();
 Rungs fft_rungs(), winograd_rungs();
-Rungs tap_reuse_fprop_rungs(), tap_reuse_wgrad_rungs(), planar_rungs();
+Rungs tap_reuse_fprop_rungs(), tap_reuse_wgrad_rungs(), planar_rungs(), cluster_split_k_rungs();
 Rungs dp4a_rungs(), hopper_rungs(), mma_sync_rungs(), register_tiles_rungs(), implicit_gemm_rungs();
 Rungs gemm_1x1_rungs(), im2col_gemm_rungs();
 Rungs direct_fprop_rungs(), direct_wgrad_rungs(), halo_rungs();
@@ -24,8 +24,8 @@ Rungs convolution_rungs() {
             narrow_groups_wgrad_rungs(), merged_groups_rungs(), patches_rungs(), precomputed_rungs(), streaming_rungs(),
             dot_products_rungs()});
   const Rungs gemms =
-      join({tap_reuse_fprop_rungs(), tap_reuse_wgrad_rungs(), planar_rungs(), hopper_rungs(), mma_sync_rungs(),
-            register_tiles_rungs(), implicit_gemm_rungs(), gemm_1x1_rungs(), im2col_gemm_rungs()});
+      join({tap_reuse_fprop_rungs(), tap_reuse_wgrad_rungs(), planar_rungs(), cluster_split_k_rungs(), hopper_rungs(),
+            mma_sync_rungs(), register_tiles_rungs(), implicit_gemm_rungs(), gemm_1x1_rungs(), im2col_gemm_rungs()});
   return join({special_shapes, fft_rungs(), winograd_rungs(), gemms, direct_fprop_rungs(), direct_wgrad_rungs(),
                halo_rungs(), im2col_transform_rungs(), im2col_channel_vectors_rungs()});
 }

@@ -25,7 +25,7 @@
 namespace tierdnn::tier2::gemm::split_k {
 
 // [kernel]
-inline constexpr int threads = 256;
+inline constexpr int threads = 256, batch = 8;
 
 /// What the main loop has left in the workspace.
 struct Partials {
@@ -47,11 +47,15 @@ __global__ void __launch_bounds__(threads) split_k_kernel(Partials partials, con
     const Floats<Width> terms = vector.unpack();
     for (int i = 0; i < Width; ++i) sums[i] += terms[i];
   };
-  if (entry.exists) {
-#pragma unroll 8
-    for (int split = threadIdx.y; split < partials.splits; split += blockDim.y) {
-      add(Vector<float, Width>::load(partials.data + split * partials.split_stride + entry.offset));
+  for (int first = threadIdx.y; entry.exists && first < partials.splits; first += batch * blockDim.y) {
+    Vector<float, Width> terms[batch] = {};  // All are asked for before any is added.
+#pragma unroll
+    for (int i = 0; i < batch; ++i) {
+      const int split = first + i * blockDim.y;
+      if (split >= partials.splits) continue;
+      terms[i] = Vector<float, Width>::load(partials.data + split * partials.split_stride + entry.offset);
     }
+    for (const Vector<float, Width>& term : terms) add(term);
   }
   shares[threadIdx.y * blockDim.x + threadIdx.x] = Vector<float, Width>::pack(sums);
   __syncthreads();  // Every share is there.
@@ -62,10 +66,10 @@ __global__ void __launch_bounds__(threads) split_k_kernel(Partials partials, con
 }
 // [kernel]
 
-/// `entries` is a multiple of `Width`. A thread takes about eight splits, whose loads can be in flight at once.
+/// `entries` is a multiple of `Width`. A thread takes about one batch of splits, whose loads can be in flight at once.
 template <int Width, class Result>
 void launch(const Partials& partials, const Result& result, std::int64_t entries, simt::Stream stream) {
-  const unsigned rows = std::min(std::bit_ceil(simt::divide_up<unsigned>(partials.splits, 8)), 32U);
+  const unsigned rows = std::min(std::bit_ceil(simt::divide_up<unsigned>(partials.splits, batch)), 32U);
   const dim3 block(threads / rows, rows);
   simt::launch_dependent(split_k_kernel<Width, Result>, simt::divide_up<unsigned>(entries / Width, block.x), block, 0,
                          stream, partials, result);

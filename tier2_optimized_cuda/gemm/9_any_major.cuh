@@ -15,6 +15,8 @@
 /// keep the tensor cores busy meanwhile.
 #pragma once
 
+#include <array>
+
 #include "api/contract/schedule.hpp"
 #include "simt/dependent_launch.cuh"
 #include "tier2_optimized_cuda/gemm/tile/ring.cuh"
@@ -51,7 +53,40 @@ __device__ inline void gather(unsigned (&fragments)[4][4], const char (*a)[row_b
 }
 // [gather]
 
+/// The two rows of a tile whose sums a lane holds.
+template <class Loader>
+__device__ std::array<int, 2> rows_of_lane(const Loader& loader, int warp, int lane) {
+  const bool gathers = sizeof(typename Loader::Element) == 4 && loader.transposed_a;
+  const int m = gathers ? gathered_row(warp, lane, 0) : 16 * warp + lane / 4;
+  return {m, m + (gathers ? 4 : 8)};
+}
+
 // [kernel]
+/// Starts one step's products. When it returns, those of the step before have ended.
+template <class T, bool TransposedA, bool TransposedB, int Count, class Stage>
+__device__ __forceinline__ void multiply(float (&acc)[Count], const Stage& stage, int warp, int lane) {
+  if constexpr (sizeof(T) == 4 && TransposedA) {
+    unsigned fragments[4][4];
+    gather(fragments, stage.a, warp, lane);
+    __syncwarp();  // Lane 0 will release the stage for all.
+    pin(fragments);
+    begin_wgmmas();
+#pragma unroll
+    for (int slice = 0; slice < 4; ++slice) wgmma<T, false>(acc, fragments[slice], operand<false>(stage.b, slice));
+    commit_wgmmas();
+    wait_for_wgmmas<0>();  // The next step overwrites the fragments.
+  } else {
+    begin_wgmmas();
+#pragma unroll
+    for (int slice = 0; slice < 4; ++slice) {
+      wgmma<T, TransposedA, TransposedB>(acc, operand<TransposedA>(stage.a[warp / 4 * 64], slice),
+                                         operand<TransposedB>(stage.b, slice));
+    }
+    commit_wgmmas();
+    wait_for_wgmmas<1>();
+  }
+}
+
 template <class Loader, class T = typename Loader::Element, class Ring = Shared<Loader>>
 __global__ void __launch_bounds__(Ring::threads, Loader::shape.blocks_per_sm)
     any_major_kernel(const __grid_constant__ Loader loader) {
@@ -64,7 +99,6 @@ __global__ void __launch_bounds__(Ring::threads, Loader::shape.blocks_per_sm)
   }
   if (threadIdx.x == 32) loader.prefetch_maps();
   __syncthreads();
-  simt::wait_for_previous_kernel();
 
   if (warp >= Ring::consumer_warps) {
     if constexpr (Ring::borrows_registers) give_registers_back<56>();
@@ -72,6 +106,7 @@ __global__ void __launch_bounds__(Ring::threads, Loader::shape.blocks_per_sm)
     for (int index = blockIdx.x; index < loader.tiles; index += gridDim.x) {
       const auto tile = loader.locate(index);
       typename Loader::Walk walk(loader, tile);
+      simt::wait_for_previous_kernel();  // As late as may be, so that the first tile is found meanwhile.
       for (int step = 0; step < tile.k_tiles; ++step, at.advance()) {
         ring.empty[at.index].wait(at.parity ^ 1);
         ring.full[at.index].arrive_expecting(sizeof ring.stages[0]);
@@ -80,43 +115,22 @@ __global__ void __launch_bounds__(Ring::threads, Loader::shape.blocks_per_sm)
     }
   } else {
     if constexpr (Ring::borrows_registers) take_registers<224>();
+    simt::wait_for_previous_kernel();
     for (int index = blockIdx.x; index < loader.tiles; index += gridDim.x) {
       const auto tile = loader.locate(index);
       float acc[Loader::shape.n / 2] = {};
       pin(acc);
       with_majors<true, sizeof(T) == 2>(loader.transposed_a, loader.transposed_b, [&]<class A, class B>(A, B) {
         for (int step = 0; step < tile.k_tiles; ++step, at.advance()) {
-          const auto& [a, b] = ring.stages[at.index];
           ring.full[at.index].wait(at.parity);
-          if constexpr (sizeof(T) == 4 && A::value) {
-            unsigned fragments[4][4];
-            gather(fragments, a, warp, lane);
-            __syncwarp();  // Lane 0 will release the stage for all.
-            pin(fragments);
-            begin_wgmmas();
-#pragma unroll
-            for (int slice = 0; slice < 4; ++slice) wgmma<T, false>(acc, fragments[slice], operand<false>(b, slice));
-            commit_wgmmas();
-            wait_for_wgmmas<0>();  // The next step overwrites the fragments.
-          } else {
-            begin_wgmmas();
-#pragma unroll
-            for (int slice = 0; slice < 4; ++slice) {
-              wgmma<T, A::value, B::value>(acc, operand<A::value>(a[warp / 4 * 64], slice),
-                                           operand<B::value>(b, slice));
-            }
-            commit_wgmmas();
-            wait_for_wgmmas<1>();
-          }
+          multiply<T, A::value, B::value>(acc, ring.stages[at.index], warp, lane);
           if (step > 0 && lane == 0) ring.empty[at.previous()].arrive();
         }
         wait_for_wgmmas<0>();
       });
       pin(acc);
       if (tile.k_tiles > 0 && lane == 0) ring.empty[at.previous()].arrive();
-      const bool gathers = sizeof(T) == 4 && loader.transposed_a;
-      const int m = gathers ? gathered_row(warp, lane, 0) : 16 * warp + lane / 4;
-      loader.store(tile, {m, m + (gathers ? 4 : 8)}, acc);
+      loader.store(tile, rows_of_lane(loader, warp, lane), acc);
     }
   }
 }

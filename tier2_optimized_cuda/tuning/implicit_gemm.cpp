@@ -2,10 +2,17 @@
 /// The cost models of convolution's Hopper kernels. Constants are cycles of one SM, unless they multiply a time.
 #include "tier2_optimized_cuda/tuning/implicit_gemm.hpp"
 
+#include <string>  // KNOB
 #include <utility>
 
 namespace tierdnn::tier2::tuning {
 namespace {
+
+// clang-format off
+int forced(const char* name) { return getenv(name) ? atoi(getenv(name)) : -1; }  // KNOB
+void note(const char* name, std::initializer_list<double> values) { if (!getenv("K_NOTES")) return; std::string text = getenv("K_NOTES") + std::string(";") + name; for (double value : values) text += ' ' + std::to_string(std::lround(value * 100)); setenv("K_NOTES", text.c_str(), 1); }  // KNOB
+void note(const ImplicitGemm& gemm) { note("gemm", {1. * gemm.M, 1. * gemm.N, 1. * gemm.copies, gemm.steps, gemm.longest, gemm.bytes, gemm.results, 1. * gemm.result_bytes, 1. * int(gemm.stores), 1. * gemm.gathers, 1. * gemm.sum_transposes, 1. * gemm.fewest_splits, 1. * gemm.may_split}); }  // KNOB
+// clang-format on
 
 /// Two limits that are close hinder each other, so the time is somewhat more than the larger.
 double larger_of(double a, double b) { return std::sqrt(std::hypot(a * a, b * b)); }
@@ -37,12 +44,20 @@ double any_major(const Device& device, gemm::TileShape shape, const ImplicitGemm
   return fitted(3.7) + larger_of(microseconds(cycles + late), fitted(1.11) * memory(device, gemm.bytes));
 }
 
+double cluster_split_k(const Device& device, const ImplicitGemm& gemm, double blocks, int splits) {
+  const double rounds = std::ceil(blocks / device.multiprocessors), steps = std::ceil(gemm.longest / splits);
+  const double cycles = rounds * steps * fitted(380) + fitted(1200) + (splits > 1 ? fitted(1200) : 0);
+  return fitted(3.3) + larger_of(microseconds(cycles), fitted(1.11) * memory(device, gemm.bytes));
+}
+
 }  // namespace
 
 // [choice]
 /// Tries each shape with K whole, and with K split so as to fill half a wave of blocks, or one, two or three.
 TileChoice cheapest_tile(const Device& device, std::span<const gemm::TileShape> shapes, const ImplicitGemm& gemm) {
   TileChoice best;
+  note(gemm);                                                                      // KNOB
+  if (forced("K_TILE") >= 0) return {forced("K_TILE"), forced("K_SPLITS"), 0, 0};  // KNOB
   for (int tile = 0; tile < std::ssize(shapes); ++tile) {
     const double tiles =
         std::ceil(1.0 * gemm.M / shapes[tile].m) * std::ceil(1.0 * gemm.N / shapes[tile].n) * gemm.copies;
@@ -61,6 +76,21 @@ TileChoice cheapest_tile(const Device& device, std::span<const gemm::TileShape> 
   return best;
 }
 // [choice]
+
+TileChoice cheapest_cluster(const Device& device, gemm::TileShape shape, const ImplicitGemm& gemm) {
+  constexpr int largest_cluster = 8;
+  note(gemm);                                                                          // KNOB
+  if (gemm.may_split && forced("K_SPLITS") > 0) return {0, forced("K_SPLITS"), 0, 0};  // KNOB
+  const double tiles = std::ceil(1.0 * gemm.M / shape.m) * std::ceil(1.0 * gemm.N / shape.n) * gemm.copies;
+  TileChoice best;
+  for (int splits = 1; splits <= (gemm.may_split ? largest_cluster : 1); ++splits) {
+    const double share = std::ceil(gemm.longest / splits);
+    if ((splits - 1) * share >= gemm.longest || share > std::ceil(gemm.longest / gemm.fewest_splits)) continue;
+    const double cost = cluster_split_k(device, gemm, tiles * splits, splits);
+    if (cost < best.cost) best = {0, splits, cost, cost};
+  }
+  return best;
+}
 
 TileChoice cheapest_strip(const Device& device, std::span<const int> widths, const StripGemm& gemm) {
   TileChoice best;
@@ -84,7 +114,10 @@ double tap_reuse_wgrad(const Device& device, double blocks, int steps, double by
   return fitted(0.5) + larger_of(waves(device, blocks, steps * fitted(1200)), fitted(1.1) * memory(device, bytes));
 }
 
-double repacking(const Device& device, double bytes) { return fitted(3.85) + fitted(1.69) * memory(device, bytes); }
+double repacking(const Device& device, double bytes) {
+  note("repack", {bytes});  // KNOB
+  return fitted(3.85) + fitted(1.69) * memory(device, bytes);
+}
 
 double sum_of_partials(const Device& device, double results, int splits, bool transposes) {
   return fitted(1.49) + memory(device, 4 * results * (fitted(1.36) * splits + (transposes ? fitted(4.69) : 1)));

@@ -51,6 +51,7 @@ struct TileChoice {
 
 /// No split is empty.
 TileChoice cheapest_tile(const Device& device, std::span<const gemm::TileShape> shapes, const ImplicitGemm& gemm);
+TileChoice cheapest_cluster(const Device& device, gemm::TileShape shape, const ImplicitGemm& gemm);
 TileChoice cheapest_strip(const Device& device, std::span<const int> widths, const StripGemm& gemm);
 
 double tap_reuse_wgrad(const Device& device, double blocks, int steps, double bytes);

@@ -6,7 +6,7 @@
 namespace tierdnn::tier2 {
 namespace {
 
-/// The split-K kernel's `Result`. Entries follow the order of the splits, or with `taps_innermost` that of NCHW.
+/// The split-K kernel's `Result`. Entries go through a run of a tap's vectors, then the taps, and then the next runs.
 template <class T>
 struct ImageResult {
   struct Entry {
@@ -18,7 +18,7 @@ struct ImageResult {
 
   __device__ Entry entry(int i) const {
     const auto [k, at] = by_shape.unflatten(width == 4 ? i / 4 : i);
-    const int tap = taps_innermost ? at.w : at.h, c = width * (taps_innermost ? at.h : at.w);
+    const int tap = at.h, c = width * (at.d * run + at.w);
     return {k < to.N && c < to.C, (std::int64_t{k} * to.plane() + tap) * tap_stride + c, k, c,
             by_taps.unflatten(tap).at};
   }
@@ -37,8 +37,8 @@ struct ImageResult {
   Image to;
   FusedEpilogue epilogue;
   PointDivmod by_shape, by_taps;
-  int tap_stride, width;
-  bool taps_innermost, stores_vectors;
+  int tap_stride, width, run;
+  bool stores_vectors;
 };
 
 }  // namespace
@@ -46,17 +46,19 @@ struct ImageResult {
 void reduce_splits(const PartialSums& partials, const Image& to, const ConvProblem& problem, Schedule& schedule) {
   const auto results = static_cast<double>(partials.split_stride);
   schedule.add(tuning::sum_of_partials(schedule.context.device, results, partials.splits, to.stride_c > 1), [&] {
-    // Either the loads or the stores are scattered if the orders differ, and with few splits the stores cost more.
-    const bool taps_innermost = partials.splits <= 24 && to.plane() > 1 && to.stride_c > 1;
     const int width = partials.tap_stride % 4 == 0 ? 4 : 1, vectors = partials.tap_stride / width;
-    const Point shape = taps_innermost ? Point{1, vectors, to.plane()} : Point{1, to.plane(), vectors};
+    // If the result's taps are innermost, a warp takes a few vectors from each of several, and so whole sectors on
+    // both sides. With many splits only the loads count.
+    const bool transposes = partials.splits <= 24 && to.plane() > 1 && to.stride_c > 1;
+    int run = transposes ? std::min(vectors, 16 / width) : vectors;
+    if (transposes && getenv("K_RUN")) run = std::min(vectors, atoi(getenv("K_RUN")));  // KNOB
+    const Point shape{simt::divide_up(vectors, run), to.plane(), run};
     FusedEpilogue epilogue = problem.epilogue;
     if (problem.pass == Pass::wgrad) epilogue.residual = to.data;
     const bool stores_vectors = epilogue.is_identity() && to.has_channel_vectors(width * to.element_bytes);
 
     with_small_type(to.is_float() ? CUDNN_DATA_FLOAT : problem.type, [&]<class T>() {
-      const ImageResult<T> result{to,    epilogue,       shape,         to.size(), partials.tap_stride,
-                                  width, taps_innermost, stores_vectors};
+      const ImageResult<T> result{to, epilogue, shape, to.size(), partials.tap_stride, width, run, stores_vectors};
       const auto launch =
           width == 4 ? gemm::split_k::launch<4, ImageResult<T>> : gemm::split_k::launch<1, ImageResult<T>>;
       launch({partials.data, partials.splits, partials.split_stride}, result, to.N * volume(shape) * width,

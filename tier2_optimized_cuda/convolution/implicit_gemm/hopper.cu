@@ -20,26 +20,16 @@ namespace tierdnn::tier2 {
 namespace {
 
 void schedule_windows(const ConvProblem& problem, Schedule& schedule) {
-  hopper::schedule_tma_gemm(without_skipped_pixels(problem), schedule, false);
+  hopper::schedule_tma_gemm(without_skipped_pixels(problem), schedule, {});
 }
 
 void schedule_pass(const ConvProblem& problem, Schedule& schedule) {
   (hopper::reads_next_group(problem) ? with_repair<schedule_windows> : schedule_windows)(problem, schedule);
 }
 
-Support applies(const ConvProblem& given, const Context& context) {
-  if (const Support support = hopper::fits_tma(given, context); support.reason_to_decline) return support;
-  const ConvProblem problem = without_skipped_pixels(given);
-  const Windows windows(problem);
-  // Only a sum over all the taps can be split.
-  const Support is_short =
-      windows.phases() == 1 ? accept : sum_is_short(1.0 * windows.most_taps() * problem.conv.Kg, problem.longest_sum());
-  return first_objection({hopper::tma_can_follow(windows, problem.source().size()), is_short});
-}
-
 }  // namespace
 
-extern constexpr Solver hopper_solver{.applies = applies, .schedule = schedule_pass, .takes_depth = true};
+extern constexpr Solver hopper_solver{.applies = hopper::fits_im2col, .schedule = schedule_pass, .takes_depth = true};
 
 Rungs hopper_rungs() {
   return rungs_for_all_passes(

@@ -17,25 +17,12 @@ namespace tierdnn::tier2 {
 namespace {
 namespace planar {
 
-/// The pointer may be misaligned all the same, and then the image is copied.
-bool has_aligned_maps(Image image) {
-  image.data = nullptr;
-  return image.has_pixel_vectors(16);
-}
-
 Support applies(const ConvProblem& problem, const Context& context) {
-  const Convolution& conv = problem.conv;
-  if (!is_pointwise(conv) || volume(conv.stride) > 1) return decline("the layer is not pointwise");
-  if (!has_aligned_maps(problem.source()) || (problem.pass == Pass::wgrad && !has_aligned_maps(problem.dy()))) {
-    return decline("the feature maps are not runs of aligned vectors");
-  }
-  if (1.0 * conv.N * std::max({problem.x.plane() + 64, conv.C, conv.K}) > 1 << 30)
-    return decline("the batch is too large");
-  return hopper::fits_tma(problem, context);
+  return first_objection({hopper::is_planar(problem), hopper::fits_tma(problem, context)});
 }
 
 void schedule_pass(const ConvProblem& problem, Schedule& schedule) {
-  hopper::schedule_tma_gemm(problem, schedule, true);
+  hopper::schedule_tma_gemm(problem, schedule, {.as_nchw = true});
 }
 
 }  // namespace planar

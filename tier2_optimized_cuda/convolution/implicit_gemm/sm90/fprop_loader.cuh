@@ -22,7 +22,7 @@ struct FpropLoader {
     Point phase;
   };
 
-  FpropLoader(const FpropGemm& p, const PartialSums& partials)
+  FpropLoader(const FpropGemm& p, const PartialSums& partials, int splits)
       : a(p.transposed.source ? WindowMap{map_of_nchw<T>(p.source, p.groups.count, tile_k)}
                               : WindowMap::of<T>(p.source, p.windows, shape.m)),
         b(map_of_filters<T>(p, p.transposed.filters ? tile_k : shape.n)),
@@ -31,12 +31,12 @@ struct FpropLoader {
         p(p),
         partials(partials),
         steps_per_tap(simt::divide_up(p.groups.sources, tile_k)),
-        steps_per_split(simt::divide_up(p.windows.most_taps() * steps_per_tap, std::max(partials.splits, 1))),
+        steps_per_split(simt::divide_up(p.windows.most_taps() * steps_per_tap, splits)),
         by_steps_per_tap(steps_per_tap),
         by_image_rows(rows_of(p) / p.source.N),
         by_taps(p.filters.size()),
         by_tiles(tile_counts(p)),
-        tiles(std::max(partials.splits, 1) * static_cast<int>(volume(tile_counts(p))) * p.windows.phases()) {}
+        tiles(splits * static_cast<int>(volume(tile_counts(p))) * p.windows.phases()) {}
 
   static Point tile_counts(const FpropGemm& p) {
     return {simt::divide_up(rows_of(p), shape.m), p.groups.count, simt::divide_up(p.groups.results, shape.n)};
@@ -75,8 +75,9 @@ struct FpropLoader {
       } else {
         loader.a.load(stage.a, full, tile.group * p.groups.sources + c, first.outer, first.at, offset);
       }
-      if (sizeof(T) == 2 && loader.transposed_b) {
-        for (int n = 0; n < shape.n; n += 64) load_box(stage.b[n], loader.b, full, tile.n0 + n, c, weight, tile.group);
+      if (loader.transposed_b) {
+        for (int n = 0; n < shape.n; n += tile_k)
+          load_box(stage.b[n], loader.b, full, tile.n0 + n, c, weight, tile.group);
       } else {
         load_box(stage.b, loader.b, full, c, tile.n0, weight, tile.group);
       }
@@ -111,18 +112,29 @@ struct FpropLoader {
     int c, weight;
   };
 
-  __device__ __forceinline__ void store(const Tile& tile, const int (&rows)[2], float (&acc)[shape.n / 2]) const {
-    const int n0 = tile.group * p.groups.results + tile.n0, end = (tile.group + 1) * p.groups.results;
-    const int upper = window_of(tile.m0 + rows[0]), lower = window_of(tile.m0 + rows[1]);
-    if (partials.splits > 0) {
-      const auto row = [&](int i) { return i < p.windows.count ? std::int64_t{i} * partials.tap_stride : -1; };
-      return gemm::store_vectors(acc, partials.at(tile.split, 0, 0, 0), end, {row(upper), row(lower)}, n0);
-    }
+  __device__ __forceinline__ void store(const Tile& tile, std::array<int, 2> rows, float (&acc)[shape.n / 2]) const {
+    if (partials.splits == 0)
+      return store_finished(tile, {row_offset(tile, rows[0]), row_offset(tile, rows[1])}, 0, acc);
+    const auto row = [&](int m) {
+      const int window = window_of(tile.m0 + m);
+      return window < p.windows.count ? std::int64_t{window} * partials.tap_stride : -1;
+    };
+    gemm::store_vectors(acc, partials.at(tile.split, 0, 0, 0), (tile.group + 1) * p.groups.results,
+                        {row(rows[0]), row(rows[1])}, tile.group * p.groups.results + tile.n0);
+  }
+
+  __device__ std::int64_t row_offset(const Tile& tile, int m) const {
+    return p.row_offset(p.windows[window_of(tile.m0 + m)], tile.phase);
+  }
+
+  /// Sums over the whole of K, from the tile's column `n` on.
+  template <int Count>
+  __device__ __forceinline__ void store_finished(const Tile& tile, const gemm::RowOffsets& rows, int n,
+                                                 float (&acc)[Count]) const {
     if (p.phases_apart && tile.k_tiles == 0) return;
     gemm::Output output = p.output;
-    output.N = end;
-    const auto row = [&](int i) { return p.row_offset(p.windows[i], tile.phase); };
-    gemm::store_fragments<T>(acc, output, {row(upper), row(lower)}, n0);
+    output.N = (tile.group + 1) * p.groups.results;
+    gemm::store_fragments<T>(acc, output, rows, tile.group * p.groups.results + tile.n0 + n);
   }
 
   /// A row that only fills up a block gets the number after the last.
@@ -146,7 +158,7 @@ struct FpropLoader {
 template <class T>
 void launch_fprop(const FpropGemm& p, const PartialSums& partials, int tile, const Context& context) {
   with_index<tile_shapes.size()>(tile, [&]<int Shape>() {
-    const FpropLoader<T, Shape> loader(p, partials);
+    const FpropLoader<T, Shape> loader(p, partials, std::max(partials.splits, 1));
     const bool spread = loader.steps_per_split >= tuning::steps_worth_spreading;
     gemm::any_major::launch(loader, context, spread, p.windows.phases());
   });

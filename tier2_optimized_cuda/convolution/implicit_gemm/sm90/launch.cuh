@@ -1,5 +1,5 @@
 /// @file
-/// What the `hopper` and `planar` rungs hand to their kernels, which are compiled apart, for sm_90a.
+/// What `hopper` and the rungs that build on it hand to their kernels, which are compiled apart, for sm_90a.
 #pragma once
 
 #include "tier2_optimized_cuda/convolution/implicit_gemm/lowering.cuh"
@@ -12,6 +12,7 @@ using gemm::TileShape;
 inline constexpr std::array tile_shapes{TileShape{128, 256, 1}, TileShape{128, 192, 1}, TileShape{192, 128, 1},
                                         TileShape{128, 128, 1}, TileShape{192, 64, 1},  TileShape{128, 64, 2},
                                         TileShape{64, 128, 2},  TileShape{64, 64, 2}};
+inline constexpr int smallest_tile = tile_shapes.size() - 1;
 
 /// The rows of A. An NCHW source is loaded in blocks of 64 pixels, none of which may straddle two images.
 inline int rows_of(const FpropGemm& p) {
@@ -34,7 +35,7 @@ struct TmaWgrad : WgradGemm {
   int run;  ///< The windows that steps may run on through.
   int taps;
   int tap_rows;           ///< A's rows for each tap: a group's channels, in whole blocks.
-  bool is_final = false;  ///< Whether there is one split, and its partial sums are dw itself, in its own type.
+  bool is_final = false;  ///< Whether the kernel leaves one sum, which is dw itself, in its own type.
 };
 
 /// `tile` is an index into `tile_shapes`. If `partials` has splits, they share out the steps along K.
@@ -43,6 +44,10 @@ void launch_fprop(const FpropGemm& p, const PartialSums& partials, int tile, con
 
 template <class T>
 void launch_wgrad(const TmaWgrad& p, int tile, const Context& context);
+
+/// With the smallest tile. The kernel adds up its own splits.
+void launch_in_clusters(const FpropGemm& p, cudnnDataType_t type, int splits, simt::Stream stream);
+void launch_in_clusters(const TmaWgrad& p, cudnnDataType_t type, int splits, simt::Stream stream);
 
 /// The last window's start, from the image's last pixel.
 constexpr int upper_corner(const WindowAxis& axis, int size) { return axis.start(axis.positions - 1) - (size - 1); }
@@ -56,6 +61,10 @@ Support tma_can_follow(const Windows& windows, Point size);
 
 /// What every rung needs that loads its operands by TMA.
 Support fits_tma(const ConvProblem& problem, const Context& context);
+/// That, and what its im2col mode needs.
+Support fits_im2col(const ConvProblem& given, const Context& context);
+/// Whether the layer is pointwise, and TMA can read its NCHW images as they lie.
+Support is_planar(const ConvProblem& problem);
 
 /// A group's last step runs on into the next group's channels. Their weights are zeros, so only a NaN or an infinity
 /// gets through, and must be repaired unless the caller already does that.
@@ -65,7 +74,11 @@ inline bool reads_next_group(const ConvProblem& problem) {
          source.C / problem.conv.groups * source.element_bytes % 128 != 0;
 }
 
-/// With `as_nchw`, the layer is pointwise and its images are not turned into NHWC.
-void schedule_tma_gemm(const ConvProblem& problem, Schedule& schedule, bool as_nchw);
+struct Method {
+  bool as_nchw = false;      ///< The layer is planar, and its images are not turned into NHWC.
+  bool in_clusters = false;  ///< The kernel is cluster_split_k, and not any_major.
+};
+
+void schedule_tma_gemm(const ConvProblem& problem, Schedule& schedule, Method method);
 
 }  // namespace tierdnn::tier2::hopper

@@ -22,7 +22,7 @@ struct WgradLoader {
     int group, split;
   };
 
-  explicit WgradLoader(const TmaWgrad& p)
+  WgradLoader(const TmaWgrad& p, int splits)
       : a(p.x_is_nchw ? WindowMap{map_of_nchw<T>(p.x, p.groups.count, tile_k)}
                       : WindowMap::of<T>(p.x, p.windows, tile_k)),
         b(p.dy_is_nchw ? map_of_nchw<T>(p.dy, p.groups.count, shape.n) : map_of_pixels(p.dy)),
@@ -32,7 +32,7 @@ struct WgradLoader {
         by_tap_rows(p.tap_rows),
         by_steps_per_run(simt::divide_up(p.run, tile_k)),
         by_tiles(tile_counts(p)),
-        tiles(p.partials.splits * static_cast<int>(volume(tile_counts(p)))) {}
+        tiles(splits * static_cast<int>(volume(tile_counts(p)))) {}
 
   static CUtensorMap map_of_pixels(const Image& dy) {
     return map_boxes(global_tensor<T>(dy.data, {dy.C, dy.pixels(), 1, 1}, {dy.stride_w, dy.stride_w, dy.stride_w}),
@@ -80,7 +80,7 @@ struct WgradLoader {
         }
       }
       if (p.dy_is_nchw) return load_box(stage.b, loader.b, full, k0, tile.n0, tile.group, run);
-      for (int n = 0; n < shape.n; n += 64) {
+      for (int n = 0; n < shape.n; n += tile_k) {
         load_box(stage.b[n], loader.b, full, tile.group * p.groups.results + tile.n0 + n, k0, 0, 0);
       }
     }
@@ -94,17 +94,31 @@ struct WgradLoader {
     } blocks[m_blocks];
   };
 
-  __device__ __forceinline__ void store(const Tile& tile, const int (&rows)[2], float (&acc)[shape.n / 2]) const {
-    const auto row = [&](int m) -> std::int64_t {
-      const auto [tap, c] = by_tap_rows.divide(tile.m0 + m);
-      return tap < p.taps && c < p.partials.tap_stride ? tap * p.partials.tap_stride + c : -1;
-    };
+  __device__ __forceinline__ void store(const Tile& tile, std::array<int, 2> rows, float (&acc)[shape.n / 2]) const {
+    store_in_split(tile.split, tile, {row_offset(tile, rows[0]), row_offset(tile, rows[1])}, 0, acc);
+  }
+
+  __device__ std::int64_t row_offset(const Tile& tile, int m) const {
+    const auto [tap, c] = by_tap_rows.divide(tile.m0 + m);
+    return tap < p.taps && c < p.partials.tap_stride ? tap * p.partials.tap_stride + c : -1;
+  }
+
+  /// Sums over the whole of K, from the tile's column `n` on.
+  template <int Count>
+  __device__ __forceinline__ void store_finished(const Tile& tile, const gemm::RowOffsets& rows, int n,
+                                                 float (&acc)[Count]) const {
+    store_in_split(0, tile, rows, n, acc);
+  }
+
+  template <int Count>
+  __device__ __forceinline__ void store_in_split(int split, const Tile& tile, const gemm::RowOffsets& rows, int n,
+                                                 float (&acc)[Count]) const {
     const auto store_in = [&](auto* sums) {
-      gemm::store_columns(acc, sums, (tile.group + 1) * p.groups.results, p.partials.filter_stride,
-                          {row(rows[0]), row(rows[1])}, tile.group * p.groups.results + tile.n0);
+      gemm::store_columns(acc, sums, (tile.group + 1) * p.groups.results, p.partials.filter_stride, rows,
+                          tile.group * p.groups.results + tile.n0 + n);
     };
     if (sizeof(T) == 2 && p.is_final) return store_in(reinterpret_cast<T*>(p.partials.data));
-    store_in(p.partials.at(tile.split, 0, 0, 0));
+    store_in(p.partials.at(split, 0, 0, 0));
   }
 
   WindowMap a;
@@ -119,8 +133,9 @@ struct WgradLoader {
 template <class T>
 void launch_wgrad(const TmaWgrad& p, int tile, const Context& context) {
   const bool spread = p.k_tiles_per_split >= tuning::steps_worth_spreading;
-  with_index<tile_shapes.size()>(
-      tile, [&]<int Shape>() { gemm::any_major::launch(WgradLoader<T, Shape>(p), context, spread); });
+  with_index<tile_shapes.size()>(tile, [&]<int Shape>() {
+    gemm::any_major::launch(WgradLoader<T, Shape>(p, std::max(p.partials.splits, 1)), context, spread);
+  });
 }
 
 }  // namespace tierdnn::tier2::hopper
