@@ -6,7 +6,7 @@
 /// Splitting K spreads the loads, but the second launch, which adds the splits up, costs as much as that saves.
 /// @par Idea
 /// Let the splits of a tile be the blocks of one cluster. Each sends its sums straight into the others' shared memory,
-/// and adds up and stores its own share of the tile. A block has one tile and one warpgroup, which also loads.
+/// and adds up and stores its own share of the tile. A block has just one tile, and four producers.
 /// @par Applies when
 /// As rung 9, with tiles of 64 x 64 and up to eight splits. The loader must be able to store a piece of a tile. A float
 /// B may be transposed too.
@@ -16,6 +16,7 @@
 #pragma once
 
 #include "simt/cluster.cuh"
+#include "tier2_optimized_cuda/common/fast_divmod.cuh"
 #include "tier2_optimized_cuda/gemm/9_any_major.cuh"
 
 namespace tierdnn::tier2::gemm::cluster_split_k {
@@ -26,18 +27,25 @@ namespace tierdnn::tier2::gemm::cluster_split_k {
 inline constexpr int pieces = 8;
 using Sums = float[16];  ///< A lane's part of a piece.
 
+struct Cluster {
+  int splits, count;
+  FastDivmod by_splits;
+};
+
 struct Inbox {
-  __device__ void expect(int rank, int splits) {
+  __device__ void expect(int rank, const Cluster& cluster) {
+    const int mine = cluster.by_splits.divide(pieces - 1 - rank).quotient + 1;
     landed.init(1);
-    landed.arrive_expecting(simt::divide_up(pieces - rank, splits) * splits * sizeof slots[0]);
+    landed.arrive_expecting(mine * cluster.splits * sizeof slots[0]);
   }
 
-  __device__ void send(int piece, const float* sums, int rank, int splits) {
+  __device__ void send(int piece, const float* sums, int rank, const Cluster& cluster) {
+    const int owner = cluster.by_splits.divide(piece).remainder;
 #pragma unroll
     for (int i = 0; i < 4; ++i, sums += 4) {
       const uint4 bits{__float_as_uint(sums[0]), __float_as_uint(sums[1]), __float_as_uint(sums[2]),
                        __float_as_uint(sums[3])};
-      send_to_block(piece % splits, &slots[piece / splits * splits + rank][i][threadIdx.x % 32], bits, landed);
+      send_to_block(owner, &slots[piece - owner + rank][i][threadIdx.x % 32], bits, landed);
     }
   }
 
@@ -76,7 +84,7 @@ __device__ inline void transpose(char (&tile)[64][row_bytes]) {
   vector(4 * across + 2, down) = {a.z, b.z, c.z, d.z};
   vector(4 * across + 3, down) = {a.w, b.w, c.w, d.w};
   fence_for_engines();
-  __syncthreads();
+  wait_at(1, 128);  // For the consumers alone.
 }
 // [transpose]
 
@@ -86,56 +94,70 @@ struct Shared {
 
   TmaStage<64, 64> stages[size];
   Inbox inbox;
-  Barrier full[size];
+  Barrier full[size], empty[size];
 };
 
 // [kernel]
+/// Warps 0 to 3 consume. The others take turns at producing, so the first four steps are all asked for at once.
 template <class Loader, class T = typename Loader::Element>
-__global__ void __launch_bounds__(128, 2) cluster_split_k_kernel(const __grid_constant__ Loader loader, int splits) {
+__global__ void __launch_bounds__(256, 2)
+    cluster_split_k_kernel(const __grid_constant__ Loader loader, Cluster cluster) {
   auto& ring = simt::hopper::shared_tiles<Shared>();
-  const int warp = uniform_warp_index(), lane = threadIdx.x % 32, rank = cluster_rank();
+  RingCursor<Shared::size> at;
+  const int warp = uniform_warp_index(), lane = threadIdx.x % 32, splits = cluster.splits;
+  const auto [index, rank] = cluster.by_splits.divide(blockIdx.x);
+  if (threadIdx.x < 2 * Shared::size) (lane % 2 == 0 ? ring.full : ring.empty)[lane / 2].init(lane % 2 == 0 ? 1 : 4);
   if (threadIdx.x == 32) loader.prefetch_maps();
-  if (threadIdx.x < Shared::size) ring.full[threadIdx.x].init(1);
-  if (threadIdx.x == 64 && splits > 1) ring.inbox.expect(rank, splits);
-  const auto tile = loader.locate((rank * gridDim.x + blockIdx.x - rank) / splits);
-  typename Loader::Walk walk(loader, tile);
-  const auto load = [&](int stage) {
-    ring.full[stage].arrive_expecting(sizeof ring.stages[0]);
-    walk.load_next(ring.stages[stage], ring.full[stage]);
-  };
-  __syncthreads();
-  simt::wait_for_previous_kernel();
-  if (threadIdx.x == 0) {
-#pragma unroll 1
-    for (int stage = 0; stage < min(tile.k_tiles, Shared::size); ++stage) load(stage);
+  if (threadIdx.x == 64 && splits > 1) ring.inbox.expect(rank, cluster);
+  const auto tile = loader.locate(rank * cluster.count + index);
+
+  if (warp >= 4) {
+    typename Loader::Walk walk(loader, tile);
+    int step = 0;
+    const auto go_to = [&](int next) {
+      for (; step < next; ++step, at.advance()) walk.advance();
+    };
+    const auto load = [&] {
+      ring.full[at.index].arrive_expecting(sizeof ring.stages[0]);
+      walk.load(ring.stages[at.index], ring.full[at.index]);
+    };
+    go_to(min(warp - 4, tile.k_tiles));
+    wait_at(2, 256);  // The barriers are ready.
+    simt::wait_for_previous_kernel();
+    if (lane == 0 && step < tile.k_tiles) load();
+    if (splits > 1) sync_cluster();
+    while (lane == 0 && step + 4 < tile.k_tiles) {
+      go_to(step + 4);
+      ring.empty[at.index].wait(at.parity ^ 1);
+      load();
+    }
+    return;
   }
 
-  // While those loads are under way, find where this warp's piece goes, and see that every inbox is ready.
+  // While the first loads are under way, find where this warp's piece goes, and see that every inbox is ready.
+  wait_at(2, 256);
   const int piece = rank + warp * splits;
   const auto [upper, lower] = any_major::rows_of_lane(loader, piece % 4, lane);
   const std::int64_t rows[] = {loader.row_offset(tile, upper), loader.row_offset(tile, lower)};
+  simt::wait_for_previous_kernel();
   if (splits > 1) sync_cluster();
 
   float acc[32] = {};
   pin(acc);
   with_majors<true, true>(loader.transposed_a, loader.transposed_b, [&]<class A, class B>(A, B) {
-    RingCursor<Shared::size> at;
     for (int step = 0; step < tile.k_tiles; ++step, at.advance()) {
       ring.full[at.index].wait(at.parity);
-      __syncwarp();
       if constexpr (B::value && sizeof(T) == 4) transpose(ring.stages[at.index].b);
       any_major::multiply<T, A::value, B::value && sizeof(T) == 2>(acc, ring.stages[at.index], warp, lane);
-      if (step == 0 || step - 1 + Shared::size >= tile.k_tiles) continue;
-      __syncthreads();  // No warp still reads the stage before.
-      if (threadIdx.x == 0) load(at.previous());
+      if (step > 0 && lane == 0) ring.empty[at.previous()].arrive();
     }
     wait_for_wgmmas<0>();
   });
   pin(acc);
 
   if (splits > 1) {
-    ring.inbox.send(warp, acc, rank, splits);
-    ring.inbox.send(warp + 4, acc + 16, rank, splits);
+    ring.inbox.send(warp, acc, rank, cluster);
+    ring.inbox.send(warp + 4, acc + 16, rank, cluster);
   }
 #pragma unroll 1
   for (int i = piece; i < pieces; i += 4 * splits) {  // A block that is alone stores both halves from its registers.
@@ -152,8 +174,8 @@ __global__ void __launch_bounds__(128, 2) cluster_split_k_kernel(const __grid_co
 template <class Loader>
 void launch(const Loader& loader, int splits, simt::Stream stream) {
   static_assert(Loader::shape.m == 64 && Loader::shape.n == 64);
-  launch_clusters(cluster_split_k_kernel<Loader>, loader.tiles / splits, splits, 128, sizeof(Shared), stream, loader,
-                  splits);
+  const Cluster cluster{splits, loader.tiles / splits, splits};
+  launch_clusters(cluster_split_k_kernel<Loader>, cluster.count, splits, 256, sizeof(Shared), stream, loader, cluster);
 }
 
 }  // namespace tierdnn::tier2::gemm::cluster_split_k

@@ -28,9 +28,11 @@ struct Shared {
   using Stage = TmaStage<Loader::shape.m, Loader::shape.n>;
   static constexpr int size = stages_that_fit<Stage>(0, Loader::shape.blocks_per_sm);
   static constexpr int consumer_warps = 4 * Loader::shape.warpgroups();
-  /// The widest tile needs the producer's registers, and only a whole warpgroup can give any back.
+  /// Working out a step's loads can take one thread longer than a narrow tile's products, so two take turns.
+  static constexpr int producer_warps = 2;
+  /// The widest tile needs the producers' registers, and only a whole warpgroup can give any back.
   static constexpr bool borrows_registers = Loader::shape.n == 256;
-  static constexpr int threads = 32 * consumer_warps + (borrows_registers ? 128 : 32);
+  static constexpr int threads = 32 * (consumer_warps + (borrows_registers ? 4 : producer_warps));
 
   Stage stages[size];
   Barrier full[size], empty[size];
@@ -89,7 +91,7 @@ __device__ __forceinline__ void multiply(float (&acc)[Count], const Stage& stage
 
 template <class Loader, class T = typename Loader::Element, class Ring = Shared<Loader>>
 __global__ void __launch_bounds__(Ring::threads, Loader::shape.blocks_per_sm)
-    any_major_kernel(const __grid_constant__ Loader loader) {
+    any_major_kernel(const __grid_constant__ Loader loader, int k_producers) {  // KNOB
   Ring& ring = simt::hopper::shared_tiles<Ring>();
   RingCursor<Ring::size> at;
   const int warp = uniform_warp_index(), lane = threadIdx.x % 32;
@@ -102,15 +104,18 @@ __global__ void __launch_bounds__(Ring::threads, Loader::shape.blocks_per_sm)
 
   if (warp >= Ring::consumer_warps) {
     if constexpr (Ring::borrows_registers) give_registers_back<56>();
-    if (threadIdx.x > 32 * Ring::consumer_warps) return;
-    for (int index = blockIdx.x; index < loader.tiles; index += gridDim.x) {
+    const int me = warp - Ring::consumer_warps;
+    if (lane > 0 || me >= Ring::producer_warps) return;
+    if (me >= k_producers) return;  // KNOB
+    for (int index = blockIdx.x, turn = 0; index < loader.tiles; index += gridDim.x) {
       const auto tile = loader.locate(index);
       typename Loader::Walk walk(loader, tile);
       simt::wait_for_previous_kernel();  // As late as may be, so that the first tile is found meanwhile.
-      for (int step = 0; step < tile.k_tiles; ++step, at.advance()) {
+      for (int step = 0; step < tile.k_tiles; ++step, at.advance(), walk.advance()) {
+        if (turn++ % Ring::producer_warps != me && k_producers > 1) continue;  // KNOB
         ring.empty[at.index].wait(at.parity ^ 1);
         ring.full[at.index].arrive_expecting(sizeof ring.stages[0]);
-        walk.load_next(ring.stages[at.index], ring.full[at.index]);
+        walk.load(ring.stages[at.index], ring.full[at.index]);
       }
     }
   } else {
@@ -143,7 +148,8 @@ void launch(const Loader& loader, const Context& context, bool spread, int perio
   const int blocks = persistent_blocks(loader.tiles, sms * Loader::shape.blocks_per_sm, period);
   const std::size_t least_bytes = spread && blocks <= sms ? context.device.shared_bytes_per_block * 3 / 5 : 0;
   simt::launch_dependent(any_major_kernel<Loader>, blocks, Shared<Loader>::threads,
-                         std::max(sizeof(Shared<Loader>), least_bytes), context.stream, loader);
+                         std::max(sizeof(Shared<Loader>), least_bytes), context.stream, loader,
+                         getenv("K_ONE") ? 1 : 2);  // KNOB
 }
 
 }  // namespace tierdnn::tier2::gemm::any_major

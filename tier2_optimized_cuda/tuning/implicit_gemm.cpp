@@ -78,7 +78,7 @@ TileChoice cheapest_tile(const Device& device, std::span<const gemm::TileShape> 
 // [choice]
 
 TileChoice cheapest_cluster(const Device& device, gemm::TileShape shape, const ImplicitGemm& gemm) {
-  constexpr int largest_cluster = 8;
+  const int largest_cluster = std::min(8, shape.blocks_per_sm * device.multiprocessors);
   note(gemm);                                                                          // KNOB
   if (gemm.may_split && forced("K_SPLITS") > 0) return {0, forced("K_SPLITS"), 0, 0};  // KNOB
   const double tiles = std::ceil(1.0 * gemm.M / shape.m) * std::ceil(1.0 * gemm.N / shape.n) * gemm.copies;

@@ -32,9 +32,9 @@ Support applies(const ConvProblem& problem, const Context& context) {
   if (1.0 * result.pixels() * result.C > 4.0 * 64 * 64 * context.device.multiprocessors) {
     return decline("the result has many tiles for each SM");
   }
-  // A cluster has up to eight splits, and padding may double the steps.
+  // A cluster can have four splits even on the emulator, and padding may double the steps.
   return first_objection(
-      {hopper::fits_im2col(problem, context), sum_is_short(problem.gemm_k() / 4.0, problem.longest_sum())});
+      {hopper::fits_im2col(problem, context), sum_is_short(problem.gemm_k() / 2.0, problem.longest_sum())});
 }
 
 }  // namespace small_layer

@@ -68,7 +68,7 @@ struct FpropLoader {
       c = steps_before * tile_k;
     }
 
-    __device__ void load_next(gemm::TmaStage<shape.m, shape.n>& stage, Barrier& full) {
+    __device__ void load(gemm::TmaStage<shape.m, shape.n>& stage, Barrier& full) const {
       const FpropGemm& p = loader.p;
       if (loader.transposed_a) {
         load_pixels(stage.a, full);
@@ -81,10 +81,12 @@ struct FpropLoader {
       } else {
         load_box(stage.b, loader.b, full, c, tile.n0, weight, tile.group);
       }
+    }
 
+    __device__ void advance() {
       c += tile_k;
-      if (c < p.groups.sources) return;
-      tap = next_point(tap, p.windows.taps(tile.phase));
+      if (c < loader.p.groups.sources) return;
+      tap = next_point(tap, loader.p.windows.taps(tile.phase));
       start_tap();
     }
     // [walk]

@@ -63,9 +63,9 @@ struct WgradLoader {
       }
     }
 
-    __device__ void load_next(gemm::TmaStage<shape.m, shape.n>& stage, Barrier& full) {
+    __device__ void load(gemm::TmaStage<shape.m, shape.n>& stage, Barrier& full) const {
       const TmaWgrad& p = loader.p;
-      const auto [run, step] = loader.by_steps_per_run.divide(k_tile++);
+      const auto [run, step] = loader.by_steps_per_run.divide(k_tile);
       const int k0 = step * tile_k;
       if (p.x_is_nchw) {
 #pragma unroll
@@ -84,6 +84,8 @@ struct WgradLoader {
         load_box(stage.b[n], loader.b, full, tile.group * p.groups.results + tile.n0 + n, k0, 0, 0);
       }
     }
+
+    __device__ void advance() { ++k_tile; }
 
     const WgradLoader& loader;
     const Tile tile;
