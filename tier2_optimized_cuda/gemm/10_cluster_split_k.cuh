@@ -8,8 +8,7 @@
 /// Let the splits of a tile be the blocks of one cluster. Each sends its sums straight into the others' shared memory,
 /// and adds up and stores its own share of the tile. A block has just one tile, and four producers.
 /// @par Applies when
-/// As rung 9, with tiles of 64 x 64 and up to eight splits. The loader must be able to store a piece of a tile. A float
-/// B may be transposed too.
+/// As rung 9, with tiles of 64 x 64 and up to eight splits. A float B may be transposed too.
 /// @par Numerics and ceiling
 /// Deterministic, since the splits are added in the order of their ranks. So small a tile loads much for each product,
 /// which pays only while larger ones would leave SMs idle.
@@ -109,7 +108,7 @@ __global__ void __launch_bounds__(256, 2)
   if (threadIdx.x < 2 * Shared::size) (lane % 2 == 0 ? ring.full : ring.empty)[lane / 2].init(lane % 2 == 0 ? 1 : 4);
   if (threadIdx.x == 32) loader.prefetch_maps();
   if (threadIdx.x == 64 && splits > 1) ring.inbox.expect(rank, cluster);
-  const auto tile = loader.locate(rank * cluster.count + index);
+  auto tile = loader.locate(rank * cluster.count + index);
 
   if (warp >= 4) {
     typename Loader::Walk walk(loader, tile);
@@ -137,8 +136,8 @@ __global__ void __launch_bounds__(256, 2)
   // While the first loads are under way, find where this warp's piece goes, and see that every inbox is ready.
   wait_at(2, 256);
   const int piece = rank + warp * splits;
-  const auto [upper, lower] = any_major::rows_of_lane(loader, piece % 4, lane);
-  const std::int64_t rows[] = {loader.row_offset(tile, upper), loader.row_offset(tile, lower)};
+  std::int64_t rows[2];
+  any_major::find_rows(rows, loader, tile, piece % 4, lane);
   simt::wait_for_previous_kernel();
   if (splits > 1) sync_cluster();
 
@@ -159,13 +158,14 @@ __global__ void __launch_bounds__(256, 2)
     ring.inbox.send(warp, acc, rank, cluster);
     ring.inbox.send(warp + 4, acc + 16, rank, cluster);
   }
+  tile.split = 0;  // The cluster leaves one sum.
 #pragma unroll 1
   for (int i = piece; i < pieces; i += 4 * splits) {  // A block that is alone stores both halves from its registers.
     Sums sums;
 #pragma unroll
     for (int j = 0; j < 16; ++j) sums[j] = i < 4 ? acc[j] : acc[16 + j];
     if (splits > 1) ring.inbox.receive(warp, sums, splits);
-    loader.store_finished(tile, rows, i / 4 * 32, sums);
+    loader.store(tile, rows, i / 4 * 32, sums);
   }
 }
 // [kernel]

@@ -15,8 +15,6 @@
 /// keep the tensor cores busy meanwhile.
 #pragma once
 
-#include <array>
-
 #include "api/contract/schedule.hpp"
 #include "simt/dependent_launch.cuh"
 #include "tier2_optimized_cuda/gemm/tile/ring.cuh"
@@ -55,12 +53,14 @@ __device__ inline void gather(unsigned (&fragments)[4][4], const char (*a)[row_b
 }
 // [gather]
 
-/// The two rows of a tile whose sums a lane holds.
+/// Where a lane's two rows of sums go. That takes a while to work out, so it is done during the first loads.
 template <class Loader>
-__device__ std::array<int, 2> rows_of_lane(const Loader& loader, int warp, int lane) {
+__device__ void find_rows(std::int64_t (&rows)[2], const Loader& loader, const typename Loader::Tile& tile, int warp,
+                          int lane) {
   const bool gathers = sizeof(typename Loader::Element) == 4 && loader.transposed_a;
   const int m = gathers ? gathered_row(warp, lane, 0) : 16 * warp + lane / 4;
-  return {m, m + (gathers ? 4 : 8)};
+  rows[0] = loader.row_offset(tile, m);
+  rows[1] = loader.row_offset(tile, m + (gathers ? 4 : 8));
 }
 
 // [kernel]
@@ -123,6 +123,8 @@ __global__ void __launch_bounds__(Ring::threads, Loader::shape.blocks_per_sm)
     simt::wait_for_previous_kernel();
     for (int index = blockIdx.x; index < loader.tiles; index += gridDim.x) {
       const auto tile = loader.locate(index);
+      std::int64_t rows[2];
+      find_rows(rows, loader, tile, warp, lane);
       float acc[Loader::shape.n / 2] = {};
       pin(acc);
       with_majors<true, sizeof(T) == 2>(loader.transposed_a, loader.transposed_b, [&]<class A, class B>(A, B) {
@@ -135,7 +137,7 @@ __global__ void __launch_bounds__(Ring::threads, Loader::shape.blocks_per_sm)
       });
       pin(acc);
       if (tile.k_tiles > 0 && lane == 0) ring.empty[at.previous()].arrive();
-      loader.store(tile, rows_of_lane(loader, warp, lane), acc);
+      loader.store(tile, rows, 0, acc);
     }
   }
 }

@@ -72,7 +72,8 @@ double double_buffered(const Device& device, Arithmetic arithmetic, double block
   const double step = arithmetic == Arithmetic::fma    ? fitted(3500)
                       : arithmetic == Arithmetic::dp4a ? fitted(4400)
                                                        : fitted(1250);
-  const double busy = waves(device, blocks, (k_tiles + fitted(0.7)) * step);
+  const double store = arithmetic == Arithmetic::mma_sync ? fitted(1800) : fitted(0.7) * step;
+  const double busy = waves(device, blocks, k_tiles * step + store);
   // A block that is alone on its SM has nothing to hide its waits behind.
   const double alone = microseconds((most_k_tiles + fitted(2)) * (step + fitted(800)));
   return launch_microseconds + std::max({busy, alone, fitted(1.3) * memory(device, bytes)});

@@ -17,12 +17,20 @@ void note(const ImplicitGemm& gemm) { note("gemm", {1. * gemm.M, 1. * gemm.N, 1.
 /// Two limits that are close hinder each other, so the time is somewhat more than the larger.
 double larger_of(double a, double b) { return std::sqrt(std::hypot(a * a, b * b)); }
 
+/// What loading `m` rows of A and `n` of B takes, beyond the usual.
+double extra_cycles(const AwkwardRows& rows, double m, double n) {
+  const double a = (rows.a_straddles ? fitted(1.05) : 0) + (rows.deep ? fitted(0.633) : 0) + fitted(2) * rows.zeros;
+  return m * a + n * (rows.b_straddles ? fitted(1.08) : 0);
+}
+
 double store_cycles(gemm::TileShape shape, const ImplicitGemm& gemm, int splits) {
   const double rows = std::min(shape.m, gemm.M), columns = std::min(shape.n, gemm.N);
-  if (splits > 1 || gemm.stores == Stores::partial_sums) return fitted(0.124) * rows * columns;
-  if (gemm.stores == Stores::scalars) return fitted(0.17) * rows * shape.n;
-  if (gemm.planar && gemm.gathers) return fitted(0.45) * rows * columns;  // A lane's rows are not neighbours.
-  return (gemm.stores == Stores::rows ? fitted(0.0309) : fitted(0.0484)) * rows * columns * gemm.result_bytes;
+  if (splits > 1 || gemm.stores == Stores::partial_sums) return fitted(0.171) * rows * columns;
+  if (gemm.stores == Stores::scalars) return fitted(0.258) * rows * shape.n;
+  const double each_byte = gemm.stores == Stores::rows ? fitted(0.0439) : fitted(0.0519);
+  const bool scatters = gemm.planar && gemm.gathers;  // A lane's rows are not neighbours.
+  return rows * columns *
+         ((scatters ? fitted(0.327) : each_byte * gemm.result_bytes) + (gemm.splits_sectors ? fitted(0.148) : 0));
 }
 
 double any_major(const Device& device, gemm::TileShape shape, const ImplicitGemm& gemm, int splits) {
@@ -33,20 +41,22 @@ double any_major(const Device& device, gemm::TileShape shape, const ImplicitGemm
   const double steps = splits > 1 ? longest : std::max(gemm.steps, longest / turns);
 
   const int outside = std::max(shape.m - gemm.M, 0) + std::max(shape.n - gemm.N, 0);
-  const double products = shape.m * shape.n / 32.0 + (gemm.gathers ? fitted(1.97) * shape.m : 0);
-  const double loads = (fitted(1.32) + fitted(0.975) * std::min(fill, 1.0)) * (shape.m + shape.n) +
-                       (gemm.planar ? fitted(0.945) * shape.m : 0) + fitted(2.23) * outside;
-  const double main_loop = steps * larger_of(products, loads), store = fitted(1170) + store_cycles(shape, gemm, splits);
+  const double products = shape.m * shape.n / 32.0 + (gemm.gathers ? fitted(1.84) * shape.m : 0);
+  const double loads = (fitted(0.739) + fitted(1.55) * std::min(fill, 1.0)) * (shape.m + shape.n) +
+                       (gemm.planar ? fitted(2.12) * shape.m : 0) + fitted(2.58) * outside +
+                       extra_cycles(gemm.rows, shape.m, shape.n);
+  const double main_loop = steps * larger_of(products, loads), store = fitted(511) + store_cycles(shape, gemm, splits);
   // Of two blocks on an SM, one stores while the other multiplies. But each has fewer stages, and so waits longer.
   const double cycles = shape.blocks_per_sm == 1 ? rounds * (main_loop + store)
-                                                 : larger_of(rounds * main_loop, turns * (steps * fitted(376) + store));
-  const double late = shape.blocks_per_sm > 1 && splits > 1 && fill > 1 ? fitted(1500) : 0;  // An SM's second block.
-  return fitted(3.7) + larger_of(microseconds(cycles + late), fitted(1.11) * memory(device, gemm.bytes));
+                                                 : larger_of(rounds * main_loop, turns * (steps * fitted(379) + store));
+  const double late = shape.blocks_per_sm > 1 && splits > 1 && fill > 1 ? fitted(1120) : 0;  // An SM's second block.
+  return fitted(3.73) + larger_of(microseconds(cycles + late), fitted(1.11) * memory(device, gemm.bytes));
 }
 
 double cluster_split_k(const Device& device, const ImplicitGemm& gemm, double blocks, int splits) {
   const double rounds = std::ceil(blocks / device.multiprocessors), steps = std::ceil(gemm.longest / splits);
-  const double cycles = rounds * steps * fitted(380) + fitted(1200) + (splits > 1 ? fitted(1200) : 0);
+  const double cycles = rounds * steps * (fitted(330) + extra_cycles(gemm.rows, 64, 64)) + rounds * fitted(800) +
+                        (splits > 1 ? fitted(1000) : 0);
   return fitted(3.3) + larger_of(microseconds(cycles), fitted(1.11) * memory(device, gemm.bytes));
 }
 
@@ -95,9 +105,9 @@ TileChoice cheapest_cluster(const Device& device, gemm::TileShape shape, const I
 TileChoice cheapest_strip(const Device& device, std::span<const int> widths, const StripGemm& gemm) {
   TileChoice best;
   for (int tile = 0; tile < std::ssize(widths); ++tile) {
-    const double width = widths[tile];
+    const double width = widths[tile], pixels = width / gemm.taps_across;
     const double rounds = std::ceil(std::ceil(gemm.windows / width) * gemm.tiles_each / device.multiprocessors);
-    const double step = larger_of(2 * width, fitted(2.8) * (64 + width / gemm.taps_across));
+    const double step = larger_of(2 * width, fitted(2.8) * (64 + pixels) + extra_cycles(gemm.rows, pixels, 64));
     const double main_loop = std::max(gemm.steps, gemm.longest / rounds) * step;
     const double each = gemm.stores == Stores::rows      ? fitted(0.238)
                         : gemm.stores == Stores::columns ? fitted(0.438)
@@ -111,18 +121,18 @@ TileChoice cheapest_strip(const Device& device, std::span<const int> widths, con
 }
 
 double tap_reuse_wgrad(const Device& device, double blocks, int steps, double bytes) {
-  return fitted(0.5) + larger_of(waves(device, blocks, steps * fitted(1200)), fitted(1.1) * memory(device, bytes));
+  return fitted(2) + larger_of(waves(device, blocks, steps * fitted(1200)), fitted(1.1) * memory(device, bytes));
 }
 
 double repacking(const Device& device, double bytes) {
   note("repack", {bytes});  // KNOB
-  return fitted(3.85) + fitted(1.69) * memory(device, bytes);
+  return fitted(3.58) + fitted(1.62) * memory(device, bytes);
 }
 
 double sum_of_partials(const Device& device, double results, int splits, bool transposes) {
-  return fitted(1.49) + memory(device, 4 * results * (fitted(1.36) * splits + (transposes ? fitted(4.69) : 1)));
+  return fitted(1.78) + memory(device, 4 * results * (fitted(1.19) * splits + (transposes ? fitted(3.79) : 1)));
 }
 
-double interleaving(const Device& device, double bytes) { return fitted(3.24) + fitted(1.08) * memory(device, bytes); }
+double interleaving(const Device& device, double bytes) { return fitted(4.41) + fitted(1.11) * memory(device, bytes); }
 
 }  // namespace tierdnn::tier2::tuning

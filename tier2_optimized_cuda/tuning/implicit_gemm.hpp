@@ -14,6 +14,13 @@ namespace tierdnn::tier2::tuning {
 /// second kernel.
 enum class Stores { rows, columns, scalars, partial_sums };
 
+/// What slows TMA down, for each row of 128 bytes that it loads.
+struct AwkwardRows {
+  bool a_straddles, b_straddles;  ///< Whether an operand's rows lie across cache lines.
+  bool deep;                      ///< Whether im2col has a fifth axis.
+  double zeros;                   ///< How many bytes of A are filled in, for each that is read.
+};
+
 /// A GEMM with its K whole.
 struct ImplicitGemm {
   int M, N;
@@ -28,6 +35,8 @@ struct ImplicitGemm {
   bool sum_transposes;  ///< Whether adding up splits also changes their layout.
   int fewest_splits;
   bool may_split;
+  AwkwardRows rows;
+  bool splits_sectors = false;  ///< Whether runs of results start inside sectors.
 };
 
 /// A dependent launch puts blocks wherever there is room first, so two may share an SM while others stay empty. From so
@@ -42,6 +51,7 @@ struct StripGemm {
   double filters;  ///< Those of a tile that exist.
   int result_bytes;
   Stores stores;
+  AwkwardRows rows;
 };
 
 struct TileChoice {

@@ -16,6 +16,10 @@ Stores stores_of(const gemm::Output& output, int operand_bytes) {
   return output.has_column_vectors ? Stores::columns : output.has_vectors ? Stores::rows : Stores::scalars;
 }
 
+bool straddles_lines(const Image& image, bool is_nchw) {
+  return (is_nchw ? image.stride_c : image.C) * image.element_bytes % 128 != 0;
+}
+
 tuning::TileChoice choose(const Context& context, Method method, const tuning::ImplicitGemm& gemm) {
   return method.in_clusters ? tuning::cheapest_cluster(context.device, tile_shapes[smallest_tile], gemm)
                             : tuning::cheapest_tile(context.device, tile_shapes, gemm);
@@ -45,7 +49,10 @@ void schedule_tma_fprop(const ConvProblem& problem, Schedule& schedule, Method m
               .planar = method.as_nchw,
               .sum_transposes = p.result.stride_c != 1,
               .fewest_splits = may_split ? simt::divide_up(problem.gemm_k(), problem.longest_sum()) : 1,
-              .may_split = may_split});
+              .may_split = may_split,
+              .rows = awkward_rows(p),
+              .splits_sectors =
+                  std::max<std::int64_t>(p.result.stride_c, p.result.stride_w) * p.result.element_bytes % 32 != 0});
 
   const bool leaves_sums = choice.splits > 1 && !method.in_clusters;
   const PartialSums partials(p.result, leaves_sums ? choice.splits : 0, round_up(p.result.C, 4), schedule);
@@ -90,21 +97,23 @@ void schedule_tma_wgrad(const ConvProblem& problem, Schedule& schedule, Method m
   const Image& dw = problem.dw();
   const bool may_be_final = takes_sums_as_they_are(problem, schedule);
   const int longest_split = problem.longest_sum() / (128 / size_of(problem.type));
-  const tuning::TileChoice choice = choose(context, method,
-                                           {.M = p.taps * p.tap_rows,
-                                            .N = p.groups.results,
-                                            .copies = p.groups.count,
-                                            .steps = 1.0 * p.k_tiles,
-                                            .longest = 1.0 * p.k_tiles,
-                                            .bytes = problem.bytes(),
-                                            .results = 1.0 * dw.pixels() * dw.C,
-                                            .result_bytes = dw.element_bytes,
-                                            .stores = may_be_final ? Stores::columns : Stores::partial_sums,
-                                            .gathers = !method.as_nchw && p.x.is_float(),
-                                            .planar = false,
-                                            .sum_transposes = dw.stride_c != 1,
-                                            .fewest_splits = simt::divide_up(p.k_tiles, longest_split),
-                                            .may_split = true});
+  const tuning::TileChoice choice = choose(
+      context, method,
+      {.M = p.taps * p.tap_rows,
+       .N = p.groups.results,
+       .copies = p.groups.count,
+       .steps = 1.0 * p.k_tiles,
+       .longest = 1.0 * p.k_tiles,
+       .bytes = problem.bytes(),
+       .results = 1.0 * dw.pixels() * dw.C,
+       .result_bytes = dw.element_bytes,
+       .stores = may_be_final ? Stores::columns : Stores::partial_sums,
+       .gathers = !method.as_nchw && p.x.is_float(),
+       .planar = false,
+       .sum_transposes = dw.stride_c != 1,
+       .fewest_splits = simt::divide_up(p.k_tiles, longest_split),
+       .may_split = true,
+       .rows = {straddles_lines(p.x, p.x_is_nchw), straddles_lines(p.dy, p.dy_is_nchw), !p.x_is_nchw && p.x.D > 1, 0}});
 
   p.k_tiles_per_split = simt::divide_up(p.k_tiles, choice.splits);
   const int sums = method.in_clusters ? 1 : choice.splits;
@@ -125,6 +134,14 @@ bool has_aligned_maps(Image image) {
 }
 
 }  // namespace
+
+tuning::AwkwardRows awkward_rows(const FpropGemm& p) {
+  if (p.transposed.source) return {straddles_lines(p.source, true), straddles_lines(p.filters, false), false, 0};
+  const int bytes = p.groups.sources * p.source.element_bytes;
+  const double zeros =
+      p.groups.count > 1 ? 0 : 1.0 * round_up(bytes, 128) / bytes - 1;  // A group reads on into the next.
+  return {straddles_lines(p.source, false), straddles_lines(p.filters, false), p.source.D > 1, zeros};
+}
 
 Support tma_can_follow(const Windows& windows, Point size) {
   const int limit = 1 << simt::hopper::window_bits(moves_in_depth(windows, size.d));

@@ -114,29 +114,23 @@ struct FpropLoader {
     int c, weight;
   };
 
-  __device__ __forceinline__ void store(const Tile& tile, std::array<int, 2> rows, float (&acc)[shape.n / 2]) const {
-    if (partials.splits == 0)
-      return store_finished(tile, {row_offset(tile, rows[0]), row_offset(tile, rows[1])}, 0, acc);
-    const auto row = [&](int m) {
-      const int window = window_of(tile.m0 + m);
-      return window < p.windows.count ? std::int64_t{window} * partials.tap_stride : -1;
-    };
-    gemm::store_vectors(acc, partials.at(tile.split, 0, 0, 0), (tile.group + 1) * p.groups.results,
-                        {row(rows[0]), row(rows[1])}, tile.group * p.groups.results + tile.n0);
-  }
-
+  /// Where the tile's row `m` goes, in the result or in a split. It is negative if the row goes nowhere.
   __device__ std::int64_t row_offset(const Tile& tile, int m) const {
-    return p.row_offset(p.windows[window_of(tile.m0 + m)], tile.phase);
+    const int window = window_of(tile.m0 + m);
+    if (partials.splits == 0) return p.row_offset(p.windows[window], tile.phase);
+    return window < p.windows.count ? std::int64_t{window} * partials.tap_stride : -1;
   }
 
-  /// Sums over the whole of K, from the tile's column `n` on.
+  /// The sums are those from the tile's column `n` on.
   template <int Count>
-  __device__ __forceinline__ void store_finished(const Tile& tile, const gemm::RowOffsets& rows, int n,
-                                                 float (&acc)[Count]) const {
+  __device__ __forceinline__ void store(const Tile& tile, const gemm::RowOffsets& rows, int n,
+                                        float (&acc)[Count]) const {
+    const int n0 = tile.group * p.groups.results + tile.n0 + n, end = (tile.group + 1) * p.groups.results;
+    if (partials.splits > 0) return gemm::store_vectors(acc, partials.at(tile.split, 0, 0, 0), end, rows, n0);
     if (p.phases_apart && tile.k_tiles == 0) return;
     gemm::Output output = p.output;
-    output.N = (tile.group + 1) * p.groups.results;
-    gemm::store_fragments<T>(acc, output, rows, tile.group * p.groups.results + tile.n0 + n);
+    output.N = end;
+    gemm::store_fragments<T>(acc, output, rows, n0);
   }
 
   /// A row that only fills up a block gets the number after the last.

@@ -4,6 +4,7 @@
 
 #include "tier2_optimized_cuda/convolution/implicit_gemm/lowering.cuh"
 #include "tier2_optimized_cuda/gemm/tile/tile_shape.hpp"
+#include "tier2_optimized_cuda/tuning/implicit_gemm.hpp"
 
 namespace tierdnn::tier2::hopper {
 
@@ -55,6 +56,8 @@ constexpr int upper_corner(const WindowAxis& axis, int size) { return axis.start
 constexpr bool moves_in_depth(const Windows& windows, int depth) {
   return depth > 1 || windows.deep.positions > 1 || windows.deep.corner != 0 || windows.deep.reach > 0;
 }
+
+tuning::AwkwardRows awkward_rows(const FpropGemm& p);
 
 /// Whether a tensor map can hold these windows on an image of that size, and a load their offsets.
 Support tma_can_follow(const Windows& windows, Point size);

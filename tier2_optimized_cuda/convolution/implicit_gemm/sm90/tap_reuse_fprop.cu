@@ -184,7 +184,8 @@ void schedule_strips(const ConvProblem& problem, Schedule& schedule) {
        .result_bytes = p.result.element_bytes,
        .stores = p.output.column_stride > 1                                ? tuning::Stores::columns
                  : p.output.has_vectors && p.result.element_bytes == bytes ? tuning::Stores::rows
-                                                                           : tuning::Stores::scalars});
+                                                                           : tuning::Stores::scalars,
+       .rows = awkward_rows(p)});
 
   schedule.add(choice.main_loop_cost, [&] {
     const int width = widths[choice.tile], tiles = simt::divide_up(padded.count, width) * tiles_each;

@@ -96,31 +96,20 @@ struct WgradLoader {
     } blocks[m_blocks];
   };
 
-  __device__ __forceinline__ void store(const Tile& tile, std::array<int, 2> rows, float (&acc)[shape.n / 2]) const {
-    store_in_split(tile.split, tile, {row_offset(tile, rows[0]), row_offset(tile, rows[1])}, 0, acc);
-  }
-
   __device__ std::int64_t row_offset(const Tile& tile, int m) const {
     const auto [tap, c] = by_tap_rows.divide(tile.m0 + m);
     return tap < p.taps && c < p.partials.tap_stride ? tap * p.partials.tap_stride + c : -1;
   }
 
-  /// Sums over the whole of K, from the tile's column `n` on.
   template <int Count>
-  __device__ __forceinline__ void store_finished(const Tile& tile, const gemm::RowOffsets& rows, int n,
-                                                 float (&acc)[Count]) const {
-    store_in_split(0, tile, rows, n, acc);
-  }
-
-  template <int Count>
-  __device__ __forceinline__ void store_in_split(int split, const Tile& tile, const gemm::RowOffsets& rows, int n,
-                                                 float (&acc)[Count]) const {
+  __device__ __forceinline__ void store(const Tile& tile, const gemm::RowOffsets& rows, int n,
+                                        float (&acc)[Count]) const {
     const auto store_in = [&](auto* sums) {
       gemm::store_columns(acc, sums, (tile.group + 1) * p.groups.results, p.partials.filter_stride, rows,
                           tile.group * p.groups.results + tile.n0 + n);
     };
     if (sizeof(T) == 2 && p.is_final) return store_in(reinterpret_cast<T*>(p.partials.data));
-    store_in(p.partials.at(split, 0, 0, 0));
+    store_in(p.partials.at(tile.split, 0, 0, 0));
   }
 
   WindowMap a;
