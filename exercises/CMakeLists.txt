@@ -5,11 +5,17 @@ configure_file(lab.in ${labs}/lab @ONLY
 
 add_library(lab_main OBJECT runner/main.cpp)
 target_link_libraries(lab_main PRIVATE tierdnn_settings)
-add_library(lab_on_emulator STATIC runner/crashes.cpp runner/on_emulator.cpp runner/program_on_emulator.cpp
-            runner/work_graph.cpp $<TARGET_OBJECTS:lab_main>)
-target_link_libraries(lab_on_emulator PRIVATE tierdnn_settings)
+add_library(lab_arena OBJECT runner/arena.cpp runner/crashes.cpp)
+add_library(lab_on_emulator STATIC runner/on_emulator.cpp runner/program_on_emulator.cpp runner/work_graph.cpp
+            $<TARGET_OBJECTS:lab_main> $<TARGET_OBJECTS:lab_arena>)
+add_library(lab_on_unchecked_emulator STATIC runner/on_unchecked_emulator.cpp runner/program_unchecked.cpp
+            $<TARGET_OBJECTS:lab_main> $<TARGET_OBJECTS:lab_arena>)
+foreach(target lab_arena lab_on_emulator lab_on_unchecked_emulator)
+  target_link_libraries(${target} PRIVATE tierdnn_settings)
+endforeach()
 set_source_files_properties(runner/program_on_emulator.cpp PROPERTIES
                             INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/simt/cuda/include)
+target_include_directories(lab_on_unchecked_emulator PRIVATE ${PROJECT_SOURCE_DIR}/simt/cuda/include)
 add_library(lab_rungs_on_emulator OBJECT runner/rungs_on_emulator.cpp)
 target_link_libraries(lab_rungs_on_emulator PRIVATE tierdnn_settings)
 
@@ -21,6 +27,8 @@ list(APPEND instrumentation -DSIMT_CHECKED -ffunction-sections -ftrivial-auto-va
 set(runtime $<TARGET_FILE:simt_cuda> $<TARGET_FILE:simt_emulator> $<TARGET_FILE:Boost::context>)
 set(link_emulator $<TARGET_OBJECTS:lab_rungs_on_emulator> -Wl,--start-group $<TARGET_FILE:simt_cuda_unchecked> ${runtime}
     -Wl,--end-group -pthread)
+set(link_unchecked $<TARGET_FILE:lab_on_unchecked_emulator> -Wl,--start-group $<TARGET_FILE:simt_cuda_unchecked> ${runtime}
+    -Wl,--end-group -pthread -pie)
 get_target_property(link_options simt_checked INTERFACE_LINK_OPTIONS)
 string(REPLACE LINKER: -Wl, link_options ${link_options})
 set(link_checked $<TARGET_FILE:lab_on_emulator> -Wl,--start-group $<TARGET_FILE:simt_cuda_checked>
@@ -51,11 +59,11 @@ endif()
 
 add_custom_target(tierdnn_labs ALL DEPENDS ${precompiled})
 add_dependencies(tierdnn_labs tierdnn tierdnn_emulator simt_checked lab_on_emulator lab_rungs_on_emulator simt_rewrite
-                 simt_cuda simt_cuda_checked simt_cuda_unchecked)
+                 simt_cuda simt_cuda_checked simt_cuda_unchecked lab_on_unchecked_emulator)
 
 set(nvcc)
 if(TIERDNN_CUDA)
-  add_library(lab_on_gpu STATIC runner/on_gpu.cpp runner/program_on_gpu.cpp $<TARGET_OBJECTS:lab_main>)
+  add_library(lab_on_gpu STATIC runner/on_gpu.cpp runner/program_unchecked.cpp $<TARGET_OBJECTS:lab_main>)
   target_link_libraries(lab_on_gpu PRIVATE tierdnn_settings CUDA::cudart_static)
   add_dependencies(tierdnn_labs lab_on_gpu simt_gpu)
   set(nvcc ${CMAKE_CUDA_COMPILER})
@@ -63,7 +71,8 @@ if(TIERDNN_CUDA)
 endif()
 
 set(json "{\n\"compiler\": \"${CMAKE_CXX_COMPILER}\",\n\"nvcc\": \"${nvcc}\",\n")
-foreach(name includes options rewrite instrumentation precompiled use_precompiled link_emulator link_checked link_gpu)
+foreach(name includes options rewrite instrumentation precompiled use_precompiled link_emulator link_checked
+             link_unchecked link_gpu)
   list(JOIN ${name} "\", \"" items)
   string(APPEND json "\"${name}\": [\"${items}\"],\n")
 endforeach()

@@ -4,8 +4,8 @@ With `:fails: WORDS`, the commands show a mistake, and must fail with those word
 """
 
 import functools
-import os
 import pathlib
+import runpy
 import subprocess
 
 from docutils import nodes
@@ -15,21 +15,16 @@ from sphinx.util.docutils import SphinxDirective
 from sphinx.util.typing import ExtensionMetadata
 
 ROOT = pathlib.Path(__file__).parents[2]
+run_line = runpy.run_path(str(ROOT / "exercises/checker/shell.py"))[
+    "run_line"
+]  # The student edition's export shares it.
 
 
 @functools.cache
 def output_of(command: str) -> str:
-    """Runs on the emulator unless the command says otherwise, so that the book is the same with a GPU."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("TIERDNN_")}
-    return subprocess.run(
-        ["bash", "-o", "pipefail", "-c", command],
-        cwd=ROOT,
-        env=environment | {"TIERDNN_DEVICE": "emulator"},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        check=True,
-    ).stdout
+    ran = run_line(command)
+    ran.check_returncode()
+    return str(ran.stdout)
 
 
 class Run(SphinxDirective):

@@ -1,12 +1,26 @@
 """`tierdnn lab`. What is named here is all that a lab's `lab.py` needs."""
 
-from checker.calls import Array, Call, Input, Outcome, Output, Random, Task, Workspace, normal, require, rounding
+from checker.calls import (
+    PAST_A_FLOAT,
+    Array,
+    Call,
+    Input,
+    Outcome,
+    Output,
+    Random,
+    Task,
+    Workspace,
+    normal,
+    require,
+    rounding,
+)
 from checker.hollow import hollow
 from checker.measures import PARALLEL
 from checker.signs import Sign, any_of, faults, gives, only_if, races_in_shared
 
 __all__ = [
     "PARALLEL",
+    "PAST_A_FLOAT",
     "Array",
     "Call",
     "Input",

@@ -8,6 +8,7 @@ import itertools
 import json
 import pathlib
 import re
+import tempfile
 
 from checker import refusals
 from checker.course import EXERCISES, PROJECT, Course, Lab
@@ -53,6 +54,20 @@ class Answer:
             raise BuildFailure(self.as_known(str(failure))) from None
         return program
 
+    def build_unchecked(self, course: Course) -> pathlib.Path:
+        """An optimised program. Its ints wrap around, as those of the checked one do."""
+        tools, program = settings(), self.work / "unchecked"
+        command = [tools["compiler"], *tools["includes"], *tools["options"], "-O1", "-g1", "-fwrapv"]
+        command += [*tools["use_precompiled"], f"-I{self.lab.folder}", self.rewritten(self.source.text)]
+        run_tool([*command, *tools["link_unchecked"], "-o", program], course.megabytes)
+        return program
+
+    def variant(self, text: str) -> "Answer":
+        work = pathlib.Path(tempfile.mkdtemp(dir=self.work))
+        work.chmod(0o755)  # Another account may run its program.
+        (file := work / "variant.cu").write_text(text, encoding="utf-8")
+        return Answer(self.lab, file, work)
+
     def build_object(self, course: Course, for_debugger: bool) -> None:
         self.refuse_inline_ptx()
         try:
@@ -83,15 +98,19 @@ class Answer:
                     advice = "The emulator cannot run inline PTX. Use an intrinsic, <mma.h> or simt/mma.cuh."
                     raise BuildFailure("\n  ".join([advice, *self.quote(token.line)]))
 
-    def compile(self, course: Course, text: str, for_debugger: bool) -> str:
-        tools, marked, rewritten = settings(), self.work / "marked.cu", self.work / "rewritten.cpp"
+    def rewritten(self, text: str) -> pathlib.Path:
+        marked, rewritten = self.work / "marked.cu", self.work / "rewritten.cpp"
         opening = '#include "exercises/runner/marks.hpp"\n'
         if "__CUDA_ARCH__" in text and "asm" not in text:  # With PTX, the other branch is the one that can run here.
             opening += f'#include "{self.lab.folder}/interface.cuh"\n#define __CUDA_ARCH__ {10 * EMULATED_CAPABILITY}\n'
         marked.write_text(
             f"{opening}#line 1 {json.dumps(str(self.copy), ensure_ascii=False)}\n{text}\n", encoding="utf-8"
         )
-        run_tool([*tools["rewrite"], marked, rewritten])
+        run_tool([*settings()["rewrite"], marked, rewritten])
+        return rewritten
+
+    def compile(self, course: Course, text: str, for_debugger: bool) -> str:
+        tools, rewritten = settings(), self.rewritten(text)
         command = [tools["compiler"], *tools["includes"], *tools["options"], *tools["instrumentation"]]
         command += [*tools["use_precompiled"], f"-I{self.lab.folder}", "-Wvla", *["-g2"] * for_debugger]
         command += ["-c", rewritten, "-MMD", "-MT", "lab", "-MF", self.work / "lab.d", "-o", self.code]

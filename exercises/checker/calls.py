@@ -8,12 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from checker.source import Source
+
 Array = NDArray[Any]
 Random = np.random.Generator
 
 # By size. As floats they are signalling NaNs. Arithmetic would make those quiet, so these bits mean that nothing was stored.
 UNWRITTEN = {1: 0xA5, 2: 0x7DAD, 4: 0x7FA0DEAD, 8: 0x7FF0DEAD7FA0DEAD}
 RELATIVE_TOLERANCE = 1e-5
+PERIOD = 1_000_003  # Huge inputs repeat, which saves seconds. It is a prime, so no tile or stride hides behind it.
+PIECE = 1 << 14  # So many elements are compared at a time, within the cache.
+PAST_A_FLOAT = 2**24 + 70_001  # A size for a long case. A float holds every int up to 2^24, and only even ones next.
 
 
 class BadCase(Exception):
@@ -27,6 +32,8 @@ def require(condition: bool, rule: str) -> None:
 
 
 def normal(random: Random, *shape: int) -> Array:
+    if math.prod(shape) > 4 * PERIOD and isinstance(random, Random):
+        return np.resize(normal(random, PERIOD), shape)
     return random.standard_normal(shape, dtype=np.float32)
 
 
@@ -128,8 +135,11 @@ class Output:
         wanted = np.reshape(wanted, self.shape)
         if got.dtype.kind in "biu":
             return np.asarray(got != wanted)
-        allowed = self.tolerance + RELATIVE_TOLERANCE * np.abs(wanted) if self.tolerance > 0 else 0
-        return np.asarray(~(np.abs(got - wanted) <= allowed) & (got != wanted))
+        got, wanted, flags = got.ravel(), wanted.ravel(), np.empty(got.size, bool)
+        for part in (slice(start, start + PIECE) for start in range(0, got.size, PIECE)):
+            allowed = self.tolerance + RELATIVE_TOLERANCE * np.abs(wanted[part]) if self.tolerance > 0 else 0
+            flags[part] = ~(np.abs(got[part] - wanted[part]) <= allowed) & (got[part] != wanted[part])
+        return flags.reshape(self.shape)
 
 
 Buffer = Input | Workspace | Output
@@ -188,8 +198,11 @@ class Task:
     timed: Case | None = None
     left_out: str = ""  # Cases that cannot be run here, and why.
     large: Sequence[Case] = ()  # They are only skimmed: see skims.py.
+    long: Sequence[Case] = ()  # These run whole if the answer has narrow types, the quickest first: see large.py.
+    needs_long: Callable[[Case, int], bool] = lambda case, blocks: True  # Given the most blocks that a skim had.
     spread: Sequence[Case] = ()  # These are skimmed, as the timed case is, to see how the work is spread.
     judge_skim: Callable[["Outcome"], "Fault | None"] = lambda outcome: None  # What else a skim must show.
+    judge_text: Callable[[Source], "Fault | None"] = lambda source: None  # What no run can show.
     limits: Mapping[str, float] = field(default_factory=dict)  # Budgets that hold unless the course sets them.
     given: bool = False  # Whether the starter is already right. Being right then earns nothing by itself.
     is_program: bool = False  # Whether it gets the host's arrays. A skim has none, and ends if the host touches them.
@@ -246,6 +259,22 @@ class Launch:
 
 
 @dataclass
+class Footprint:
+    """What the blocks that ran of one launch read of one buffer, or what they wrote."""
+
+    launch: int  # From 1.
+    buffer: str
+    is_written: bool
+    runs: int  # Of adjacent bytes.
+    bytes: int
+    digest: int
+
+    @property
+    def use(self) -> tuple[int, str, bool]:
+        return self.launch, self.buffer, self.is_written
+
+
+@dataclass
 class UnsetRead:
     name: str
     declared_at: int  # 0 for global memory.
@@ -272,12 +301,19 @@ class Outcome:
     seconds: float = 0
     printed: str = ""
     launches: list[Launch] = field(default_factory=list)  # Of a call that was counted or skimmed.
+    footprints: list[Footprint] = field(default_factory=list)  # Of a trace.
+    processor_seconds: float = 0
     is_skim: bool = False
+    is_long: bool = False
     ended_early: bool = False  # A skim does so if the call asks for too much.
     transferred: int = 0  # The bytes that cudaMemset and cudaMemcpy wrote.
     reach: int = 0  # The furthest that any buffer was used, in bytes from its start.
     unset_reads: list[UnsetRead] = field(default_factory=list)
     unset_is_to_blame: bool = False
+
+    @property
+    def is_large(self) -> bool:
+        return self.is_skim or self.is_long
 
     def results(self) -> list[Array]:
         return [output.values(self.memory[output.name]) for output in self.call.outputs]

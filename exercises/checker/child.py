@@ -21,6 +21,7 @@ import numpy as np
 from checker.calls import (
     Call,
     Fault,
+    Footprint,
     Input,
     Launch,
     Line,
@@ -33,6 +34,7 @@ from checker.calls import (
     unwritten,
 )
 from checker.course import Course
+from checker.hollow import Hollow
 from checker.toolchain import kill, limited, run_tool
 
 EVENTS = "global_load global_store global_atomic shared_load shared_store shared_atomic barrier exchange mma".split()
@@ -42,6 +44,7 @@ PRINTED_MEGABYTES = 64
 WALL_CLOCK_FACTOR = 10
 GPU_START_SECONDS = 30
 TELLTALE = 0x7E  # simt/checked/rubbish.hpp's.
+SKIMS = ("skim", "trace")
 ENDS_THE_PROGRAM = ("timeout", "crash", "exception")
 
 
@@ -62,11 +65,12 @@ class Rubbish:
     in_outputs: bool = False  # Otherwise those hold NaN.
 
 
-def framed(fields: Sequence[bytes]) -> bytes:
-    return b"".join(struct.pack("Q", len(field)) + field for field in fields)
+def framed(fields: Sequence[bytes]) -> list[bytes]:
+    """In pieces, since some are too large to copy."""
+    return [piece for field in fields for piece in (struct.pack("Q", len(field)), field)]
 
 
-def request_for(function: str, call: Call, mode: str, rubbish: Rubbish) -> bytes:
+def request_for(function: str, call: Call, mode: str, rubbish: Rubbish) -> list[bytes]:
     fields = [
         function.encode(),
         mode.encode(),
@@ -76,15 +80,15 @@ def request_for(function: str, call: Call, mode: str, rubbish: Rubbish) -> bytes
         if not isinstance(argument, Input | Workspace | Output):
             fields += [b"value", b"", pack(argument)]
             continue
-        fields += [b"input" if isinstance(argument, Input) else b"output", argument.name.encode()]
-        if mode == "skim":
-            fields.append(b"%d" % argument.bytes())
+        role = b"input" if isinstance(argument, Input) else b"output"
+        if mode in SKIMS or (isinstance(argument, Input) and isinstance(argument.values, Hollow)):
+            fields += [b"hollow " + role, argument.name.encode(), b"%d" % argument.bytes()]
             continue
         memory = argument.memory()
         if rubbish.in_outputs and not isinstance(argument, Input):
             filler = np.full(memory.itemsize, rubbish.byte, np.uint8).view(memory.dtype)
             memory = np.where(unwritten(memory), filler, memory)
-        fields.append(memory.tobytes())
+        fields += [role, argument.name.encode(), memory.tobytes()]
     return framed(fields)
 
 
@@ -99,6 +103,11 @@ def add_launches(outcome: Outcome, text: str) -> None:
         outcome.transferred, outcome.reach, outcome.ended_early = rows[0][0], rows[0][1], bool(rows[0][2])
     for blocks, loaded, stored, longest, longest_is_at, line, cut_short, *accesses in rows[1:]:
         outcome.launches.append(Launch(blocks, loaded, stored, longest, longest_is_at, line, cut_short, accesses))
+
+
+def parse_footprints(text: str) -> list[Footprint]:
+    rows = [row.split(" ", 5) for row in text.splitlines()]
+    return [Footprint(int(launch), name, writes == "1", *map(int, rest)) for launch, writes, *rest, name in rows]
 
 
 def parse_profile(text: str) -> Profile:
@@ -129,6 +138,7 @@ class Child:
     def __init__(self, course: Course, program: pathlib.Path, on_gpu: bool, user: str | None) -> None:
         self.course, self.program, self.on_gpu, self.user = course, program, on_gpu, user
         self.seconds = course.seconds + (GPU_START_SECONDS if on_gpu else 0)
+        self.megabytes = course.megabytes
         self.cpu_deadline = self.wall_deadline = 0.0
         self.printed = program.with_suffix(".printed")
         self.running = False
@@ -140,7 +150,7 @@ class Child:
         environment = {key: value for key, value in os.environ.items() if not key.startswith("TIERDNN_")}
         if not self.on_gpu:
             environment["CUDA_VISIBLE_DEVICES"] = ""
-        limits = limited(None if self.on_gpu else self.course.megabytes, PRINTED_MEGABYTES)  # CUDA maps far more.
+        limits = limited(None if self.on_gpu else self.megabytes, PRINTED_MEGABYTES)  # CUDA maps far more.
         with other_end, self.printed.open("ab") as printed:
             self.process = subprocess.Popen(
                 [*limits, self.program, str(other_end.fileno())],
@@ -162,15 +172,16 @@ class Child:
         self.running = False
 
     def run(self, function: str, call: Call, mode: str = "check", rubbish: Rubbish = Rubbish()) -> Outcome:
-        """`mode` is check, count, skim or time."""
+        """`mode` is check, count, skim, trace or time."""
         self.printed.write_bytes(b"")
         try:
             outcome = self.exchange(function, call, mode, rubbish)
         except TimeoutError:
             outcome = self.interrupt(call)
+            outcome.processor_seconds = self.seconds
         except (OSError, EOFError, ValueError, IndexError):
             try:
-                report = describe_exit(self.process.wait(5), self.course.megabytes)
+                report = describe_exit(self.process.wait(5), self.megabytes)
             except subprocess.TimeoutExpired:
                 report = "the program's answer made no sense"
             outcome = Outcome(call, Fault("crash", report))
@@ -190,13 +201,16 @@ class Child:
             self.types[function] = self.text().split()
         call.fit(self.types[function])
         self.send(request_for(function, call, mode, rubbish))
-        return self.receive_outcome(call, mode == "skim")
+        outcome = self.receive_outcome(call, mode in SKIMS)
+        outcome.processor_seconds = self.cpu_seconds() - (self.cpu_deadline - self.seconds)
+        return outcome
 
-    def send(self, request: bytes) -> None:
+    def send(self, request: Sequence[bytes]) -> None:
         self.cpu_deadline = self.cpu_seconds() + self.seconds
         self.wall_deadline = time.monotonic() + WALL_CLOCK_FACTOR * self.seconds
         self.channel.settimeout(WALL_CLOCK_FACTOR * self.seconds)
-        self.channel.sendall(request)
+        for piece in request:
+            self.channel.sendall(piece)
 
     def interrupt(self, call: Call) -> Outcome:
         """Asks the program for the line at which it is."""
@@ -235,6 +249,7 @@ class Child:
             return outcome
         outcome.profile = parse_profile(self.text())
         add_launches(outcome, self.field(64 * LONGEST_TEXT).decode())
+        outcome.footprints = parse_footprints(self.text())
         outcome.seconds = float(self.text())
         for buffer in [] if is_skim else call.buffers:
             if not isinstance(buffer, Input):
@@ -246,20 +261,21 @@ class Child:
     def text(self) -> str:
         return self.field(LONGEST_TEXT).decode(errors="replace")
 
-    def field(self, longest: int) -> bytes:
+    def field(self, longest: int) -> bytearray:
         (length,) = struct.unpack("Q", self.receive(8))
         if length > longest:
             raise ValueError
         return self.receive(length)
 
-    def receive(self, count: int) -> bytes:
-        received = bytearray()
-        while len(received) < count:
+    def receive(self, count: int) -> bytearray:
+        received = bytearray(count)
+        rest = memoryview(received)
+        while rest:
             if self.cpu_seconds() > self.cpu_deadline or time.monotonic() > self.wall_deadline:
                 raise TimeoutError
             if not select.select([self.channel], [], [], 0.1)[0]:
                 continue
-            if not (piece := self.channel.recv(min(count - len(received), 1 << 20))):
+            if not (length := self.channel.recv_into(rest)):
                 raise EOFError
-            received += piece
-        return bytes(received)
+            rest = rest[length:]
+        return received

@@ -1,27 +1,23 @@
 """Checks one file: its results under the emulator's checks, then its counts, then on a GPU its time."""
 
 import contextlib
-import dataclasses
-import functools
 import math
 import pathlib
 import tempfile
-import zlib
 from collections.abc import Iterator, Sequence
-from typing import cast
 
 import numpy as np
 
 from checker.answer import Answer
-from checker.calls import Call, Case, Outcome, Random, Task
+from checker.calls import Case, Outcome, Task
+from checker.cases import make_call
 from checker.child import Child
 from checker.course import Course, Lab
 from checker.explain import describe_case, explain_line, explain_outcome, first_lines
 from checker.gpu import Gpu
-from checker.hollow import HollowRandom
+from checker.large import LargeCases
 from checker.measures import badness
 from checker.signs import name_mistake
-from checker.skims import one_short, shortfall
 from checker.toolchain import BuildFailure
 from checker.unset import Sleuth
 from checker.verdict import Finding, Verdict
@@ -30,17 +26,6 @@ from checker.verdict import Finding, Verdict
 FATAL = ("crash", "timeout", "endless")
 
 Run = tuple[Case, Outcome]
-
-
-def make_call(course: Course, task: Task, case: Case) -> Call:
-    """The same seed, function and case always give the same inputs."""
-    name = f"{task.function} {describe_case(case)}"
-    call = task.make_call(np.random.default_rng([course.seed, zlib.crc32(name.encode())]), **case)
-    return dataclasses.replace(call, expected=functools.cache(call.expected))
-
-
-def make_hollow_call(task: Task, case: Case) -> Call:
-    return task.make_call(cast(Random, HollowRandom()), **case)
 
 
 def words_of(case: Case) -> list[str]:
@@ -52,6 +37,7 @@ class Judge:
         self.course, self.lab, self.answer = course, lab, answer
         self.checked = Child(course, program, on_gpu=False, user=user)
         self.sleuth = Sleuth(self.checked, answer.source.unset)
+        self.large = LargeCases(course, answer, self.checked)
         self.gpu = Gpu(course, lab, answer, user)
 
     def findings(self, task: Task) -> list[Finding]:
@@ -94,39 +80,50 @@ class Judge:
         agree = "1 case agrees" if len(calls) == 1 else f"{len(calls)} cases agree"
         return Finding(task.function, part, "passed", f"{agree} with tier 0", printed=printed)
 
-    def skim(self, task: Task, case: Case) -> Outcome:
-        outcome = self.checked.run(task.function, make_hollow_call(task, case), "skim")
-        outcome.is_skim = True
-        if task.is_program:
-            self.checked.stop()  # Its allocations may be left, and are huge.
-            # Its host arrays are not there, and it has little memory. Only a full stack is surely its own fault.
-            if (fault := outcome.fault) and fault.kind in ("crash", "timeout") and "stack is full" not in fault.report:
-                outcome.fault, outcome.ended_early = None, True
-        outcome.fault = outcome.fault or shortfall(outcome) or one_short(outcome) or task.judge_skim(outcome)
-        return outcome
-
     def check_results(self, task: Task) -> Finding:
         found = self.compare(task, "correct", self.sleuth)
         if found.status != "passed":
             return found
+        if fault := task.judge_text(self.answer.source):
+            details = "\n  ".join(
+                [
+                    f"{task.function} is right here, but may not be on a GPU:",
+                    *fault.report.splitlines(),
+                    *self.answer.quote(fault.line),
+                ]
+            )
+            return Finding(task.function, "correct", "failed", fault.title, details)
+        skims = []
         for case in task.large:
-            if (outcome := self.skim(task, case)).fault:
+            skims.append(outcome := self.large.skim(task, case))
+            if outcome.fault:
                 return self.wrong(task, "correct", [(case, outcome)])
-        if task.large:
-            found.summary += f", and {len(task.large)} large case{'s run' if len(task.large) > 1 else ' runs'}"
+        left_out = 0
+        for case in (long_cases := self.large.long_cases(task, skims)):
+            if (whole := self.large.run_if_quick(task, case)) is None:
+                left_out += 1
+            elif not whole.has_right_values():
+                return self.wrong(task, "correct", [(case, whole)])
+        if count := len(skims) + len(long_cases) - left_out:
+            found.summary += f", and {count} large case{'s run' if count > 1 else ' runs'}"
+        found.summary += f" ({left_out} more would take too long)" * bool(left_out)
         return found
 
     def wrong(self, task: Task, part: str, failures: Sequence[Run]) -> Finding:
         case, outcome = failures[0]
         if part != "gpu":
             self.sleuth.find_blame(task.function, outcome)
-        opening = "Small cases are right, but not" if outcome.is_skim else "The smallest case that fails is"
+        opening = "Small cases are right, but not" if outcome.is_large else "The smallest case that fails is"
         details = f"{opening} {task.function} with {describe_case(case)}:\n"
         details += explain_outcome(outcome, [] if outcome.fault else outcome.call.expected(), self.answer)
+        details += self.large.advice(task, outcome) if part != "gpu" else ""
         what = outcome.fault.title if outcome.fault else "wrong result"
         summary = f"{'uninitialised read' if outcome.unset_is_to_blame else what} with {describe_case(case)}"
-        mistake = None if outcome.is_skim else name_mistake([outcome for _, outcome in failures])
-        return Finding(task.function, part, "failed", summary, details, mistake, case=words_of(case))
+        mistake = None if outcome.is_large else name_mistake([outcome for _, outcome in failures])
+        has_counts = not outcome.fault and not outcome.is_long
+        return Finding(
+            task.function, part, "failed", summary, details, mistake, case=words_of(case), has_counts=has_counts
+        )
 
     def budgets(self, task: Task) -> dict[str, float]:
         """A function without counted cases has only those that lab.py gives it."""
@@ -145,7 +142,7 @@ class Judge:
                 return self.wrong(task, "counted", runs[-1:])
         if any(measures[name].skims for name in budgets if name in task.limits or name == "busiest_block"):
             for case in task.spread_cases:
-                runs.append((case, outcome := self.skim(task, case)))
+                runs.append((case, outcome := self.large.skim(task, case)))
                 if outcome.fault:
                     return self.wrong(task, "counted", runs[-1:])
 
@@ -206,7 +203,7 @@ def judging(
         try:
             yield judge
         finally:
-            for child in (judge.checked, judge.gpu.own, judge.gpu.model):
+            for child in (judge.checked, judge.large, judge.gpu.own, judge.gpu.model):
                 child.stop()
 
 

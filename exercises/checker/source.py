@@ -180,7 +180,9 @@ class Source:
 
     def mark_unset(self, body: range) -> None:
         for statement, semicolon in self.statements(body):
-            names = self.unset_in(statement)
+            # The mark follows the statement, in which a later declarator may have given the variable its value.
+            words = [self.word(index) for index in range(statement[0], semicolon)] if statement else []
+            names = [token for token in self.unset_in(statement) if words.count(token.text) == 1]
             if not names:
                 continue
             marks = [f"SIMT_UNSET({token.text}, {token.line})" for token in names]

@@ -10,7 +10,6 @@ import json
 import os
 import pathlib
 import re
-import shlex
 import subprocess
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
@@ -18,14 +17,13 @@ from collections.abc import Callable, Iterable, Sequence
 from checker import pages, toolchain
 from checker.course import PROJECT, BadInput, Lab
 from checker.pages import Directive
+from checker.shell import run_line
 
 # As docs/_extensions/listing.py has them, which cannot be imported without Sphinx.
 MARKER = re.compile(r"\s*(?://|#) \[(\w+)\]")
 PRAGMA = re.compile(r"^(#pragma.*\n)( *)", re.MULTILINE)
 PARAGRAPH = re.compile(r"^/// @par (.+)\n((?:///(?! @par).*\n)+)", re.MULTILINE)
 
-PROGRESS = re.compile(r"^tierdnn: about .* to go\..*\n", re.MULTILINE)  # A slow machine adds it to a command's output.
-BUILD_FOLDER = re.compile(r"((?:^|[\s=>])(?:-[IL])?)build/")
 PLAIN_CUDA = re.compile(r"examples/(?:book/\w+|vecadd)\.cu")  # These use no library, and run in any edition.
 LIST_RUNGS = "build/bin/tierdnn list --json"
 PREFACE = """
@@ -62,27 +60,15 @@ def commands_in(body: str) -> list[Command]:
 
 
 def run_commands(scripts: Sequence[Script]) -> dict[str, str]:
-    """In a shell and on the emulator, as the book's own build runs them."""
     build = toolchain.build_folder().resolve().parent
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("TIERDNN_")}
     printed: dict[str, str] = {}
 
     def first_fault(script: Script) -> str | None:
         for command in (command for command in script if command.line not in printed):
-            line = BUILD_FOLDER.sub(lambda before: f"{before[1]}{shlex.quote(str(build))}/", command.line)
-            ran = subprocess.run(
-                ["bash", "-o", "pipefail", "-c", line],
-                cwd=PROJECT,
-                env=environment | {"TIERDNN_DEVICE": "emulator"},
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-                check=False,
-            )
+            ran = run_line(command.line, build)
             if not command.ended_well(ran):
                 return f"the book's command '{command.line}' ended with status {ran.returncode}:\n{ran.stdout}"
-            output = PROGRESS.sub("", ran.stdout).replace(f"{build}/", "build/")
-            printed[command.line] = output.replace(f"{PROJECT}/", "").rstrip()
+            printed[command.line] = ran.stdout.rstrip()
         return None
 
     print(f"Running the book's {sum(map(len, scripts))} commands", flush=True)

@@ -48,7 +48,7 @@ def settings() -> dict[str, Any]:
         found["library"],
         *found["precompiled"],
         *found["rewrite"],
-        *(file for file in found["link_checked"] if file[0] != "-"),
+        *(file for file in found["link_checked"] + found["link_unchecked"] if file[0] != "-"),
     ]
     for file in needed:
         if not os.path.exists(file):

@@ -54,7 +54,7 @@ class Sleuth:
         """Leaves only those of its `unset_reads` that matter."""
         is_slow = failure.fault is not None and failure.fault.kind in ("timeout", "endless")
         has_suspects = failure.unset_reads or (self.declared and not failure.fault)
-        if failure.unset_is_to_blame or failure.is_skim or not has_suspects:
+        if failure.unset_is_to_blame or failure.is_large or not has_suspects:
             return
 
         def changes(rubbish: Rubbish) -> bool:

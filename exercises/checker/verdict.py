@@ -44,6 +44,7 @@ class Finding:
     possible: bool = True  # A part that cannot be run here is left out of the score, and earns nothing.
     earns: bool = True  # A part that the starter passes is left out of the score too, but must still be passed.
     case: list[str] = dataclasses.field(default_factory=list)  # That failed, as `tierdnn lab run` takes it.
+    has_counts: bool = True  # Whether that case can be profiled. A fault ends it before anything is counted.
     printed: str = ""  # By the smallest case that printed anything, if all passed.
 
 
@@ -95,6 +96,7 @@ class Verdict:
         return [
             printable(f"{purpose + ':':31}{self.repeat_command(verb, failure.function, *failure.case)}")
             for verb, purpose in purposes.items()
+            if failure.has_counts or verb != "profile"
         ]
 
     def as_json(self) -> dict[str, Any]:

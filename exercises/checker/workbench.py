@@ -15,6 +15,7 @@ import numpy as np
 
 from checker import judge
 from checker.calls import BadCase, Case, Line, Outcome, Task
+from checker.cases import make_call, make_hollow_call
 from checker.child import Rubbish, request_for
 from checker.course import BadInput, Course, Lab
 from checker.explain import describe_case, explain_outcome
@@ -26,6 +27,7 @@ from checker.verdict import printable
 MOST_BYTES, MOST_MULTIPLY_ADDS = 16 << 20, 50_000_000
 SECONDS = 120
 SKIM_NOTE = "This case is too large to run whole. The first, middle and last block of each launch ran, on zeros."
+LONG_NOTE = "This case runs whole, but without the checks."
 # gdb runs it whenever the program stops, since that may be deep inside the emulator.
 SELECT_OWN_FRAME = """python
 def select_own_frame(event):
@@ -65,7 +67,7 @@ def choose_case(lab: Lab, words: Sequence[str]) -> tuple[Task, Case]:
     if name not in tasks:
         raise BadInput(f"lab {lab.number} has no function {name}, but {', '.join(tasks)}")
     task = tasks[name]
-    known = [*task.checked, *task.counted, *task.large, *task.spread_cases]
+    known = [*task.checked, *task.counted, *task.large, *task.long, *task.spread_cases]
     usual = (task.counted or task.checked)[0]
     _, *parameters = inspect.signature(task.make_call).parameters.values()
     keys = list(dict.fromkeys(key for case in known for key in case))
@@ -87,7 +89,7 @@ def is_too_large(task: Task, case: Case) -> bool:
     if case in (*task.checked, *task.counted):
         return False
     try:
-        call = judge.make_hollow_call(task, case)
+        call = make_hollow_call(task, case)
     except TypeError:  # This lab's arrays cannot be hollow.
         return False
     except (BadCase, ValueError, ZeroDivisionError) as error:
@@ -101,8 +103,9 @@ def is_too_large(task: Task, case: Case) -> bool:
 
 
 class Bench:
-    def __init__(self, its_judge: Judge, task: Task, case: Case, is_skim: bool) -> None:
-        self.judge, self.task, self.case, self.is_skim = its_judge, task, case, is_skim
+    def __init__(self, its_judge: Judge, task: Task, case: Case, is_skim: bool, is_long: bool) -> None:
+        self.judge, self.task, self.case = its_judge, task, case
+        self.is_skim, self.is_long = is_skim and not is_long, is_long
         its_judge.checked.seconds, its_judge.checked.most_printed = SECONDS, -1
 
     def say(self, text: str) -> None:
@@ -111,11 +114,18 @@ class Bench:
     def call(self, mode: str) -> tuple[Outcome, bool]:
         """Says what it printed, and whether it is right."""
         function = self.task.function
-        self.say(f"{function} with {describe_case(self.case)}" + f"\n{SKIM_NOTE}" * self.is_skim)
-        if self.is_skim:
-            outcome = self.judge.skim(self.task, self.case)
+        self.say(
+            f"{function} with {describe_case(self.case)}"
+            + f"\n{SKIM_NOTE}" * self.is_skim
+            + f"\n{LONG_NOTE}" * self.is_long
+        )
+        if self.is_long:
+            self.judge.large.unchecked.most_printed = -1
+            outcome = self.judge.large.run_long(self.task, self.case)
+        elif self.is_skim:
+            outcome = self.judge.large.skim(self.task, self.case)
         else:
-            outcome = self.judge.sleuth.run(function, judge.make_call(self.judge.course, self.task, self.case), mode)
+            outcome = self.judge.sleuth.run(function, make_call(self.judge.course, self.task, self.case), mode)
         if outcome.printed:
             self.say(outcome.printed.removesuffix("\n"))
         outcome.printed = ""
@@ -124,7 +134,8 @@ class Bench:
             self.say("The checks found nothing." if self.is_skim else "It agrees with tier 0.")
             return outcome, True
         self.judge.sleuth.find_blame(function, outcome)
-        self.say("It fails:\n" + explain_outcome(outcome, wanted, self.judge.answer))
+        advice = self.judge.large.advice(self.task, outcome)
+        self.say("It fails:\n" + explain_outcome(outcome, wanted, self.judge.answer) + advice)
         return outcome, False
 
     def run(self) -> bool:
@@ -161,7 +172,7 @@ class Bench:
         answer = self.judge.answer
         request, script = answer.work / "request", answer.work / "commands"
         request.write_bytes(
-            request_for(self.task.function, outcome.call, "skim" if self.is_skim else "check", Rubbish())
+            b"".join(request_for(self.task.function, outcome.call, "skim" if self.is_skim else "check", Rubbish()))
         )
         where, stops = self.stops(outcome, at_start)
         settings = ["confirm off", "print thread-events off", "print frame-arguments scalars", "breakpoint pending off"]
@@ -186,7 +197,11 @@ class Bench:
     def stops(self, outcome: Outcome, at_start: bool) -> tuple[str, list[str]]:
         if outcome.unset_is_to_blame and outcome.unset_reads[0].line and not at_start:
             return "at each first read of something uninitialised", ["break simt::checked::Rubbish::note_read"]
-        if outcome.fault and outcome.fault.kind not in ("grid_too_small", "timeout") and not at_start:
+        if (
+            outcome.fault
+            and outcome.fault.kind not in ("grid_too_small", "index_too_narrow", "timeout")
+            and not at_start
+        ):
             return "at the fault", ["tbreak simt::checked::Checker::fault", "tcatch throw"]
         source = self.judge.answer.source
         kernels = dict.fromkeys(function.name for function in source.functions if function.side == "kernel")
@@ -213,7 +228,7 @@ def opened(course: Course, lab: Lab, file: pathlib.Path, words: Sequence[str], v
     task, case = choose_case(lab, words)
     is_skim = is_too_large(task, case)
     with judge.judging(course, lab, file, for_debugger=verb == "debug") as its_judge:
-        yield Bench(its_judge, task, case, is_skim)
+        yield Bench(its_judge, task, case, is_skim, is_long=verb == "run" and case in task.long)
 
 
 def try_case(course: Course, lab: Lab, file: pathlib.Path, words: Sequence[str], verb: str, at_start: bool) -> bool:

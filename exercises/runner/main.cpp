@@ -47,7 +47,8 @@ std::string types_of(const Function& function) {
 }
 
 Mode mode_named(const std::string& name) {
-  return name == "check" ? Mode::check : name == "count" ? Mode::count : name == "skim" ? Mode::skim : Mode::time;
+  if (name == "check") return Mode::check;
+  return name == "count" ? Mode::count : name == "skim" ? Mode::skim : name == "trace" ? Mode::trace : Mode::time;
 }
 
 void serve_one_call() {
@@ -71,9 +72,9 @@ void serve_one_call() {
       addresses.push_back(value.data());
       sizes.push_back(value.size());
     } else {
-      const bool is_hollow = settings.mode == Mode::skim;
+      const bool is_hollow = role.starts_with("hollow");
       const std::size_t bytes = is_hollow ? std::stoul(value) : value.size();
-      buffers.push_back({label, is_hollow ? "" : std::move(value), bytes, role == "output"});
+      buffers.push_back({label, is_hollow ? "" : std::move(value), bytes, role.ends_with("output")});
       addresses.push_back(&buffers.back().on_device);
       sizes.push_back(sizeof(void*));
     }
@@ -85,9 +86,9 @@ void serve_one_call() {
       throw Fault{"exception", "lab.py's arguments do not fit the parameters of " + name};
   });
   const std::string seconds = std::to_string(1e9 * measured.seconds) + "e-9";
-  send({unset_reads(), "", measured.profile, measured.spread, seconds});
+  send({unset_reads(), "", measured.profile, measured.spread, measured.footprints, seconds});
   for (const Buffer& buffer : buffers) {
-    if (buffer.written && settings.mode != Mode::skim) send(std::string_view(buffer.contents));
+    if (buffer.written && !buffer.is_hollow()) send(std::string_view(buffer.contents));
   }
 }
 

@@ -3,6 +3,7 @@
 /// the emulator's headers would take and nvcc's do not.
 #pragma once
 
+#include <concepts>
 #include <type_traits>
 
 #include "simt/checked/unset.hpp"
@@ -38,6 +39,21 @@ concept HaveNoMin = Number<A> && Number<B> &&
 
 LAB_MIXED_TYPES(min)
 LAB_MIXED_TYPES(max)
+
+#define LAB_NO_ATOMIC(name, kind, condition)                                                                      \
+  template <kind T>                                                                                               \
+    requires(std::integral<T> && (condition))                                                                     \
+  __attribute__((unavailable("nvcc would refuse it: CUDA has it for int and unsigned, but not for this type"))) T \
+  name(T* address, std::type_identity_t<T> value);
+
+LAB_NO_ATOMIC(atomicAdd, class, sizeof(T) != 4 && !(std::same_as<T, unsigned long long>))
+LAB_NO_ATOMIC(atomicExch, class, sizeof(T) < 4)
+LAB_NO_ATOMIC(atomicSub, std::integral, sizeof(T) != 4)
+LAB_NO_ATOMIC(atomicMin, std::integral, sizeof(T) < 4)
+LAB_NO_ATOMIC(atomicMax, std::integral, sizeof(T) < 4)
+LAB_NO_ATOMIC(atomicAnd, std::integral, sizeof(T) < 4)
+LAB_NO_ATOMIC(atomicOr, std::integral, sizeof(T) < 4)
+LAB_NO_ATOMIC(atomicXor, std::integral, sizeof(T) < 4)
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define LAB_ONTO_NUMBER(symbol)                       \

@@ -8,7 +8,7 @@
 
 #include <sys/mman.h>
 
-#include "exercises/runner/crashes.hpp"
+#include "exercises/runner/arena.hpp"
 #include "exercises/runner/runner.hpp"
 #include "simt/checked/rubbish.hpp"
 #include "simt/checked/source.hpp"
@@ -23,37 +23,23 @@ namespace checked = simt::checked;
 
 /// About five seconds' worth: enough for a lazy answer to scan a million numbers in one block.
 constexpr std::int64_t step_limit = 800'000'000;
-/// A skim's steps for each block. It ends early after so many steps, launches or allocated bytes in all.
-constexpr std::int64_t skim_steps = 4'000'000, most_skim_steps = 6 * skim_steps, most_skim_launches = 64;
+/// A skim's steps for each block. It ends early after so many blocks' worth, launches or allocated bytes in all.
+constexpr std::int64_t skim_steps = 4'000'000, most_skim_blocks = 6, most_skim_launches = 64;
+/// Enough for a block's loop to count past 65,535.
+constexpr std::int64_t trace_steps = 4 * skim_steps;
 constexpr std::size_t most_skim_bytes = 32 << 20, most_skim_transfer = 1 << 20;
 struct SkimHasEnded {};
 
-// Buffers lie far apart, so that a stray index never lands in a neighbour. Addresses cost nothing until they are used.
-constexpr std::size_t slot_bytes = std::size_t{9} << 30, slots = 32;
-
-char* reserve(void* where, std::size_t bytes, int flags) {
-  void* memory = mmap(where, bytes, PROT_NONE, flags | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED) throw std::bad_alloc();
-  return static_cast<char*>(memory);
-}
-
-void place(std::vector<Buffer>& buffers, bool is_skim, bool host_may_touch) {
-  static char* const arena = reserve(nullptr, slots * slot_bytes, MAP_PRIVATE);
-  report_crashes(arena, host_may_touch ? 0 : slots * slot_bytes);
-  reserve(arena, slots * slot_bytes, MAP_PRIVATE | MAP_FIXED);  // All is zeros again.
-  for (std::size_t slot = 1; Buffer & buffer : buffers) {
-    if (slot == slots || buffer.bytes > slot_bytes / 2) throw Fault{"exception", "the case is too large"};
-    buffer.on_device = arena + slot++ * slot_bytes;
-    // The limit on the program's memory counts all private pages that it could write, but no shared ones.
-    if (is_skim && buffer.written && buffer.bytes > 0) reserve(buffer.on_device, buffer.bytes, MAP_SHARED | MAP_FIXED);
+/// The last fields of checker/calls.py's Footprint, and then the buffer's name.
+std::string text_of(const simt::cuda::Allocation& allocation, const simt::cuda::Ranges& ranges) {
+  std::uint64_t bytes = 0, hash = 0;
+  for (const auto& [begin, end] : ranges) {
+    bytes += end - begin;
+    for (const char* edge : {begin, end}) hash = (hash ^ hash >> 29 ^ allocation.offset_of(edge)) * 0x9E3779B97F4A7C15;
   }
-}
-
-void protect(const std::vector<Buffer>& buffers, int access) {
-  for (const Buffer& buffer : buffers) {
-    const int allowed = buffer.contents.empty() && !buffer.written ? access & PROT_READ : access;
-    if (mprotect(buffer.on_device, buffer.bytes, allowed) != 0) throw std::bad_alloc();
-  }
+  std::ostringstream line;
+  line << ranges.size() << ' ' << bytes << ' ' << hash << ' ' << allocation.name << '\n';
+  return line.str();
 }
 
 std::string text_of(const checked::Spread& spread) {
@@ -105,18 +91,21 @@ const char* name_of(checked::Mistake mistake) {
 std::string_view unset_reads() { return checked::rubbish.reads(); }
 
 Measurements run(const Settings& settings, std::vector<Buffer>& buffers, const std::function<void()>& work) {
-  const bool is_skim = settings.mode == Mode::skim;
+  const bool is_trace = settings.mode == Mode::trace, is_skim = is_trace || settings.mode == Mode::skim;
   checked::Source::blames_headers = false;
   checked::rubbish.start(is_skim ? 0 : settings.rubbish, settings.spared_line);
-  place(buffers, is_skim, settings.host_may_touch);
+  place(buffers, settings.host_may_touch);
 
   checked::Profile profile;
   checked::Watch watch{.profile = settings.mode == Mode::count ? &profile : nullptr,
                        .step_limit = step_limit,
-                       .skim_steps = is_skim ? skim_steps : 0,
+                       .skim_steps = is_trace  ? trace_steps
+                                     : is_skim ? skim_steps
+                                               : 0,
                        .scrambles_blocks = true};
+  // The checks keep a footprint only of what may be written.
   for (const Buffer& buffer : buffers)
-    watch.buffers.push_back({buffer.name, buffer.on_device, buffer.bytes, buffer.written});
+    watch.buffers.push_back({buffer.name, buffer.on_device, buffer.bytes, buffer.written || is_trace});
   const auto with_access = [&](const std::function<void()>& action) {
     protect(buffers, PROT_READ | PROT_WRITE);
     action();
@@ -132,7 +121,7 @@ Measurements run(const Settings& settings, std::vector<Buffer>& buffers, const s
   };
   simt::cuda::lend(watch.buffers, settings.host_may_touch);
 
-  std::string spreads;
+  std::string spreads, footprints;
   std::int64_t steps = 0, launches = 0;
   std::size_t allocated = 0, transferred = 0, reach = 0;
   if (settings.mode != Mode::check) {
@@ -140,7 +129,8 @@ Measurements run(const Settings& settings, std::vector<Buffer>& buffers, const s
       spreads += text_of(spread);
       steps += spread.steps;
       ++launches;
-      if (is_skim && (steps > most_skim_steps || launches > most_skim_launches)) throw SkimHasEnded();
+      if (is_skim && (steps > most_skim_blocks * watch.skim_steps || launches > most_skim_launches))
+        throw SkimHasEnded();
     };
   }
   simt::cuda::lender().on_allocation = [&](void* memory, std::size_t bytes) {
@@ -152,8 +142,10 @@ Measurements run(const Settings& settings, std::vector<Buffer>& buffers, const s
     transferred += bytes;
     return !is_skim || bytes <= most_skim_transfer;
   };
-  simt::cuda::lender().on_use = [&](const simt::cuda::Allocation& allocation, const simt::cuda::Ranges& ranges, bool) {
+  simt::cuda::lender().on_use = [&](const simt::cuda::Allocation& allocation, const simt::cuda::Ranges& ranges,
+                                    bool writes) {
     if (!ranges.empty()) reach = std::max<std::size_t>(reach, ranges.back().end - allocation.start);
+    if (is_trace) footprints += std::to_string(launches) + (writes ? " 1 " : " 0 ") + text_of(allocation, ranges);
   };
 
   with_access([&] {
@@ -171,7 +163,7 @@ Measurements run(const Settings& settings, std::vector<Buffer>& buffers, const s
     for (Buffer& buffer : buffers) std::memcpy(buffer.contents.data(), buffer.on_device, buffer.contents.size());
   });
   const std::string totals = std::to_string(transferred) + ' ' + std::to_string(reach);
-  return {text_of(profile), totals + (has_ended_early ? " 1\n" : " 0\n") + spreads};
+  return {text_of(profile), totals + (has_ended_early ? " 1\n" : " 0\n") + spreads, footprints};
 }
 
 }  // namespace lab

@@ -1,5 +1,5 @@
 /// @file
-/// The program that a student's file is linked into. main.cpp talks to the checker, and on_emulator.cpp or on_gpu.cpp
+/// The program that a student's file is linked into. main.cpp talks to the checker, and one of the on_*.cpp
 /// makes the calls.
 #pragma once
 
@@ -10,7 +10,8 @@
 
 namespace lab {
 
-enum class Mode { check, count, skim, time };
+/// A trace is a skim that also tells which bytes each launch has used.
+enum class Mode { check, count, skim, trace, time };
 
 struct Settings {
   Mode mode;
@@ -19,8 +20,11 @@ struct Settings {
 };
 
 struct Buffer {
+  /// Whether it is all zeros, and only its size has been sent.
+  bool is_hollow() const { return contents.size() < bytes; }
+
   std::string name;
-  std::string contents;  ///< Before the call, and afterwards if it is written. A skim has none, and sees zeros.
+  std::string contents;  ///< Before the call, and afterwards if it is written.
   std::size_t bytes;
   bool written;
   void* on_device = nullptr;
@@ -29,6 +33,7 @@ struct Buffer {
 struct Measurements {
   std::string profile;  ///< The launches' totals, then a line for each source line and kind of event.
   std::string spread;   ///< What checker/child.py's add_launches reads.
+  std::string footprints;
   double seconds = 0;
 };
 

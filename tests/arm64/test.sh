@@ -23,6 +23,6 @@ unpack_libraries() {
 
 cmake -B "$build" --toolchain "$PWD/tests/arm64/toolchain.cmake" -DCMAKE_PREFIX_PATH="$build/libraries" \
   -DTIERDNN_CUDA=OFF -DTIERDNN_WERROR=ON -DZLIB_USE_STATIC_LIBS=ON --log-level=WARNING
-cmake --build "$build" --target simt_checked_tests tierdnn_cuda lab_on_emulator simt_rewrite
+cmake --build "$build" --target simt_checked_tests tierdnn_cuda lab_on_emulator lab_on_unchecked_emulator simt_rewrite
 (cd "$build" && qemu-aarch64 bin/simt_checked_tests)
 python3 tests/arm64/test_arm64.py

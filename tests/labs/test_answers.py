@@ -6,6 +6,7 @@ import tempfile
 import unittest
 
 from checker import judge
+from checker.cases import make_call
 from checker.course import DEFAULT_COURSE, read_course
 from mutants import mutants_of
 
@@ -62,7 +63,7 @@ class Material(unittest.TestCase):
         for lab in LABS:
             with self.subTest(lab=lab.number):
                 explained = {heading[9:] for heading in lab.notes if heading.startswith("Mistake: ")}
-                calls = [judge.make_call(COURSE, task, case) for task in lab.tasks for case in task.checked]
+                calls = [make_call(COURSE, task, case) for task in lab.tasks for case in task.checked]
                 self.assertEqual({name for call in calls for name in call.mistakes}, explained)
                 self.assertLessEqual(explained, set(mutants_of(lab.solution)))
                 self.assertEqual(len(lab.hints), 3)

@@ -234,3 +234,12 @@ class Autograder(Classroom):
         for script in ("setup.sh", "run_autograder"):
             subprocess.run(["bash", source / script], env={"AUTOGRADER": str(self.folder), "PATH": path}, check=True)
         self.assert_graded()
+
+        # Its library is the student edition's, so the command can show that edition's explanations here.
+        build = source / "tierdnn/build"
+        subprocess.run(["cmake", "--build", build, "--target", "tierdnn_command"], check=True)
+        for verb, status in ("compare", 0), ("profile", 2):
+            line = [build / "bin/tierdnn", verb, "softmax x=2,3,1,1"]
+            result = subprocess.run(line, capture_output=True, text=True, check=False)
+            self.assertIn("the student edition has tier 0 only", result.stdout + result.stderr)
+            self.assertEqual(result.returncode, status)

@@ -67,6 +67,17 @@ class OneCase(CommandTest):
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
         self.assertRegex(result.stdout, r"(?s)thread 0\n.*thread 776\nIt agrees with tier 0.\ny = \[")
 
+    def test_a_case_that_ends_in_a_fault_is_not_offered_for_profiling(self) -> None:
+        for edit, has_counts in ("y[0] = result;", False), ("y[i] = result + 1;", True):
+            self.file.write_text(mutate(ACTIVATION, f"- y[i] = result;\n+ {edit}\n"))
+            text = judge.check(COURSE, COURSE.lab(3), self.file).as_text()
+            self.assertIn("Stop in it with gdb", text)
+            self.assertEqual("Profile it" in text, has_counts, text)
+
+    def test_a_long_case_runs_whole(self) -> None:
+        result = tierdnn("lab", "run", 19, "n=16847217", "bins=3", "data=zeros", "--solution")
+        self.assertRegex(result.stdout, r"without the checks.\nIt agrees with tier 0.\ncounts = \[16847217 +0 +0\]")
+
     def test_profile_counts_each_line(self) -> None:
         result = tierdnn("lab", "profile", 5, "N=1", "C=32", "S=64")
         self.assertRegex(result.stdout, r"global store +64 requests, of 32 lanes and 32 sectors, where 4 would do")

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "tools/command/commands.hpp"
+#include "tools/command/edition.hpp"
 #include "tools/command/forecast.hpp"
 #include "tools/command/long_job.hpp"
 #include "tools/problems/comparison.hpp"
@@ -27,7 +28,11 @@ class Comparing {
   Comparing(std::size_t problems, bool is_bench, int reference_tier, bool json)
       : problems_(problems), is_bench_(is_bench), reference_tier_(reference_tier), job_(json) {
     report.properties = {{"version", "", tierdnnGetVersion()}, {"device", "Tiers 1 and 2", handle.device_name()}};
-    if (!handle.uses_gpu()) report.notes.emplace_back(emulation_caveat);
+    if (is_student_edition(handle)) {
+      report.notes.push_back(fmt::format("There is nothing to compare: {}.", only_tier_0));
+    } else if (!handle.uses_gpu()) {
+      report.notes.emplace_back(emulation_caveat);
+    }
   }
 
   /// Returns the time of the rule's choice over that of Find's, if there is a Find.

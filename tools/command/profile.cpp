@@ -10,6 +10,7 @@
 
 #include "tools/command/commands.hpp"
 #include "tools/command/counts.hpp"
+#include "tools/command/edition.hpp"
 #include "tools/command/forecast.hpp"
 #include "tools/command/long_job.hpp"
 #include "tools/command/requests.hpp"
@@ -108,6 +109,7 @@ void save(const std::string& path, const std::string& contents) {
 
 Report profile_command(const ProfileOptions& options, bool json) {
   const Handle handle;
+  if (is_student_edition(handle)) reject("there is no kernel to profile: {}", only_tier_0);
   check(tierdnnSetDevice(handle, TIERDNN_DEVICE_CHECKED));
   Report report{.properties = {{"version", "", tierdnnGetVersion()},
                                {"problem", "", options.problem},

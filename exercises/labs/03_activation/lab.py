@@ -1,7 +1,22 @@
 """How lab 3 is judged."""
 
 import numpy as np
-from checker import PARALLEL, Call, Input, Outcome, Output, Random, Sign, Task, any_of, faults, normal, only_if, tier0
+from checker import (
+    PARALLEL,
+    PAST_A_FLOAT,
+    Call,
+    Input,
+    Outcome,
+    Output,
+    Random,
+    Sign,
+    Task,
+    any_of,
+    faults,
+    normal,
+    only_if,
+    tier0,
+)
 from checker.calls import unwritten
 
 FUNCTIONS = ["relu", "tanh"]
@@ -59,9 +74,11 @@ def backward(random: Random, f: str, n: int) -> Call:
 CASES = [dict(f=f, n=n) for n in (1, 31, 257, 2500) for f in FUNCTIONS]
 BLENDED = [dict(f="tanh", n=300, alpha=0.5, beta=2.0), dict(f="relu", n=300, alpha=-1.5)]
 WIDE = [dict(f=f, n=200, spread=100) for f in FUNCTIONS]
-LARGE = [dict(f="relu", n=2**29 + 1)]
+LARGE, LONG = [dict(f="relu", n=2**29 + 1)], [dict(f="relu", n=PAST_A_FLOAT)]
 COUNTED, TIMED = [dict(f="relu", n=4096)], dict(f="relu", n=1 << 22)
 TASKS = [
-    Task("activation_forward", forward, CASES + BLENDED + WIDE, COUNTED, TIMED, large=LARGE, limits=PARALLEL),
-    Task("activation_backward", backward, CASES, COUNTED, TIMED, large=LARGE, limits=PARALLEL),
+    Task(
+        "activation_forward", forward, CASES + BLENDED + WIDE, COUNTED, TIMED, large=LARGE, long=LONG, limits=PARALLEL
+    ),
+    Task("activation_backward", backward, CASES, COUNTED, TIMED, large=LARGE, long=LONG, limits=PARALLEL),
 ]

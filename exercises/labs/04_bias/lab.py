@@ -47,6 +47,7 @@ TASKS = [
         counted=[dict(layout=layout, N=1, C=96, H=8, W=40) for layout in LAYOUTS],
         timed=dict(layout="nhwc", N=16, C=96, H=56, W=56),
         large=[dict(layout=layout, **shape) for shape in LARGE for layout in LAYOUTS],
+        long=[dict(layout=layout, N=3, C=11, H=127, W=4051) for layout in LAYOUTS],
         limits=PARALLEL,
         given=True,
     )

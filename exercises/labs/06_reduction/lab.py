@@ -5,6 +5,7 @@ import functools
 import numpy as np
 from checker import (
     PARALLEL,
+    PAST_A_FLOAT,
     Call,
     Input,
     Outcome,
@@ -72,6 +73,7 @@ TASKS = [
         counted=[dict(n=16384)],
         timed=dict(n=1 << 23),
         large=[dict(n=2**29 + 1)],
+        long=[dict(n=PAST_A_FLOAT + 1)],  # The last index is odd.
         limits=PARALLEL | {"longest_thread": 128, "longest_join": 128},
     )
     for operation, cases in (("sum", CASES), ("max", CASES + PEAKS))

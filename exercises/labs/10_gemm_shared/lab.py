@@ -17,7 +17,7 @@ from checker import (
     rounding,
     tier0,
 )
-from checker.shapes import LARGE_GEMMS, RAGGED_GEMMS, read_with_stride
+from checker.shapes import LARGE_GEMMS, LONG_GEMMS, RAGGED_GEMMS, read_with_stride
 from checker.signs import Sometimes, races_in_shared
 
 
@@ -62,6 +62,7 @@ TASKS = [
         counted=[dict(M=64, N=64, K=32)],
         timed=dict(M=1024, N=1024, K=1024),
         large=LARGE_GEMMS,
+        long=LONG_GEMMS,
         limits=PARALLEL,
         given=True,
     )

@@ -1,7 +1,7 @@
 """How lab 11 is judged."""
 
 from checker import PARALLEL, Call, Input, Output, Random, Sign, Task, any_of, faults, gives, normal, rounding, tier0
-from checker.shapes import LARGE_GEMMS, RAGGED_GEMMS
+from checker.shapes import LARGE_GEMMS, LONG_GEMMS, RAGGED_GEMMS
 from checker.signs import races_in_shared
 
 
@@ -43,6 +43,7 @@ TASKS = [
         counted=[dict(M=128, N=128, K=16)],
         timed=dict(M=2048, N=2048, K=1024),
         large=LARGE_GEMMS,
+        long=LONG_GEMMS,
         limits=PARALLEL,
     )
 ]

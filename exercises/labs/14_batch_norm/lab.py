@@ -21,7 +21,7 @@ from checker import (
 EPSILON, FACTOR = 0.125, 0.25  # Larger than is usual, so that a mistake with either shows.
 
 
-def forward(random: Random, N: int, C: int, S: int, offset: int = 0, uneven: bool = False) -> Call:
+def forward(random: Random, N: int, C: int, S: int, offset: int = 0, uneven: bool = False, drift: int = 0) -> Call:
     require(N * S > 1, "a channel needs two elements, for its running variance")
     x = normal(random, N, C, S) + normal(random, 1, C, 1) + np.float32(offset)
     scale, bias, running = normal(random, C), normal(random, C), [normal(random, C), 1 + normal(random, C) ** 2]
@@ -29,6 +29,8 @@ def forward(random: Random, N: int, C: int, S: int, offset: int = 0, uneven: boo
     if uneven and not hollow(random):  # However the threads share a channel out, their groups have different means.
         x += sum(np.arange(S) >> bit & 1 for bit in range(10))
         tolerance += 1e-3
+    if drift and not hollow(random):  # A running mean that forgets the first images is then far off.
+        x += drift * np.arange(N, dtype=np.float32)[:, None, None]
     outputs = [
         Output("y", {"n": N, "c": C, "s": S}, tolerance),
         Output("running_mean", {"c": C}, tolerance, before=running[0]),
@@ -80,11 +82,15 @@ def backward(random: Random, N: int, C: int, S: int, offset: int = 0) -> Call:
 
 CASES = [dict(N=1, C=1, S=3), dict(N=2, C=3, S=5), dict(N=37, C=2, S=1), dict(N=3, C=5, S=401)]
 CASES += [dict(N=4, C=3, S=150, offset=10_000)]
-LONG = [dict(N=1, C=1, S=200_003, uneven=True)]  # The product of two counts is too much for an int.
+UNEVEN = [dict(N=1, C=1, S=200_003, uneven=True)]  # The product of two counts is too much for an int.
 LARGE = [dict(N=290, C=2050, S=1023), dict(N=2, C=3, S=4_000_000)]
+LONG = [dict(N=70_001, C=1, S=1), dict(N=1, C=1, S=70_001)]
+LONGEST = dict(N=5, C=1, S=3_400_001, drift=1)  # Each of 256 threads counts past 65,535.
 LIMITS = PARALLEL | {"longest_thread": 800}
 COUNTED, TIMED = [dict(N=4, C=4, S=512)], dict(N=16, C=256, S=784)
 TASKS = [
-    Task("batch_norm_forward", forward, CASES + LONG, COUNTED, TIMED, large=LARGE, limits=LIMITS),
-    Task("batch_norm_backward", backward, CASES, COUNTED, TIMED, large=LARGE, limits=LIMITS),
+    Task(
+        "batch_norm_forward", forward, CASES + UNEVEN, COUNTED, TIMED, large=LARGE, long=[*LONG, LONGEST], limits=LIMITS
+    ),
+    Task("batch_norm_backward", backward, CASES, COUNTED, TIMED, large=LARGE, long=LONG, limits=LIMITS),
 ]

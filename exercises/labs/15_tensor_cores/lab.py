@@ -21,7 +21,7 @@ from checker import (
     rounding,
     tier0,
 )
-from checker.shapes import LARGE_GEMMS, RAGGED_GEMMS, Convolution, padded
+from checker.shapes import LARGE_GEMMS, LONG_GEMMS, RAGGED_GEMMS, Convolution, padded
 
 COMPUTE_CAPABILITY = 80
 
@@ -95,6 +95,7 @@ TASKS = [
         counted=[dict(M=128, N=128, K=64)],
         timed=dict(M=2048, N=2048, K=1024),
         large=LARGE_GEMMS,
+        long=LONG_GEMMS,
         limits=PARALLEL,
     )
 ]

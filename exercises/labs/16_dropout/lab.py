@@ -3,7 +3,22 @@
 import bisect
 
 import numpy as np
-from checker import PARALLEL, Array, Call, Input, Outcome, Output, Random, Task, gives, hollow, normal, require, tier0
+from checker import (
+    PARALLEL,
+    PAST_A_FLOAT,
+    Array,
+    Call,
+    Input,
+    Outcome,
+    Output,
+    Random,
+    Task,
+    gives,
+    hollow,
+    normal,
+    require,
+    tier0,
+)
 
 
 class Mask(Output):
@@ -74,7 +89,7 @@ CASES = [
     dict(n=259, rate=0.75),
     dict(n=9001, rate=16511 / 65536),  # All 16 bits count.
 ]
-LARGE = [dict(n=2**29 + 1, rate=0.25)]
+LARGE, LONG = [dict(n=2**29 + 1, rate=0.25)], [dict(n=PAST_A_FLOAT, rate=0.25)]
 COUNTED, TIMED = [dict(n=8192, rate=0.25)], dict(n=1 << 22, rate=0.25)
 TASKS = [
     Task(
@@ -84,7 +99,8 @@ TASKS = [
         COUNTED,
         TIMED,
         large=LARGE,
+        long=LONG,
         limits=PARALLEL,
     ),
-    Task("dropout_backward", backward, CASES, COUNTED, TIMED, large=LARGE, limits=PARALLEL),
+    Task("dropout_backward", backward, CASES, COUNTED, TIMED, large=LARGE, long=LONG, limits=PARALLEL),
 ]

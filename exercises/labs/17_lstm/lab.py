@@ -64,6 +64,7 @@ TASKS = [
         counted=[dict(T=20, N=1, inputs=32, H=32)],
         timed=dict(T=50, N=32, inputs=256, H=256),
         large=[dict(T=2, N=3, inputs=8, H=2050), dict(T=20, N=5000, inputs=2, H=4)],
+        long=[dict(T=300, N=1, inputs=300, H=3), dict(T=2, N=5000, inputs=2, H=15), dict(T=1, N=1, inputs=2, H=2060)],
         limits={"busiest_block": 0.3},
     )
 ]

@@ -3,12 +3,14 @@
 import dataclasses
 
 import numpy as np
-from checker import Call, Input, Outcome, Output, Random, Task, faults, only_if, require
+from checker import PAST_A_FLOAT, Call, Input, Outcome, Output, Random, Task, faults, only_if, require
+from checker.hollow import Hollow
 from checker.measures import MEASURES as USUAL
 from checker.measures import PARALLEL, Measure, total
 from checker.signs import is_rubbish
 
 MAX_BINS = 4096
+LONGER = [2**27 + 2**20 + 1, 2**28 + 2**21 + 1]
 
 
 def longest_with_most_bins(outcome: Outcome) -> float:
@@ -28,6 +30,11 @@ MEASURES = {
 
 def histogram(random: Random, n: int, bins: int, data: str = "uniform") -> Call:
     require(1 <= bins <= MAX_BINS, f"bins must be from 1 to {MAX_BINS}")
+    if data == "zeros":  # These take no memory, however many they are.
+        return Call(
+            [n, bins, Input("values", Hollow(n, np.int32)), Output("counts", {"bin": bins})],
+            lambda: [n * (np.arange(bins) == 0)],
+        )
     values = random.integers(0, bins, n, np.int32) if data == "uniform" else np.full(n, bins - 1, np.int32)
 
     def is_added_to_rubbish(outcome: Outcome) -> bool:
@@ -52,6 +59,11 @@ def histogram(random: Random, n: int, bins: int, data: str = "uniform") -> Call:
     )
 
 
+def size_to_fill(blocks: int) -> int | None:
+    """If the grid does not grow with n, a block's counts do. At this size they pass a float's 24 bits, or else 16."""
+    return next((n for bits in (24, 16) for n in LONGER if n > 2**bits * blocks), None)
+
+
 TASKS = [
     Task(
         "histogram",
@@ -67,6 +79,8 @@ TASKS = [
         counted=[dict(n=131_072, bins=16)],
         timed=dict(n=1 << 24, bins=256),
         large=[dict(n=2**29 + 1, bins=256)],
+        long=[dict(n=n, bins=3, data="zeros") for n in (PAST_A_FLOAT, *LONGER)],
+        needs_long=lambda case, blocks: case["n"] in (PAST_A_FLOAT, size_to_fill(blocks)),
         spread=[dict(n=1 << 21, bins=MAX_BINS)],
         limits=PARALLEL | {"longest_thread": 4000},
     )

@@ -4,7 +4,20 @@ import dataclasses
 import functools
 
 import numpy as np
-from checker import Array, Call, Input, Outcome, Output, Random, Task, Workspace, any_of, faults, gives, only_if
+from checker import (
+    Array,
+    Call,
+    Input,
+    Outcome,
+    Output,
+    Random,
+    Task,
+    Workspace,
+    any_of,
+    faults,
+    gives,
+    only_if,
+)
 from checker.calls import Fault, Launch
 from checker.measures import MEASURES as USUAL
 from checker.measures import PARALLEL, SHARED, WARP_SIZE, Measure, idle_lanes, share, total
@@ -58,8 +71,10 @@ def totals_left_out(outcome: Outcome) -> Fault | None:
     return None
 
 
-def prefix_sum(random: Random, n: int) -> Call:
+def prefix_sum(random: Random, n: int, data: str = "small") -> Call:
     x = random.integers(-800, 1001, n, np.int32)  # The longest sums pass 2^24, where a float would round them.
+    if data == "huge":  # The sums swing as far as they can, while that of any run of neighbours still fits an int.
+        x = np.diff(random.integers(-(2**30), 2**30, n + 1, np.int32))
 
     def sums() -> Array:
         return np.cumsum(x) - x
@@ -92,14 +107,17 @@ def prefix_sum(random: Random, n: int) -> Call:
     )
 
 
+CASES = [dict(n=n) for n in (1, 7, 100, 1024, 2051, 9002, 1_050_003)]  # Tiles of 1,024 need three levels.
+CASES += [dict(n=20_011, data="huge")]
 TASKS = [
     Task(
         "prefix_sum",
         prefix_sum,
-        checked=[dict(n=n) for n in (1, 7, 100, 1024, 2051, 9002, 1_050_003)],  # Tiles of 1,024 need three levels.
+        checked=CASES,
         counted=[dict(n=32768)],
         timed=dict(n=1 << 24),
         large=[dict(n=2**28 + 1)],
+        long=[dict(n=2**23 + 70_001)],  # More tiles of 256 than a short can count.
         judge_skim=totals_left_out,
         limits=PARALLEL | {"launches": 16, "lone_thread": 1000},
     )

@@ -2,8 +2,9 @@
 
 import numpy as np
 from checker import Array, Call, Input, Outcome, Output, Random, Task, any_of, faults, gives, normal, rounding, tier0
+from checker.alignment import unaligned_tile
 from checker.measures import PARALLEL
-from checker.shapes import LARGE_GEMMS, RAGGED_GEMMS, padded
+from checker.shapes import LARGE_GEMMS, LONG_GEMMS, RAGGED_GEMMS, padded
 from checker.signs import Sometimes, is_rubbish
 
 COMPUTE_CAPABILITY = 70
@@ -58,6 +59,8 @@ TASKS = [
         counted=[dict(M=128, N=128, K=64)],
         timed=dict(M=2048, N=2048, K=1024),
         large=LARGE_GEMMS,
+        long=LONG_GEMMS,
+        judge_text=unaligned_tile,
         limits=PARALLEL,
     )
 ]

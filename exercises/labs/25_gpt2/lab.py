@@ -136,6 +136,7 @@ TASKS = [
         counted=[dict(M=64, N=64, K=64), dict(M=1, N=128, K=512)],
         timed=dict(M=1, N=3072, K=3072, epilogue="bias"),
         large=[dict(M=M, N=50_257, K=768) for M in (1, 1024)],
+        long=[dict(M=1, N=50_257, K=3), dict(M=2, N=50_257, K=3), dict(M=1, N=5, K=70_001), dict(M=2, N=5, K=70_001)],
         spread=[dict(M=1024, N=768, K=768)],
         limits=PARALLEL,
     ),
@@ -146,6 +147,7 @@ TASKS = [
         counted=[dict(rows=16, columns=768)],
         timed=dict(rows=8192, columns=768),
         large=[dict(rows=3_000_000, columns=64), dict(rows=1, columns=16384)],
+        long=[dict(rows=5, columns=16384), dict(rows=66_000, columns=2)],
         limits=PARALLEL,
     ),
     Task(
@@ -155,6 +157,7 @@ TASKS = [
         counted=[dict(heads=1, queries=128, keys=128)],
         timed=dict(heads=12, queries=1024, keys=1024),
         large=[dict(heads=1, queries=2, keys=100_000)],
+        long=[dict(heads=1, queries=2, keys=100_000)],
         limits=PARALLEL,
     ),
     Task("gpt2", gpt2, checked=[dict(layers=2, heads=2, hidden=64, vocabulary=101, tokens=3)]),

@@ -1,14 +1,20 @@
 /// @file
-/// On a GPU, only a whole program's result is judged.
+/// On a GPU and on the unchecked emulator, only a whole program's result is judged.
+#include <string>
 #include <vector>
 
 #include "exercises/runner/program.hpp"
-#include "simt/gpu/check.hpp"
 
 namespace lab {
+namespace {
+
+void check(cudaError_t result, const std::string& doing) {
+  if (result != cudaSuccess) throw std::runtime_error("CUDA failed while " + doing + ": " + cudaGetErrorString(result));
+}
+
+}  // namespace
 
 void run_program(Trial trial, Program program, const float* x, float* y, char* /*report*/) {
-  using simt::gpu::check;
   const std::size_t bytes = trial.count * sizeof(float);
   // Far enough apart that no page holds some of both, so that each can be pinned by itself.
   constexpr std::size_t gap = 1 << 16;
