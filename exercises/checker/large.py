@@ -25,7 +25,7 @@ LONG_MEMORY_FACTOR = 3
 # Long sums round more, and what is looked for here is far beyond that.
 LONG_TOLERANCE_FACTOR = 10
 SUSPECTS_SHOWN = 5
-SIGNS_IN_A_SKIM = ("index_too_narrow", "out_of_bounds", "refused_launch", "grid_too_small", "race", "crash")
+SIGNS_IN_A_SKIM = ("index_too_narrow", "out_of_bounds", "refused_launch", "grid_too_small", "race", "crash", "on_host")
 
 Differ = Callable[[Footprint, Footprint], bool]
 

@@ -48,6 +48,7 @@ class Convolution:
 RAGGED_GEMMS = [dict(M=67, N=64, K=32), dict(M=64, N=67, K=32), dict(M=64, N=64, K=24)]
 # Many rows, many columns, and long sums.
 LARGE_GEMMS = [dict(M=500_000, N=1001, K=8), dict(M=1001, N=500_000, K=8), dict(M=8, N=8, K=1_000_000)]
+LARGE_GEMMS += [dict(M=500_001, N=9, K=41), dict(M=9, N=500_001, K=41)]  # A and B pass 2^24 elements too.
 LONG_GEMMS = [dict(M=3, N=5, K=70_008), dict(M=70_001, N=3, K=8), dict(M=3, N=70_001, K=8)]
 LONG_GEMMS += [dict(M=1, N=1, K=530_000)]  # More steps of 16 than a short can count.
 

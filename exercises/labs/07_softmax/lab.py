@@ -76,7 +76,7 @@ CASES = [dict(rows=rows, columns=columns, logarithm=log) for rows, columns in SH
 FAR = [dict(rows=4, columns=45, logarithm=log, offset=offset) for offset in (10_000, -10_000) for log in (False, True)]
 WIDE = [dict(rows=4, columns=70, logarithm=log, spread=100) for log in (False, True)]
 LARGE = [dict(rows=600_001, columns=1000), dict(rows=2, columns=1_000_000)]
-LONG = [dict(rows=2, columns=1_000_000), dict(rows=66_000, columns=2)]
+LONG = [dict(rows=18, columns=999_999), dict(rows=66_000, columns=2)]
 LIMITS = PARALLEL | {"longest_thread": 400}
 COUNTED, TIMED = [dict(rows=8, columns=512)], dict(rows=4096, columns=1024)
 TASKS = [

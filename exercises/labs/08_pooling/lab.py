@@ -93,7 +93,7 @@ LARGE = [
 LONG = [dict(mode=mode, planes=1, H=20, W=21, window=17, pad=1, stride=1) for mode in MODES]
 LONG += [
     dict(mode="max", planes=planes, H=side, W=side, window=2, pad=0, stride=2)
-    for planes, side in ((70_001, 2), (3, 2401))
+    for planes, side in ((70_001, 2), (1, 4121))
 ]
 COUNTED = [dict(mode=mode, planes=2, H=32, W=64, window=3, pad=1, stride=2) for mode in MODES]
 TIMED = dict(mode="max", planes=512, H=56, W=56, window=3, pad=1, stride=2)

@@ -71,7 +71,7 @@ TASKS = [
         checked=[dict(frames=t, n=n) for t, n in ((1, 1), (2, 5), (7, 300), (13, 1301), (261, 33), (2, 270_001))],
         counted=[dict(frames=24, n=2048)],
         large=[dict(frames=270, n=1920 * 1080)],
-        long=[dict(frames=3, n=1920 * 1080), dict(frames=66_000, n=2)],
+        long=[dict(frames=10, n=1_900_001), dict(frames=66_000, n=2)],
         spread=[dict(frames=2, n=1920 * 1080)],
         limits={"busiest_block": PARALLEL["busiest_block"]},
         is_program=True,

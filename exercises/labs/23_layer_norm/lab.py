@@ -67,7 +67,7 @@ def backward(random: Random, rows: int, columns: int, offset: int = 0) -> Call:
 SHAPES = [(2, 3), (3, 1), (9, 33), (301, 5), (3, 1100), (1, 16384)]
 CASES = [*(dict(rows=rows, columns=columns) for rows, columns in SHAPES), dict(rows=4, columns=150, offset=10_000)]
 TIMED, LARGE = dict(rows=8192, columns=768), [dict(rows=3_000_000, columns=64)]
-LONG = [dict(rows=5, columns=16384), dict(rows=66_000, columns=2)]
+LONG = [dict(rows=1027, columns=16383), dict(rows=66_000, columns=2)]
 LIMITS = PARALLEL | {"longest_thread": 1200}
 TASKS = [
     Task(

@@ -147,7 +147,7 @@ TASKS = [
         counted=[dict(rows=16, columns=768)],
         timed=dict(rows=8192, columns=768),
         large=[dict(rows=3_000_000, columns=64), dict(rows=1, columns=16384)],
-        long=[dict(rows=5, columns=16384), dict(rows=66_000, columns=2)],
+        long=[dict(rows=1027, columns=16383), dict(rows=66_000, columns=2)],
         limits=PARALLEL,
     ),
     Task(
