@@ -2,7 +2,10 @@
 /// The cost models of convolution's Hopper kernels. Constants are cycles of one SM, unless they multiply a time.
 #include "tier2_optimized_cuda/tuning/implicit_gemm.hpp"
 
+#include <map>
+#include <mutex>
 #include <string>  // KNOB
+#include <tuple>
 #include <utility>
 
 namespace tierdnn::tier2::tuning {
@@ -60,14 +63,10 @@ double cluster_split_k(const Device& device, const ImplicitGemm& gemm, double bl
   return fitted(3.3) + larger_of(microseconds(cycles), fitted(1.11) * memory(device, gemm.bytes));
 }
 
-}  // namespace
-
 // [choice]
 /// Tries each shape with K whole, and with K split so as to fill half a wave of blocks, or one, two or three.
-TileChoice cheapest_tile(const Device& device, std::span<const gemm::TileShape> shapes, const ImplicitGemm& gemm) {
+TileChoice search_tiles(const Device& device, std::span<const gemm::TileShape> shapes, const ImplicitGemm& gemm) {
   TileChoice best;
-  note(gemm);                                                                      // KNOB
-  if (forced("K_TILE") >= 0) return {forced("K_TILE"), forced("K_SPLITS"), 0, 0};  // KNOB
   for (int tile = 0; tile < std::ssize(shapes); ++tile) {
     const double tiles =
         std::ceil(1.0 * gemm.M / shapes[tile].m) * std::ceil(1.0 * gemm.N / shapes[tile].n) * gemm.copies;
@@ -86,6 +85,24 @@ TileChoice cheapest_tile(const Device& device, std::span<const gemm::TileShape> 
   return best;
 }
 // [choice]
+
+}  // namespace
+
+/// Every call goes through its schedule anew, and the search takes as long as a launch. So its answers are kept.
+TileChoice cheapest_tile(const Device& device, std::span<const gemm::TileShape> shapes, const ImplicitGemm& gemm) {
+  note(gemm);                                                                      // KNOB
+  if (forced("K_TILE") >= 0) return {forced("K_TILE"), forced("K_SPLITS"), 0, 0};  // KNOB
+  constexpr std::size_t most_answers = 4096;
+  using Question = std::tuple<ImplicitGemm, int, const gemm::TileShape*>;
+  static std::mutex mutex;
+  static auto& answers = *new std::map<Question, TileChoice>;  // Static destructors may still convolve.
+
+  const std::scoped_lock lock(mutex);
+  if (answers.size() > most_answers) answers.clear();
+  const auto [answer, is_new] = answers.try_emplace({gemm, device.multiprocessors, shapes.data()});
+  if (is_new) answer->second = search_tiles(device, shapes, gemm);
+  return answer->second;
+}
 
 TileChoice cheapest_cluster(const Device& device, gemm::TileShape shape, const ImplicitGemm& gemm) {
   const int largest_cluster = std::min(8, shape.blocks_per_sm * device.multiprocessors);

@@ -2,6 +2,7 @@
 /// How many microseconds convolution's Hopper kernels should take, and the choice of their tiles by that.
 #pragma once
 
+#include <compare>
 #include <limits>
 #include <span>
 
@@ -16,6 +17,8 @@ enum class Stores { rows, columns, scalars, partial_sums };
 
 /// What slows TMA down, for each row of 128 bytes that it loads.
 struct AwkwardRows {
+  auto operator<=>(const AwkwardRows&) const = default;
+
   bool a_straddles, b_straddles;  ///< Whether an operand's rows lie across cache lines.
   bool deep;                      ///< Whether im2col has a fifth axis.
   double zeros;                   ///< How many bytes of A are filled in, for each that is read.
@@ -23,6 +26,8 @@ struct AwkwardRows {
 
 /// A GEMM with its K whole.
 struct ImplicitGemm {
+  auto operator<=>(const ImplicitGemm&) const = default;
+
   int M, N;
   int copies;             ///< Its groups times its phases.
   double steps, longest;  ///< Along K, on average and in the phase with most taps.
