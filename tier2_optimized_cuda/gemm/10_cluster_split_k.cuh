@@ -109,22 +109,30 @@ __global__ void __launch_bounds__(256, 2)
   if (threadIdx.x == 32) loader.prefetch_maps();
   if (threadIdx.x == 64 && splits > 1) ring.inbox.expect(rank, cluster);
   auto tile = loader.locate(rank * cluster.count + index);
+  typename Loader::Walk walk(loader, tile);
+  __syncthreads();
 
+  int step = 0;
+  const auto go_to = [&](int next) {
+    for (; step < next; ++step, at.advance()) walk.advance();
+  };
+  const auto load = [&] {
+    ring.full[at.index].arrive_expecting(sizeof ring.stages[0]);
+    walk.load(ring.stages[at.index], ring.full[at.index]);
+  };
+  const int piece = rank + warp * splits;  // A consumer's.
+  std::int64_t rows[2] = {};
   if (warp >= 4) {
-    typename Loader::Walk walk(loader, tile);
-    int step = 0;
-    const auto go_to = [&](int next) {
-      for (; step < next; ++step, at.advance()) walk.advance();
-    };
-    const auto load = [&] {
-      ring.full[at.index].arrive_expecting(sizeof ring.stages[0]);
-      walk.load(ring.stages[at.index], ring.full[at.index]);
-    };
     go_to(min(warp - 4, tile.k_tiles));
-    wait_at(2, 256);  // The barriers are ready.
     simt::wait_for_previous_kernel();
     if (lane == 0 && step < tile.k_tiles) load();
-    if (splits > 1) sync_cluster();
+  } else {
+    any_major::find_rows(rows, loader, tile, piece % 4, lane);
+    simt::wait_for_previous_kernel();
+  }
+  if (splits > 1) sync_cluster();  // Every inbox is ready.
+
+  if (warp >= 4) {
     while (lane == 0 && step + 4 < tile.k_tiles) {
       go_to(step + 4);
       ring.empty[at.index].wait(at.parity ^ 1);
@@ -133,18 +141,10 @@ __global__ void __launch_bounds__(256, 2)
     return;
   }
 
-  // While the first loads are under way, find where this warp's piece goes, and see that every inbox is ready.
-  wait_at(2, 256);
-  const int piece = rank + warp * splits;
-  std::int64_t rows[2];
-  any_major::find_rows(rows, loader, tile, piece % 4, lane);
-  simt::wait_for_previous_kernel();
-  if (splits > 1) sync_cluster();
-
   float acc[32] = {};
   pin(acc);
   with_majors<true, true>(loader.transposed_a, loader.transposed_b, [&]<class A, class B>(A, B) {
-    for (int step = 0; step < tile.k_tiles; ++step, at.advance()) {
+    for (; step < tile.k_tiles; ++step, at.advance()) {
       ring.full[at.index].wait(at.parity);
       if constexpr (B::value && sizeof(T) == 4) transpose(ring.stages[at.index].b);
       any_major::multiply<T, A::value, B::value && sizeof(T) == 2>(acc, ring.stages[at.index], warp, lane);
