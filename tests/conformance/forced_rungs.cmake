@@ -27,6 +27,7 @@ tierdnn_force(narrow_groups "groups=([2-9]|1[0-9])")
 tierdnn_force(dp4a int8)
 if(device STREQUAL gpu)
   tierdnn_force(im2col_gemm "") # The emulator's usual choice.
+  tierdnn_force(cluster_split_k "") # The emulator has too few multiprocessors for most of its splits.
 endif()
 
 # The same for the first rungs of the memory-bound ladders, which the library never picks by itself.
