@@ -81,6 +81,15 @@ class PlanTest(GraphTest):
             self.assertEqual({plan.engine for plan in plans} & {0, 1}, {0, 1})
         self.assertNotIn("NONDETERMINISTIC", self.first_plan(recorded("attention deterministic=1 #backward"))[1].notes)
 
+    def test_only_a_step_that_is_long_enough_to_time_has_rivals(self):
+        def rivals(batch, channels, side):
+            s = Sketch(type="HALF")
+            s.convolution(s.tensor((batch, channels, side, side)), s.tensor((channels, channels, 3, 3)))
+            return {plan.engine for plan in Client(self.api, s.finished()).plans()} - {0, 1}
+
+        self.assertFalse(rivals(1, 4, 4))
+        self.assertTrue(rivals(32, 64, 56))
+
     def test_every_engine_runs_its_own_rung_or_says_why_not(self):
         client, _ = self.first_plan(recorded("frontend conv act=relu x=2,8,7,6"))
         (count,) = self.api.get(client.graph, "OPERATIONGRAPH_ENGINE_GLOBAL_COUNT", "INT64")
