@@ -83,11 +83,12 @@ class PlanTest(GraphTest):
 
     def test_only_a_step_that_is_long_enough_to_time_has_rivals(self):
         def rivals(batch, channels, side):
-            s = Sketch(type="HALF")
+            s = Sketch()
             s.convolution(s.tensor((batch, channels, side, side)), s.tensor((channels, channels, 3, 3)))
             return {plan.engine for plan in Client(self.api, s.finished()).plans()} - {0, 1}
 
-        self.assertFalse(rivals(1, 4, 4))
+        self.api.lib.dll.tierdnnSetDryRun(self.api.lib.handle, 1)  # Plans for an H100, on any device.
+        self.assertFalse(rivals(1, 64, 14))
         self.assertTrue(rivals(32, 64, 56))
 
     def test_every_engine_runs_its_own_rung_or_says_why_not(self):
