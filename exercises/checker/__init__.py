@@ -1,6 +1,7 @@
 """`tierdnn lab`. What is named here is all that a lab's `lab.py` needs."""
 
 from checker.calls import (
+    HUGE,
     PAST_A_FLOAT,
     Array,
     Call,
@@ -19,6 +20,7 @@ from checker.measures import PARALLEL
 from checker.signs import Sign, any_of, faults, gives, only_if, races_in_shared
 
 __all__ = [
+    "HUGE",
     "PARALLEL",
     "PAST_A_FLOAT",
     "Array",

@@ -18,6 +18,7 @@ UNWRITTEN = {1: 0xA5, 2: 0x7DAD, 4: 0x7FA0DEAD, 8: 0x7FF0DEAD7FA0DEAD}
 RELATIVE_TOLERANCE = 1e-5
 PERIOD = 1_000_003  # Huge inputs repeat, which saves seconds. It is a prime, so no tile or stride hides behind it.
 PIECE = 1 << 14  # So many elements are compared at a time, within the cache.
+HUGE = (2**29 + 1, 2**29 - 1)  # Sizes for skims. As floats, the first is rounded down and the second up.
 PAST_A_FLOAT = 2**24 + 70_001  # A size for a long case. A float holds every int up to 2^24, and only even ones next.
 
 

@@ -35,8 +35,8 @@ def differ_at_all(own: Footprint, twin: Footprint) -> bool:
 
 
 def differ_in_shape(own: Footprint, twin: Footprint) -> bool:
-    """A block's share of the work may round either way, but an index that rounds leaves holes."""
-    return own.runs != twin.runs or own.bytes < twin.bytes * 7 / 8
+    """A block's share of the work may round either way, but an index that rounds leaves holes, or strays."""
+    return own.runs != twin.runs or not 7 / 8 < own.bytes / twin.bytes < 8 / 7
 
 
 def falls_behind(own: Footprint, twin: Footprint) -> bool:
@@ -81,7 +81,7 @@ class LargeCases:
 
     def make_twins(self, lines: Collection[int], is_checked: bool) -> Iterator[tuple[Child, Differ]]:
         texts = self.narrow.with_ints(lines), self.narrow.with_doubles(lines)
-        for text, differ in zip(texts, (differ_at_all, differ_in_shape)):
+        for text, differ in zip(texts, (differ_at_all, differ_in_shape if self.narrow.divides else differ_at_all)):
             if text:
                 with contextlib.suppress(BuildFailure):  # The wider type does not fit in everywhere.
                     yield self.child_for(self.answer.variant(text), is_checked), differ

@@ -65,6 +65,8 @@ class Narrow:
         self.small_integers = SHORTS if re.search(r"\bchar\b", self.given) else f"{SHORTS}|{BYTES}"
         self.conversions = self.lines_that_convert(instructions_by_line(answer.code, answer.copy.name))
         self.floats = self.floats_behind(self.conversions)
+        # Whether those floats may be quotients, which a right answer need not round as a double would.
+        self.divides = any("/" in self.converted_on(line) for line in (*self.conversions, *self.floats))
         # What to tell of each line, the likeliest first.
         self.suspects: dict[int, str] = {}
         for line, advice in self.find_suspects():
@@ -85,14 +87,17 @@ class Narrow:
         ]
         return sorted({*(line for line in found if line < len(self.lines)), *self.lines_with(ROUNDING_CALLS)})
 
+    def converted_on(self, line: int) -> str:
+        """What follows its casts, or else all of it."""
+        return " ".join(re.findall(CAST_TO_INT, self.lines[line])) or self.lines[line]
+
     def floats_behind(self, lines: list[int]) -> dict[int, set[str]]:
         """By line, the declarations of the floats that these lines name, and of those that their values come from."""
         found: dict[int, set[str]] = {}
         waiting = list(lines)
         while waiting:
             line = waiting.pop()
-            converted = " ".join(re.findall(CAST_TO_INT, self.lines[line])) or self.lines[line]
-            for name in set(re.findall(r"\b[A-Za-z_]\w*", converted)):
+            for name in set(re.findall(r"\b[A-Za-z_]\w*", self.converted_on(line))):
                 declared = self.lines_with(rf"\bfloat\s+(?:[^;(){{}}]*,\s*)?{name}\b\s*[=;,\[{{)]")
                 at = max((each for each in declared if each <= line), default=0)
                 if at and name not in found.setdefault(at, set()) and not self.is_given(name):

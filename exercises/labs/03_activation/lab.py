@@ -2,6 +2,7 @@
 
 import numpy as np
 from checker import (
+    HUGE,
     PARALLEL,
     PAST_A_FLOAT,
     Call,
@@ -74,7 +75,7 @@ def backward(random: Random, f: str, n: int) -> Call:
 CASES = [dict(f=f, n=n) for n in (1, 31, 257, 2500) for f in FUNCTIONS]
 BLENDED = [dict(f="tanh", n=300, alpha=0.5, beta=2.0), dict(f="relu", n=300, alpha=-1.5)]
 WIDE = [dict(f=f, n=200, spread=100) for f in FUNCTIONS]
-LARGE, LONG = [dict(f="relu", n=2**29 + 1)], [dict(f="relu", n=PAST_A_FLOAT)]
+LARGE, LONG = [dict(f="relu", n=n) for n in HUGE], [dict(f="relu", n=PAST_A_FLOAT)]
 COUNTED, TIMED = [dict(f="relu", n=4096)], dict(f="relu", n=1 << 22)
 TASKS = [
     Task(

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 from checker import (
+    HUGE,
     PARALLEL,
     PAST_A_FLOAT,
     Call,
@@ -72,7 +73,7 @@ TASKS = [
         checked=cases,
         counted=[dict(n=16384)],
         timed=dict(n=1 << 23),
-        large=[dict(n=2**29 + 1)],
+        large=[dict(n=n) for n in HUGE],
         long=[dict(n=PAST_A_FLOAT + 1)],  # The last index is odd.
         limits=PARALLEL | {"longest_thread": 128, "longest_join": 128},
     )

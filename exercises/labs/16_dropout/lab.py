@@ -4,6 +4,7 @@ import bisect
 
 import numpy as np
 from checker import (
+    HUGE,
     PARALLEL,
     PAST_A_FLOAT,
     Array,
@@ -89,7 +90,7 @@ CASES = [
     dict(n=259, rate=0.75),
     dict(n=9001, rate=16511 / 65536),  # All 16 bits count.
 ]
-LARGE, LONG = [dict(n=2**29 + 1, rate=0.25)], [dict(n=PAST_A_FLOAT, rate=0.25)]
+LARGE, LONG = [dict(n=n, rate=0.25) for n in HUGE], [dict(n=PAST_A_FLOAT, rate=0.25)]
 COUNTED, TIMED = [dict(n=8192, rate=0.25)], dict(n=1 << 22, rate=0.25)
 TASKS = [
     Task(

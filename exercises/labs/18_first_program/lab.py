@@ -3,7 +3,7 @@
 import re
 
 import numpy as np
-from checker import PAST_A_FLOAT, Array, Call, Outcome, Output, Random, Task, normal, programs, tier0
+from checker import HUGE, PAST_A_FLOAT, Array, Call, Outcome, Output, Random, Task, normal, programs, tier0
 from checker.signs import Sign, any_of, faults, gives, is_rubbish, only_if
 
 REFUSED_CALLS = programs.REFUSED_CALLS
@@ -71,7 +71,7 @@ TASKS = [
         saxpy,
         checked=[dict(n=n) for n in (0, 1, 1000, 2048, 1_100_003)],
         counted=[dict(n=65536), dict(n=1024, with_errors=True)],
-        large=[dict(n=2**29 + 1)],
+        large=[dict(n=n) for n in HUGE],
         long=[dict(n=PAST_A_FLOAT)],
         is_program=True,
     )

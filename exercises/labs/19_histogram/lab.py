@@ -3,7 +3,7 @@
 import dataclasses
 
 import numpy as np
-from checker import PAST_A_FLOAT, Call, Input, Outcome, Output, Random, Task, faults, only_if, require
+from checker import HUGE, PAST_A_FLOAT, Call, Input, Outcome, Output, Random, Task, faults, only_if, require
 from checker.hollow import Hollow
 from checker.measures import MEASURES as USUAL
 from checker.measures import PARALLEL, Measure, total
@@ -78,7 +78,7 @@ TASKS = [
         ],
         counted=[dict(n=131_072, bins=16)],
         timed=dict(n=1 << 24, bins=256),
-        large=[dict(n=2**29 + 1, bins=256)],
+        large=[dict(n=n, bins=256) for n in HUGE],
         long=[dict(n=n, bins=3, data="zeros") for n in (PAST_A_FLOAT, *LONGER)],
         needs_long=lambda case, blocks: case["n"] in (PAST_A_FLOAT, size_to_fill(blocks)),
         spread=[dict(n=1 << 21, bins=MAX_BINS)],
