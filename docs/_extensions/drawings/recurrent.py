@@ -125,6 +125,17 @@ def cluster_copies() -> Canvas:
     return canvas
 
 
+def whole_cells() -> Canvas:
+    """A warp's four tiles of sums, each of 16 sequences by 8 units. Lane 0 has the same four tinted places in every gate's."""
+    canvas = Canvas(13, 5.9)
+    for gate, name in enumerate("ifgo"):
+        x = 3.4 * gate
+        canvas.grid(x, 1, blank(16, 8), title=f"gate {name}", cell=0.3)
+        for sequence in (0, 8):
+            canvas.box(x, 1 + 0.3 * sequence, 0.6, 0.3, TINTS[gate])
+    return canvas
+
+
 def overlapped_steps() -> Canvas:
     """Three launches over time. Each fills its ring with R while the one before still runs, and waits only for h."""
     canvas = Canvas(13, 3.6)
