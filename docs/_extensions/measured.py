@@ -73,6 +73,8 @@ def metric(problem: str, rung: str, name: str) -> str:
     for row in profiles()["results"]:
         if (row["problem"], row["rung"]) == (problem, rung) and name in row["metrics"]:
             value, unit = row["metrics"][name], described(name)["unit"]
+            if not unit and 100 <= value < 10_000:  # A count, which the file has in full.
+                return f"{value:,.0f}"
             return rounded(round(value, 0 if unit == "%" and value >= 9.5 else 1 if unit == "%" else 2), unit)
     raise Missing(f"{name} of {rung} has not been profiled on '{problem}': see docs/results/nsight.txt")
 

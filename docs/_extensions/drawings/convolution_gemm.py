@@ -160,3 +160,17 @@ def conv_planar() -> Canvas:
         canvas.box(1.8, 1 + 0.7 * run, 4.2, 0.7, "frame")
         canvas.box(8 + 0.7 * run, 1, 0.7, 4.2, "frame")
     return canvas
+
+
+def reduce_scatter() -> Canvas:
+    """Each block has a third of the sum of all eight pieces. It sends each to the owner, whose colour the piece has."""
+    canvas = Canvas(13, 5.6)
+    for rank in range(3):
+        x = 4.5 * rank
+        canvas.grid(x, 1, [range(8)], lambda row, piece: TINTS[piece % 3], f"rank {rank}", 0.5)
+        for owner in range(3):
+            canvas.line([(x + 2, 1.5), (4.5 * owner + 2, 3.4)])
+        owned = range(rank, 8, 3)
+        canvas.grid(x + 2 - len(owned) / 4, 3.4, [owned] * 3, lambda row, piece: TINTS[rank], cell=0.5)
+        canvas.text(x + 2, 5.3, f"rank {rank} adds")
+    return canvas
