@@ -39,6 +39,7 @@ def add_bias(random: Random, layout: str, N: int, C: int, H: int, W: int) -> Cal
 SHAPES = [dict(N=1, C=2, H=1, W=3), dict(N=2, C=3, H=5, W=7), dict(N=3, C=37, H=2, W=9), dict(N=1, C=5, H=17, W=35)]
 SHAPES += [dict(N=1, C=4, H=3, W=3), dict(N=1, C=3, H=2, W=2)]  # Vectors suit one layout each.
 LARGE = [dict(N=290, C=2050, H=31, W=33), dict(N=2, C=3, H=4001, W=6001), dict(N=3, C=11, H=251, W=4051)]  # 2^25 + 1.
+LONG = [dict(N=257, C=259, H=1, W=2), dict(N=1, C=17, H=261, W=4051)]
 TASKS = [
     Task(
         "add_bias",
@@ -47,7 +48,7 @@ TASKS = [
         counted=[dict(layout=layout, N=1, C=96, H=8, W=40) for layout in LAYOUTS],
         timed=dict(layout="nhwc", N=16, C=96, H=56, W=56),
         large=[dict(layout=layout, **shape) for shape in LARGE for layout in LAYOUTS],
-        long=[dict(layout=layout, N=3, C=11, H=127, W=4051) for layout in LAYOUTS],
+        long=[dict(layout=layout, **shape) for shape in LONG for layout in LAYOUTS],
         limits=PARALLEL,
         given=True,
     )

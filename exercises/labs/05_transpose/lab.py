@@ -29,7 +29,7 @@ TASKS = [
         counted=[dict(N=1, C=64, S=128)],
         timed=dict(N=16, C=128, S=3136),
         large=[dict(N=24, C=3, S=3840 * 2160), dict(N=6000, C=2050, S=49)],
-        long=[dict(N=1, C=3, S=70_001), dict(N=1, C=127, S=135_001)],
+        long=[dict(N=257, C=259, S=2), dict(N=1, C=3, S=70_001), dict(N=1, C=127, S=135_001)],
         limits=PARALLEL,
         given=True,
     )

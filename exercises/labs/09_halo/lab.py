@@ -46,6 +46,7 @@ STRIDED = [dict(N=2, C=3, K=2, H=11, W=9, R=3, S=2, pad=2, stride=2, dilation=3)
 TIMED = dict(N=8, C=32, K=32, H=64, W=64, R=3, S=3, pad=1)
 LARGE = [dict(N=2, K=2, H=9001, W=15001, R=3, S=3, pad=1), dict(C=2048, K=512, H=7, W=7, R=5, S=5, pad=2)]
 LONG = [dict(C=2050, H=3, W=3, R=3, S=3, pad=1), dict(N=2, K=2, H=301, W=303, R=3, S=3, pad=1)]
+LONG += [dict(N=259, H=2, W=2, R=1, S=1), dict(K=259, H=2, W=2, R=1, S=1)]
 TASKS = [
     Task(
         "conv_direct",

@@ -68,7 +68,7 @@ CASES = [
 ]
 COUNTED, TIMED = dict(C=7, K=64, H=8, W=8, R=3, S=3, pad=1), dict(N=16, C=64, K=64, H=28, W=28, R=3, S=3, pad=1)
 LARGE = [dict(N=256, C=3, K=16, H=224, W=224, R=3, S=3, pad=1), dict(N=8, C=2048, K=512, H=14, W=14, R=3, S=3, pad=1)]
-LONG = [dict(N=2, H=271, W=270, R=2, S=2), dict(C=40, H=3, W=3, R=3, S=3, pad=1)]
+LONG = [dict(N=2, H=271, W=270, R=2, S=2), dict(N=257, C=259, K=261, H=1, W=2, R=1, S=1)]
 MANY_COLUMNS, MANY_ROWS = dict(N=2, H=1455, W=1453, R=2, S=2), dict(C=2050, K=2, H=3, W=3, R=3, S=3, pad=1)
 TASKS = [
     Task("im2col", im2col, CASES, timed=TIMED, large=LARGE, long=[*LONG, MANY_COLUMNS], limits=PARALLEL),

@@ -64,7 +64,7 @@ CASES = [
 COUNTED = [dict(N=4, C=2, K=4, H=16, W=16, R=3, S=3, pad=1)]
 TIMED = dict(N=16, C=32, K=32, H=32, W=32, R=3, S=3, pad=1)
 LARGE = [dict(N=256, C=3, K=16, H=224, W=224, R=3, S=3, pad=1), dict(N=8, C=2048, K=512, H=7, W=7, R=3, S=3, pad=1)]
-LONG = [dict(C=2, K=300, H=3, W=3, R=3, S=3, pad=1), dict(N=300, C=2, H=15, W=17, R=2, S=2)]
+LONG = [dict(C=259, K=257, H=1, W=2, R=1, S=1), dict(N=300, C=2, H=15, W=17, R=2, S=2)]
 LONG += [dict(N=5, H=1841, W=1843, R=1, S=1)]
 LIMITS = PARALLEL | {"longest_thread": 700}
 TASKS = [

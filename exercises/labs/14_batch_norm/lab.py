@@ -84,7 +84,7 @@ CASES = [dict(N=1, C=1, S=3), dict(N=2, C=3, S=5), dict(N=37, C=2, S=1), dict(N=
 CASES += [dict(N=4, C=3, S=150, offset=10_000)]
 UNEVEN = [dict(N=1, C=1, S=200_003, uneven=True)]  # The product of two counts is too much for an int.
 LARGE = [dict(N=290, C=2050, S=1023), dict(N=2, C=3, S=4_000_000)]
-LONG = [dict(N=70_001, C=1, S=1), dict(N=1, C=1, S=70_001)]
+LONG = [dict(N=2, C=2050, S=3), dict(N=70_001, C=1, S=1), dict(N=1, C=1, S=70_001)]
 LONGEST = dict(N=5, C=1, S=3_400_001, drift=1)  # Each of 256 threads counts past 65,535.
 LIMITS = PARALLEL | {"longest_thread": 800}
 COUNTED, TIMED = [dict(N=4, C=4, S=512)], dict(N=16, C=256, S=784)

@@ -29,7 +29,11 @@ TASKS = [
         counted=[dict(heads=1, queries=128, keys=128)],
         timed=dict(heads=12, queries=1024, keys=1024),
         large=[dict(heads=1, queries=2, keys=100_000), dict(heads=2, queries=3_000_000, keys=3)],
-        long=[dict(heads=1, queries=2, keys=100_000, causal=True), dict(heads=1, queries=66_000, keys=1)],
+        long=[
+            dict(heads=259, queries=2, keys=2),
+            dict(heads=1, queries=2, keys=100_000, causal=True),
+            dict(heads=1, queries=66_000, keys=1),
+        ],
         limits=PARALLEL,
     )
 ]
