@@ -91,7 +91,7 @@ __device__ __forceinline__ void multiply(float (&acc)[Count], const Stage& stage
 
 template <class Loader, class T = typename Loader::Element, class Ring = Shared<Loader>>
 __global__ void __launch_bounds__(Ring::threads, Loader::shape.blocks_per_sm)
-    any_major_kernel(const __grid_constant__ Loader loader, int k_producers) {  // KNOB
+    any_major_kernel(const __grid_constant__ Loader loader) {
   Ring& ring = simt::hopper::shared_tiles<Ring>();
   RingCursor<Ring::size> at;
   const int warp = uniform_warp_index(), lane = threadIdx.x % 32;
@@ -106,13 +106,12 @@ __global__ void __launch_bounds__(Ring::threads, Loader::shape.blocks_per_sm)
     if constexpr (Ring::borrows_registers) give_registers_back<56>();
     const int me = warp - Ring::consumer_warps;
     if (lane > 0 || me >= Ring::producer_warps) return;
-    if (me >= k_producers) return;  // KNOB
     for (int index = blockIdx.x, turn = 0; index < loader.tiles; index += gridDim.x) {
       const auto tile = loader.locate(index);
       typename Loader::Walk walk(loader, tile);
       simt::wait_for_previous_kernel();  // As late as may be, so that the first tile is found meanwhile.
       for (int step = 0; step < tile.k_tiles; ++step, at.advance(), walk.advance()) {
-        if (turn++ % Ring::producer_warps != me && k_producers > 1) continue;  // KNOB
+        if (turn++ % Ring::producer_warps != me) continue;
         ring.empty[at.index].wait(at.parity ^ 1);
         ring.full[at.index].arrive_expecting(sizeof ring.stages[0]);
         walk.load(ring.stages[at.index], ring.full[at.index]);
@@ -150,8 +149,7 @@ void launch(const Loader& loader, const Context& context, bool spread, int perio
   const int blocks = persistent_blocks(loader.tiles, sms * Loader::shape.blocks_per_sm, period);
   const std::size_t least_bytes = spread && blocks <= sms ? context.device.shared_bytes_per_block * 3 / 5 : 0;
   simt::launch_dependent(any_major_kernel<Loader>, blocks, Shared<Loader>::threads,
-                         std::max(sizeof(Shared<Loader>), least_bytes), context.stream, loader,
-                         getenv("K_ONE") ? 1 : 2);  // KNOB
+                         std::max(sizeof(Shared<Loader>), least_bytes), context.stream, loader);
 }
 
 }  // namespace tierdnn::tier2::gemm::any_major

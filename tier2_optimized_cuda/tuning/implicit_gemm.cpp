@@ -4,18 +4,11 @@
 
 #include <map>
 #include <mutex>
-#include <string>  // KNOB
 #include <tuple>
 #include <utility>
 
 namespace tierdnn::tier2::tuning {
 namespace {
-
-// clang-format off
-int forced(const char* name) { return getenv(name) ? atoi(getenv(name)) : -1; }  // KNOB
-void note(const char* name, std::initializer_list<double> values) { if (!getenv("K_NOTES")) return; std::string text = getenv("K_NOTES") + std::string(";") + name; for (double value : values) text += ' ' + std::to_string(std::lround(value * 100)); setenv("K_NOTES", text.c_str(), 1); }  // KNOB
-void note(const ImplicitGemm& gemm) { note("gemm", {1. * gemm.M, 1. * gemm.N, 1. * gemm.copies, gemm.steps, gemm.longest, gemm.bytes, gemm.results, 1. * gemm.result_bytes, 1. * int(gemm.stores), 1. * gemm.gathers, 1. * gemm.sum_transposes, 1. * gemm.fewest_splits, 1. * gemm.may_split}); }  // KNOB
-// clang-format on
 
 /// Two limits that are close hinder each other, so the time is somewhat more than the larger.
 double larger_of(double a, double b) { return std::sqrt(std::hypot(a * a, b * b)); }
@@ -90,8 +83,6 @@ TileChoice search_tiles(const Device& device, std::span<const gemm::TileShape> s
 
 /// Every call goes through its schedule anew, and the search takes as long as a launch. So its answers are kept.
 TileChoice cheapest_tile(const Device& device, std::span<const gemm::TileShape> shapes, const ImplicitGemm& gemm) {
-  note(gemm);                                                                      // KNOB
-  if (forced("K_TILE") >= 0) return {forced("K_TILE"), forced("K_SPLITS"), 0, 0};  // KNOB
   constexpr std::size_t most_answers = 4096;
   using Question = std::tuple<ImplicitGemm, int, const gemm::TileShape*>;
   static std::mutex mutex;
@@ -106,8 +97,6 @@ TileChoice cheapest_tile(const Device& device, std::span<const gemm::TileShape> 
 
 TileChoice cheapest_cluster(const Device& device, gemm::TileShape shape, const ImplicitGemm& gemm) {
   const int largest_cluster = std::min(8, shape.blocks_per_sm * device.multiprocessors);
-  note(gemm);                                                                          // KNOB
-  if (gemm.may_split && forced("K_SPLITS") > 0) return {0, forced("K_SPLITS"), 0, 0};  // KNOB
   const double tiles = std::ceil(1.0 * gemm.M / shape.m) * std::ceil(1.0 * gemm.N / shape.n) * gemm.copies;
   TileChoice best;
   for (int splits = 1; splits <= (gemm.may_split ? largest_cluster : 1); ++splits) {
@@ -141,10 +130,7 @@ double tap_reuse_wgrad(const Device& device, double blocks, int steps, double by
   return fitted(2) + larger_of(waves(device, blocks, steps * fitted(1200)), fitted(1.1) * memory(device, bytes));
 }
 
-double repacking(const Device& device, double bytes) {
-  note("repack", {bytes});  // KNOB
-  return fitted(3.58) + fitted(1.62) * memory(device, bytes);
-}
+double repacking(const Device& device, double bytes) { return fitted(3.58) + fitted(1.62) * memory(device, bytes); }
 
 double sum_of_partials(const Device& device, double results, int splits, bool transposes) {
   return fitted(1.78) + memory(device, 4 * results * (fitted(1.19) * splits + (transposes ? fitted(3.79) : 1)));

@@ -50,8 +50,7 @@ void reduce_splits(const PartialSums& partials, const Image& to, const ConvProbl
     // If the result's taps are innermost, a warp takes a few vectors from each of several, and so whole sectors on
     // both sides. With many splits only the loads count.
     const bool transposes = partials.splits <= 24 && to.plane() > 1 && to.stride_c > 1;
-    int run = transposes ? std::min(vectors, 16 / width) : vectors;
-    if (transposes && getenv("K_RUN")) run = std::min(vectors, atoi(getenv("K_RUN")));  // KNOB
+    const int run = transposes ? std::min(vectors, 16 / width) : vectors;
     const Point shape{simt::divide_up(vectors, run), to.plane(), run};
     FusedEpilogue epilogue = problem.epilogue;
     if (problem.pass == Pass::wgrad) epilogue.residual = to.data;
