@@ -3,7 +3,6 @@
 #include "simt/blas.hpp"
 
 #include <algorithm>
-#include <cstdlib>  // KNOB
 #include <map>
 
 #include "simt/gpu/check.hpp"
@@ -74,8 +73,7 @@ class Cublas : public Blas {
   const gpu::ProductPlan& plan_for(const Gemm& product) {
     constexpr std::size_t most_plans = 4096;  // For a program whose calls never repeat.
     if (products_.size() > most_plans) products_.clear();
-    gpu::ProductShape shape(product);
-    if (const char* knob = std::getenv("TIERDNN_KNOB_BLAS")) shape.knob = std::atoi(knob);  // KNOB
+    const gpu::ProductShape shape(product);
     return products_.try_emplace(shape, handle_, shape).first->second;
   }
 

@@ -1,8 +1,6 @@
 #include "simt/gpu/product_plan.hpp"
 
 #include <bit>
-#include <cstdio>   // KNOB
-#include <cstdlib>  // KNOB
 #include <new>
 #include <stdexcept>
 #include <string>
@@ -24,6 +22,16 @@ cublasComputeType_t compute_type_of(const Gemm& product) {
   if (product.a.element == Element::float64) return CUBLAS_COMPUTE_64F;
   const bool tf32 = product.allow_tf32 && product.a.element == Element::float32;
   return tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+}
+
+/// cuBLAS uses a workspace to split K, or for a counter that hands out tiles. Either costs a second launch, which a
+/// short K does not repay. Its fastest kernels, for aligned 16-bit rows, take longest to repay it.
+bool gains_from_workspace(const ProductShape& shape) {
+  const auto is_fast = [](const ProductShape::Operand& matrix) {
+    return (matrix.type == CUDA_R_16F || matrix.type == CUDA_R_16BF) && matrix.alignment == 16 &&
+           matrix.row_stride % 8 == 0;
+  };
+  return shape.k >= (is_fast(shape.a) && is_fast(shape.b) && shape.c.row_stride % 8 == 0 ? 2048 : 64);
 }
 
 }  // namespace
@@ -89,41 +97,25 @@ auto ProductPlan::describe(const ProductShape::Operand& matrix, int rows, int co
 }
 
 std::optional<cublasLtMatmulHeuristicResult_t> ProductPlan::choose() const {
-  if (shape_.knob == 1 || shape_.knob == 2) return std::nullopt;  // KNOB
   cublasLtMatmulPreference_t made = nullptr;
   check(cublasLtMatmulPreferenceCreate(&made));
   const Owned<cublasLtMatmulPreferenceOpaque_t> preference(made, cublasLtMatmulPreferenceDestroy);
   const auto set = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
     check(cublasLtMatmulPreferenceSetAttribute(made, attribute, &value, sizeof(value)));
   };
-  set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{most_workspace_bytes});
+  set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{gains_from_workspace(shape_) ? most_workspace_bytes : 0});
   // With a 16-bit c, cuBLAS might otherwise add up partial sums in 16 bits.
   set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
   set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, shape_.b.alignment);
   set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, shape_.a.alignment);
   set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, shape_.c.alignment);
   set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, shape_.c.alignment);
-  if (shape_.knob == 3) set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{0});  // KNOB
 
-  cublasLtMatmulHeuristicResult_t all[8]{};                   // KNOB
-  const int rank = shape_.knob >= 10 ? shape_.knob - 10 : 0;  // KNOB
+  cublasLtMatmulHeuristicResult_t best{};
   int found = 0;
   const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(lt_handle(), operation_.get(), b_.get(), a_.get(),
-                                                               c_.get(), c_.get(), made, rank + 1, all, &found);
-  if (status != CUBLAS_STATUS_SUCCESS || found == 0) return std::nullopt;
-  const cublasLtMatmulHeuristicResult_t best = all[found - 1];
-  if (std::getenv("TIERDNN_KNOB_SAY")) {                                                                   // KNOB
-    int id = 0, splits = 0, tile = 0;                                                                      // KNOB
-    std::size_t size = 0;                                                                                  // KNOB
-    cublasLtMatmulAlgoConfigGetAttribute(&best.algo, CUBLASLT_ALGO_CONFIG_ID, &id, 4, &size);              // KNOB
-    cublasLtMatmulAlgoConfigGetAttribute(&best.algo, CUBLASLT_ALGO_CONFIG_SPLITK_NUM, &splits, 4, &size);  // KNOB
-    cublasLtMatmulAlgoConfigGetAttribute(&best.algo, CUBLASLT_ALGO_CONFIG_TILE_ID, &tile, 4, &size);       // KNOB
-    std::printf("# knob %d: %d %d %d %d id %d splits %d tile %d workspace %zu waves %.2f\n", shape_.knob,  // KNOB
-                shape_.m, shape_.n, shape_.k, shape_.batch, id, splits, tile, best.workspaceSize,          // KNOB
-                best.wavesCount);                                                                          // KNOB
-    std::fflush(stdout);                                                                                   // KNOB
-  }  // KNOB
-  return best;
+                                                               c_.get(), c_.get(), made, 1, &best, &found);
+  return status == CUBLAS_STATUS_SUCCESS && found > 0 ? std::optional(best) : std::nullopt;
 }
 
 void ProductPlan::run(Stream stream, const Gemm& product) const {
@@ -135,7 +127,7 @@ void ProductPlan::run(Stream stream, const Gemm& product) const {
 
 void ProductPlan::launch(Stream stream, const Gemm& product, const void* alpha, const void* beta) const {
   if (choice_) {
-    const Scratch workspace(stream, shape_.knob == 4 ? most_workspace_bytes : choice_->workspaceSize);  // KNOB
+    const Scratch workspace(stream, choice_->workspaceSize);
     const cublasStatus_t status = cublasLtMatmul(
         lt_handle(), operation_.get(), alpha, product.b.data, b_.get(), product.a.data, a_.get(), beta, product.c.data,
         c_.get(), product.c.data, c_.get(), &choice_->algo, workspace.data(), choice_->workspaceSize, stream);
@@ -143,10 +135,9 @@ void ProductPlan::launch(Stream stream, const Gemm& product, const void* alpha, 
   }
 
   // The older interface takes what no single kernel does, such as a batch that is too large for one grid.
-  const std::size_t bytes = shape_.knob == 2 ? 8 << 20 : most_workspace_bytes;  // KNOB
-  const Scratch workspace(stream, bytes);
+  const Scratch workspace(stream, most_workspace_bytes);
   check(cublasSetStream(handle_, stream));
-  check(cublasSetWorkspace(handle_, workspace.data(), bytes));
+  check(cublasSetWorkspace(handle_, workspace.data(), most_workspace_bytes));
   const auto &a = shape_.a, &b = shape_.b, &c = shape_.c;
   check(cublasGemmStridedBatchedEx_64(handle_, b.operation, a.operation, shape_.n, shape_.m, shape_.k, alpha,  //
                                       product.b.data, b.type, b.row_stride, b.batch_stride,                    //

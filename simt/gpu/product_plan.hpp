@@ -37,7 +37,6 @@ struct ProductShape {
   int m, n, k, batch;
   Operand a, b, c;
   cublasComputeType_t compute;
-  int knob = 0;  // KNOB
 };
 
 /// cuBLAS is column-major, so it sees each of our matrices transposed. A plan asks it for c' = b' a'.

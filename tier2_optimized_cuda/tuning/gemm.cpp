@@ -22,11 +22,11 @@ struct LibraryKernels {
 LibraryKernels library_kernels(const LibraryGemm& gemm, int alignment) {
   if (gemm.element_bytes > 2 && !gemm.allow_tf32) return {64, 16, 95, 10, 6, 1, 3.6};
   if (gemm.element_bytes > 2) {
-    return {64, fitted(108), fitted(410), fitted(11.2), fitted(6.1), fitted(0.91), fitted(3.58)};
+    return {64, fitted(53), fitted(380), fitted(7.4), fitted(5.45), fitted(0.93), fitted(4.2)};
   }
-  if (alignment == 16) return {32, fitted(75), fitted(2190), fitted(2.76), fitted(4.5), fitted(0.97), fitted(3.61)};
-  if (alignment >= 4) return {64, fitted(76), fitted(391), fitted(24.5), fitted(7.9), fitted(0.91), fitted(3.45)};
-  return {64, fitted(89), fitted(314), fitted(33), fitted(5.7), fitted(1.45), fitted(3.46)};
+  if (alignment == 16) return {32, fitted(90), fitted(1830), fitted(2.43), fitted(4.8), fitted(0.96), fitted(3.45)};
+  if (alignment >= 4) return {64, fitted(85), fitted(413), fitted(8.1), fitted(7.8), fitted(1.11), fitted(3.6)};
+  return {64, fitted(53), fitted(244), fitted(45), fitted(4.9), fitted(1.44), fitted(2.9)};
 }
 
 }  // namespace
