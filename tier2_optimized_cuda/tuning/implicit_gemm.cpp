@@ -15,18 +15,18 @@ double larger_of(double a, double b) { return std::sqrt(std::hypot(a * a, b * b)
 
 /// What loading `m` rows of A and `n` of B takes, beyond the usual.
 double extra_cycles(const AwkwardRows& rows, double m, double n) {
-  const double a = (rows.a_straddles ? fitted(1.05) : 0) + (rows.deep ? fitted(0.633) : 0) + fitted(2) * rows.zeros;
-  return m * a + n * (rows.b_straddles ? fitted(1.08) : 0);
+  const double a = (rows.a_straddles ? fitted(0.682) : 0) + (rows.deep ? fitted(0.466) : 0) + fitted(1.5) * rows.zeros;
+  return m * a + n * (rows.b_straddles ? fitted(1.44) : 0);
 }
 
 double store_cycles(gemm::TileShape shape, const ImplicitGemm& gemm, int splits) {
   const double rows = std::min(shape.m, gemm.M), columns = std::min(shape.n, gemm.N);
-  if (splits > 1 || gemm.stores == Stores::partial_sums) return fitted(0.171) * rows * columns;
-  if (gemm.stores == Stores::scalars) return fitted(0.258) * rows * shape.n;
-  const double each_byte = gemm.stores == Stores::rows ? fitted(0.0439) : fitted(0.0519);
+  if (splits > 1 || gemm.stores == Stores::partial_sums) return fitted(0.179) * rows * columns;
+  if (gemm.stores == Stores::scalars) return fitted(0.191) * rows * shape.n;
+  const double each_byte = gemm.stores == Stores::rows ? fitted(0.0318) : fitted(0.0468);
   const bool scatters = gemm.planar && gemm.gathers;  // A lane's rows are not neighbours.
   return rows * columns *
-         ((scatters ? fitted(0.327) : each_byte * gemm.result_bytes) + (gemm.splits_sectors ? fitted(0.148) : 0));
+         ((scatters ? fitted(0.241) : each_byte * gemm.result_bytes) + (gemm.splits_sectors ? fitted(0.0576) : 0));
 }
 
 double any_major(const Device& device, gemm::TileShape shape, const ImplicitGemm& gemm, int splits) {
@@ -37,23 +37,33 @@ double any_major(const Device& device, gemm::TileShape shape, const ImplicitGemm
   const double steps = splits > 1 ? longest : std::max(gemm.steps, longest / turns);
 
   const int outside = std::max(shape.m - gemm.M, 0) + std::max(shape.n - gemm.N, 0);
-  const double products = shape.m * shape.n / 32.0 + (gemm.gathers ? fitted(1.84) * shape.m : 0);
-  const double loads = (fitted(0.739) + fitted(1.55) * std::min(fill, 1.0)) * (shape.m + shape.n) +
-                       (gemm.planar ? fitted(2.12) * shape.m : 0) + fitted(2.58) * outside +
+  const double products = shape.m * shape.n / 32.0 + (gemm.gathers ? fitted(1.23) * shape.m : 0);
+  const double loads = (fitted(1.08) + fitted(1.11) * std::min(fill, 1.0)) * (shape.m + shape.n) +
+                       (gemm.planar ? fitted(2.19) * shape.m : 0) + fitted(1.5) * outside +
                        extra_cycles(gemm.rows, shape.m, shape.n);
-  const double main_loop = steps * larger_of(products, loads), store = fitted(511) + store_cycles(shape, gemm, splits);
+  const double main_loop = steps * larger_of(products, loads), store = fitted(100) + store_cycles(shape, gemm, splits);
   // Of two blocks on an SM, one stores while the other multiplies. But each has fewer stages, and so waits longer.
   const double cycles = shape.blocks_per_sm == 1 ? rounds * (main_loop + store)
-                                                 : larger_of(rounds * main_loop, turns * (steps * fitted(379) + store));
-  const double late = shape.blocks_per_sm > 1 && splits > 1 && fill > 1 ? fitted(1120) : 0;  // An SM's second block.
-  return fitted(3.73) + larger_of(microseconds(cycles + late), fitted(1.11) * memory(device, gemm.bytes));
+                                                 : larger_of(rounds * main_loop, turns * (steps * fitted(272) + store));
+  const double late = shape.blocks_per_sm > 1 && splits > 1 && fill > 1 ? fitted(966) : 0;  // An SM's second block.
+  return fitted(3.39) + larger_of(microseconds(cycles + late), fitted(1.17) * memory(device, gemm.bytes));
 }
 
-double cluster_split_k(const Device& device, const ImplicitGemm& gemm, double blocks, int splits) {
-  const double rounds = std::ceil(blocks / device.multiprocessors), steps = std::ceil(gemm.longest / splits);
-  const double cycles = rounds * steps * (fitted(330) + extra_cycles(gemm.rows, 64, 64)) + rounds * fitted(800) +
-                        (splits > 1 ? fitted(1000) : 0);
-  return fitted(3.3) + larger_of(microseconds(cycles), fitted(1.11) * memory(device, gemm.bytes));
+double cluster_split_k(const Device& device, gemm::TileShape shape, const ImplicitGemm& gemm, int splits) {
+  const double tiles = std::ceil(1.0 * gemm.M / shape.m) * std::ceil(1.0 * gemm.N / shape.n) * gemm.copies;
+  // A cluster needs room for all its blocks in one part of the chip, so some SMs go unused.
+  const double fill = tiles * splits / device.multiprocessors * (splits > 1 ? fitted(1.18) : 1);
+  const double rounds = std::ceil(fill), turns = std::ceil(rounds / shape.blocks_per_sm);
+  const double crowd = std::max(rounds, std::min(1 + fitted(0.95) * fill, 2.0));  // Blocks on the busiest SM.
+
+  const int outside = std::max(shape.m - gemm.M, 0) + std::max(shape.n - gemm.N, 0);
+  const double loads = fitted(138) + fitted(164) * std::min(fill, 1.0) + fitted(0.77) * outside +
+                       fitted(0.511) * extra_cycles(gemm.rows, shape.m, shape.n);
+  const double alone = fitted(191) + (gemm.gathers ? fitted(129) : 0) + (gemm.turns_b ? fitted(292) : 0);
+  const double main_loop = std::ceil(gemm.longest / splits) * larger_of(crowd * loads, turns * alone);
+  const double ends = turns * (fitted(268) + (splits > 1 ? fitted(1150) * rounds : 0));
+  const double cycles = main_loop + ends + crowd * store_cycles(shape, gemm, 1) / splits;
+  return fitted(3.37) + larger_of(microseconds(cycles), fitted(1.17) * memory(device, gemm.bytes));
 }
 
 // [choice]
@@ -97,12 +107,11 @@ TileChoice cheapest_tile(const Device& device, std::span<const gemm::TileShape> 
 
 TileChoice cheapest_cluster(const Device& device, gemm::TileShape shape, const ImplicitGemm& gemm) {
   const int largest_cluster = std::min(8, shape.blocks_per_sm * device.multiprocessors);
-  const double tiles = std::ceil(1.0 * gemm.M / shape.m) * std::ceil(1.0 * gemm.N / shape.n) * gemm.copies;
   TileChoice best;
   for (int splits = 1; splits <= (gemm.may_split ? largest_cluster : 1); ++splits) {
     const double share = std::ceil(gemm.longest / splits);
     if ((splits - 1) * share >= gemm.longest || share > std::ceil(gemm.longest / gemm.fewest_splits)) continue;
-    const double cost = cluster_split_k(device, gemm, tiles * splits, splits);
+    const double cost = cluster_split_k(device, shape, gemm, splits);
     if (cost < best.cost) best = {0, splits, cost, cost};
   }
   return best;
@@ -130,10 +139,10 @@ double tap_reuse_wgrad(const Device& device, double blocks, int steps, double by
   return fitted(2) + larger_of(waves(device, blocks, steps * fitted(1200)), fitted(1.1) * memory(device, bytes));
 }
 
-double repacking(const Device& device, double bytes) { return fitted(3.58) + fitted(1.62) * memory(device, bytes); }
+double repacking(const Device& device, double bytes) { return fitted(3.34) + fitted(1.62) * memory(device, bytes); }
 
 double sum_of_partials(const Device& device, double results, int splits, bool transposes) {
-  return fitted(1.78) + memory(device, 4 * results * (fitted(1.19) * splits + (transposes ? fitted(3.79) : 1)));
+  return fitted(1.79) + memory(device, 4 * results * (fitted(1.19) * splits + (transposes ? fitted(3.18) : 1)));
 }
 
 double interleaving(const Device& device, double bytes) { return fitted(4.41) + fitted(1.11) * memory(device, bytes); }

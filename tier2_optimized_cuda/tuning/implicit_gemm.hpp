@@ -36,6 +36,7 @@ struct ImplicitGemm {
   int result_bytes;
   Stores stores;
   bool gathers;         ///< Whether A goes through registers.
+  bool turns_b;         ///< Whether threads transpose B in shared memory.
   bool planar;          ///< Whether A comes in small boxes of an NCHW image.
   bool sum_transposes;  ///< Whether adding up splits also changes their layout.
   int fewest_splits;
