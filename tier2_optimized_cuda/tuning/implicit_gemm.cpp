@@ -26,7 +26,7 @@ double store_cycles(gemm::TileShape shape, const ImplicitGemm& gemm, int splits)
   const double each_byte = gemm.stores == Stores::rows ? fitted(0.0318) : fitted(0.0468);
   const bool scatters = gemm.planar && gemm.gathers;  // A lane's rows are not neighbours.
   return rows * columns *
-         ((scatters ? fitted(0.241) : each_byte * gemm.result_bytes) + (gemm.splits_sectors ? fitted(0.0576) : 0));
+         ((scatters ? fitted(0.3) : each_byte * gemm.result_bytes) + (gemm.splits_sectors ? fitted(0.12) : 0));
 }
 
 double any_major(const Device& device, gemm::TileShape shape, const ImplicitGemm& gemm, int splits) {
@@ -38,9 +38,9 @@ double any_major(const Device& device, gemm::TileShape shape, const ImplicitGemm
 
   const int outside = std::max(shape.m - gemm.M, 0) + std::max(shape.n - gemm.N, 0);
   const double products = shape.m * shape.n / 32.0 + (gemm.gathers ? fitted(1.23) * shape.m : 0);
+  const double small_boxes = !gemm.planar ? 0 : gemm.rows.a_straddles ? fitted(5.5) : fitted(2.19);
   const double loads = (fitted(1.08) + fitted(1.11) * std::min(fill, 1.0)) * (shape.m + shape.n) +
-                       (gemm.planar ? fitted(2.19) * shape.m : 0) + fitted(1.5) * outside +
-                       extra_cycles(gemm.rows, shape.m, shape.n);
+                       small_boxes * shape.m + fitted(1.5) * outside + extra_cycles(gemm.rows, shape.m, shape.n);
   const double main_loop = steps * larger_of(products, loads), store = fitted(100) + store_cycles(shape, gemm, splits);
   // Of two blocks on an SM, one stores while the other multiplies. But each has fewer stages, and so waits longer.
   const double cycles = shape.blocks_per_sm == 1 ? rounds * (main_loop + store)
@@ -58,7 +58,7 @@ double cluster_split_k(const Device& device, gemm::TileShape shape, const Implic
 
   const int outside = std::max(shape.m - gemm.M, 0) + std::max(shape.n - gemm.N, 0);
   const double loads = fitted(138) + fitted(164) * std::min(fill, 1.0) + fitted(0.77) * outside +
-                       fitted(0.511) * extra_cycles(gemm.rows, shape.m, shape.n);
+                       (gemm.turns_b ? fitted(70) : 0) + fitted(0.511) * extra_cycles(gemm.rows, shape.m, shape.n);
   const double alone = fitted(191) + (gemm.gathers ? fitted(129) : 0) + (gemm.turns_b ? fitted(292) : 0);
   const double main_loop = std::ceil(gemm.longest / splits) * larger_of(crowd * loads, turns * alone);
   const double ends = turns * (fitted(268) + (splits > 1 ? fitted(1150) * rounds : 0));
@@ -129,7 +129,7 @@ TileChoice cheapest_strip(const Device& device, std::span<const int> widths, con
                                                          : 3.4;
     const double store = fitted(4280) + width * gemm.filters * each;
     const double cycles = rounds * larger_of(main_loop, (main_loop + store) / 2) + store;  // Two consumers take turns.
-    const double cost = fitted(1.09) + larger_of(microseconds(cycles), fitted(1.3) * memory(device, gemm.bytes));
+    const double cost = fitted(1.9) + larger_of(microseconds(cycles), fitted(1.3) * memory(device, gemm.bytes));
     if (cost < best.cost) best = {tile, 1, cost, cost};
   }
   return best;
