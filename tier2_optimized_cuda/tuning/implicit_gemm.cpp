@@ -25,8 +25,8 @@ double store_cycles(gemm::TileShape shape, const ImplicitGemm& gemm, int splits)
   if (gemm.stores == Stores::scalars) return fitted(0.191) * rows * shape.n;
   const double each_byte = gemm.stores == Stores::rows ? fitted(0.0318) : fitted(0.0468);
   const bool scatters = gemm.planar && gemm.gathers;  // A lane's rows are not neighbours.
-  return rows * columns *
-         ((scatters ? fitted(0.3) : each_byte * gemm.result_bytes) + (gemm.splits_sectors ? fitted(0.12) : 0));
+  const double split_sectors = !gemm.splits_sectors ? 0 : gemm.stores == Stores::columns ? fitted(0.5) : fitted(0.0576);
+  return rows * columns * ((scatters ? fitted(0.3) : each_byte * gemm.result_bytes) + split_sectors);
 }
 
 double any_major(const Device& device, gemm::TileShape shape, const ImplicitGemm& gemm, int splits) {
