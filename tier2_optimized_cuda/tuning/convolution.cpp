@@ -24,8 +24,8 @@ double direct_wgrad(const Device& device, double blocks, const DirectWgradBlock&
 double direct_mma(const Device& device, double tiles, const DirectMmaTile& tile, double bytes) {
   const auto& [warps_m, threads, resident, tile_n, k_steps, loads, is_wgrad] = tile;
   const double busy = warps_m * k_steps * (fitted(19) + fitted(0.62) * tile_n) + fitted(2.2) * loads;
-  const double alone = busy + fitted(2500) + fitted(420) * loads / threads;
-  const double time = (is_wgrad ? fitted(1.3) : 1) * waves(device, tiles, busy, alone, resident);
+  const double alone = busy + fitted(3700) + fitted(420) * loads / threads;
+  const double time = (is_wgrad ? fitted(1.35) : 1) * waves(device, tiles, busy, alone, resident);
   return launch_microseconds + std::max(time, memory(device, bytes));
 }
 

@@ -31,9 +31,10 @@ double depthwise_tiles(const Device& device, double blocks, const DepthwiseBlock
 
 double diagonal(const Device& device, double blocks, const DiagonalBlock& block, double bytes) {
   const auto& [warps, resident, taps, tiles, rows] = block;
-  const double busy = 1.0 * tiles * rows * warps * fitted(4) * taps;
-  const double alone = tiles * (rows * fitted(26) * taps + fitted(1000));
-  return fitted(3.5) + fitted(1.2) * std::max(waves(device, blocks, busy, alone, resident), memory(device, bytes));
+  const double busy = 1.0 * tiles * rows * warps * fitted(5) * taps;
+  const double alone = tiles * (rows * fitted(30) * taps + fitted(1000));
+  return fitted(3.5) +
+         std::max(fitted(1.75) * waves(device, blocks, busy, alone, resident), fitted(1.3) * memory(device, bytes));
 }
 
 double narrow_groups(const Device& device, double blocks, const NarrowGroupsBlock& block, double bytes) {
@@ -46,7 +47,8 @@ double narrow_groups(const Device& device, double blocks, const NarrowGroupsBloc
   const double waits = fitted(900) + (is_wgrad ? fitted(20) : fitted(9)) * gathered / warps + fitted(0.2) * copied;
   const double idle = std::max(1.0, (is_wgrad ? fitted(12) : fitted(8)) / warps);  // Few warps cannot fill an SM.
   const double alone = tiles * (tile * idle + waits) + own + (is_wgrad ? fitted(2700) : fitted(1000));
-  return launch_microseconds + std::max(waves(device, blocks, busy, alone, resident), memory(device, bytes));
+  const double time = (is_wgrad ? 1 : fitted(1.25)) * waves(device, blocks, busy, alone, resident);
+  return launch_microseconds + std::max(time, memory(device, bytes));
 }
 
 double patches(const Device& device, double entries, int run, double bytes) {
@@ -54,8 +56,10 @@ double patches(const Device& device, double entries, int run, double bytes) {
 }
 
 double col2im(const Device& device, double threads, double terms, int run, double bytes) {
-  const double instructions = fitted(310) * threads + terms * (fitted(55) + fitted(2500) / run);
-  return fitted(4) + memory_or_issue(device, fitted(2) * bytes, instructions);
+  const double overlap =
+      std::clamp(terms / threads, 1.0, 6.0);  // The more terms a pixel has, the further apart they lie.
+  const double instructions = fitted(310) * threads + terms * (fitted(55) + fitted(650) * overlap / run);
+  return fitted(3.5) + memory_or_issue(device, fitted(2) * bytes, instructions);
 }
 
 double pixel_shuffle(const Device& device, double bytes, int channels) {
@@ -68,21 +72,26 @@ double precomputed(const Device& device, double blocks, double steps, double byt
 }
 
 double streaming(const Device& device, double blocks, const StreamingBlock& block, double bytes) {
-  const auto& [resident, windows, steps, lane_terms, result_tiles, has_vectors, window_bytes, stores_scalars] = block;
-  const double load = fitted(2) + fitted(0.06) * std::min(window_bytes, 128.0);
-  const double step = 4 * (has_vectors ? fitted(1.3) : lane_terms) * load + fitted(2.5) * result_tiles;
-  const double warp = steps * step + fitted(50) + (stores_scalars ? fitted(40) : fitted(14)) * result_tiles;
-  const double weights = fitted(25) * steps * lane_terms * result_tiles;
-  const double busy = warp * windows / 32 + weights;
-  const double waits = fitted(400) * steps + fitted(900) + fitted(100) * result_tiles;
-  const double alone = std::ceil(windows / 256.0) * waits + weights + fitted(1500);
-  return fitted(2.5) + std::max(waves(device, blocks, busy, alone, resident), fitted(1.1) * memory(device, bytes));
+  using Stores = StreamingBlock::Stores;
+  const auto& [resident, windows, steps, element_bytes, result_tiles, results, has_vectors, window_bytes, runs,
+               stores] = block;
+  const int lane_terms = 8 / element_bytes;
+  const double load = (fitted(1.2) + fitted(0.031) * std::min(window_bytes, 128.0)) * runs;
+  const double step = 4 * (has_vectors ? fitted(0.75) : lane_terms) * load + fitted(7) * result_tiles;
+  const double store = stores == Stores::rows      ? fitted(1.5) * element_bytes
+                       : stores == Stores::columns ? fitted(5.5)
+                                                   : fitted(22);
+  const double weights = fitted(22) * steps * lane_terms * result_tiles;
+  const double busy = (steps * step + results * store + fitted(100)) * windows / 32 + weights;
+  const double alone = std::ceil(windows / 256.0) * steps * fitted(440) + fitted(2.5) * weights;
+  return fitted(3) + std::max(waves(device, blocks, busy, alone, resident), fitted(1.15) * memory(device, bytes));
 }
 
+double scattered_results(double bytes) { return fitted(0.5) * bytes; }
+
 double dot_products(const Device& device, double blocks, int terms, double lines) {
-  const double turns = std::ceil(terms / 8.0);
-  const double busy = fitted(10) * terms * lines + fitted(200) * turns + fitted(120);
-  return fitted(2.3) + microseconds(fitted(700) * turns) + waves(device, blocks, busy);
+  const double turns = std::ceil(terms / 8.0), busy = fitted(2.3) * terms * lines + fitted(760) * turns;
+  return fitted(1.7) + microseconds(fitted(1000) * turns + busy * blocks / device.multiprocessors);
 }
 
 }  // namespace tierdnn::tier2::tuning

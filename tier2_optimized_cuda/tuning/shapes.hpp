@@ -48,12 +48,17 @@ double pixel_shuffle(const Device& device, double bytes, int channels);
 double precomputed(const Device& device, double blocks, double steps, double bytes);
 
 struct StreamingBlock {
-  int resident, windows, steps, lane_terms, result_tiles;
+  enum class Stores { rows, columns, scalars };
+
+  int resident, windows, steps, element_bytes, result_tiles, results;
   bool has_vectors;
   double window_bytes;  ///< From one window's corner to the next.
-  bool stores_scalars;
+  double runs;          ///< Of neighbours in memory, among four terms in a row.
+  Stores stores;
 };
 double streaming(const Device& device, double blocks, const StreamingBlock& block, double bytes);
+/// The further bytes that results count for, if each warp stores short pieces of many feature maps.
+double scattered_results(double bytes);
 
 /// A thread has so many `terms`, for each of which its warp touches so many cache `lines`.
 double dot_products(const Device& device, double blocks, int terms, double lines);

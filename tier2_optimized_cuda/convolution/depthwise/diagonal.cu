@@ -7,8 +7,8 @@
 /// @par Idea
 /// Pretend that 8 neighbouring channels are one group. One tap's dw is then an 8 x 8 matrix, summed over a row of
 /// windows, and the real weights lie on its diagonal. Seven products in eight are wasted, but one `mma` does two taps
-/// for 16 windows, which would take eight multiply-adds of the whole warp. Each row of x and of dy is loaded once
-/// for all the filter's rows.
+/// for 16 windows, which would take eight multiply-adds of the whole warp. A row of x is loaded once for all the
+/// filter's rows.
 /// @par Applies when
 /// wgrad in 16 bits, with a filter and pixels that depthwise_tiles would take. A group may have 1, 2, 4 or 8 channels,
 /// and as many filters. The workspace holds the partial sums.
@@ -72,37 +72,29 @@ __global__ void __launch_bounds__(32 * most_warps, blocks_per_sm(Taps))
     const int top = first.h * p.stride - p.pad.h, end = min((rows - 1) * p.stride + Taps, p.x.H - top);
 
     // [loop]
-    // A lane names one window. Past dy's end it gets zeros, since x may be NaN there.
-    const int window = lane % 8 + lane / 16 * 8, second = lane / 8 % 2, pitch = window < columns ? p.pitch : 0;
-    const uint4* const mine = shared + (window < columns ? 1 + turn * stage_count + warp : 0);
-    const auto load_row = [&](unsigned(&x)[pairs][4], int h) {
-      const int in_x = h * p.halo.w + window * p.stride + second;
-      const int in_dy = p.halo.h * p.halo.w + min(h >> (p.stride - 1), rows - 1) * p.size.w + window;
-#pragma unroll
-      for (int i = 0; i < pairs; ++i) {  // The last pair has a tap to spare, in whose place comes a row of dy.
-        simt::load_matrices<true>(x[i], mine + (i == pairs - 1 && second == 1 ? in_dy : in_x + 2 * i) * pitch);
-      }
+    // A lane names one window of x and one of dy. Past dy's end both get zeros, since x may be NaN there.
+    const int x_window = lane % 8 + lane / 16 * 8, dy_window = lane % 16, mine = 1 + turn * stage_count + warp;
+    const auto x_at = [&](int h, int s) {
+      return x_window < columns ? mine + (h * p.halo.w + x_window * p.stride + min(s, Taps - 1)) * p.pitch : 0;
     };
-    // Row r of the filter joins row h of x to the row of dy that came r turns ago, if bit r of `met` says one did.
-    unsigned dy[Taps][2] = {}, met = 0;
-    const auto add_row = [&](const unsigned(&x)[pairs][4], int h) {
-      met = 2 * met + ((h & (p.stride - 1)) == 0 && h < rows * p.stride);
-      const unsigned wanted = top + h < 0 ? 0 : met;
-#pragma unroll
-      for (int r = Taps - 1; r >= 0; --r) {
-        for (int j = 0; j < 2; ++j) dy[r][j] = r > 0 ? dy[r - 1][j] : x[pairs - 1][2 * j + 1];
-        if ((wanted >> r & 1) == 0) continue;
-#pragma unroll
-        for (int i = 0; i < pairs; ++i) simt::mma<T>(acc[r][i], x[i], dy[r][0], dy[r][1]);
-      }
+    const auto dy_at = [&](int i) {
+      return dy_window < columns ? mine + x_count + (i * p.size.w + dy_window) * p.pitch : 0;
     };
-    unsigned even[pairs][4], odd[pairs][4];
-    if (warp < vectors) load_row(even, 0);
-    for (int h = 0; h < end && warp < vectors; h += 2) {
-      load_row(odd, min(h + 1, end - 1));
-      add_row(even, h);
-      load_row(even, min(h + 2, end - 1));
-      if (h + 1 < end) add_row(odd, h + 1);
+    for (int h = max(-top, 0); h < end && warp < vectors; ++h) {
+      // Row r of the filter joins this row of x to row (h - r) / stride of dy, if there is one.
+      const auto dy_row = [&](int r) { return min(max(h - r, 0) >> (p.stride - 1), rows - 1); };
+      unsigned x[pairs][4], dy[pairs][4];
+#pragma unroll
+      for (int i = 0; i < pairs; ++i) {
+        simt::load_matrices<true>(x[i], shared + x_at(h, 2 * i + lane / 8 % 2));
+        simt::load_matrices<true>(dy[i], shared + dy_at(dy_row(2 * i + lane / 16)));
+      }
+#pragma unroll
+      for (int r = 0; r < Taps; ++r) {
+        if (dy_row(r) * p.stride + r != h) continue;
+#pragma unroll
+        for (int i = 0; i < pairs; ++i) simt::mma<T>(acc[r][i], x[i], dy[r / 2][r % 2 * 2], dy[r / 2][r % 2 * 2 + 1]);
+      }
     }
     // [loop]
     __syncthreads();  // Nobody still reads these tiles.
@@ -125,10 +117,8 @@ __global__ void __launch_bounds__(32 * most_warps, blocks_per_sm(Taps))
 struct Plan {
   Plan(const ConvProblem& problem, const tuning::Device& device) {
     const Convolution& conv = problem.conv;
-    const int taps = conv.R.h;
-    const int wanted_blocks = getenv("SHAPES_BLOCKS") ? atoi(getenv("SHAPES_BLOCKS")) : taps == 7 ? 1 : 2;  // KNOB
+    const int taps = conv.R.h, wanted_blocks = taps == 7 ? 1 : 2;
     warps = even_piece(conv.C / 8, most_warps);
-    if (const char* knob = getenv("SHAPES_WARPS")) warps = even_piece(conv.C / 8, atoi(knob));  // KNOB
     runs = simt::divide_up(conv.C / 8, warps);
     for (int tallest = 14; tallest > 0; --tallest) {
       size = {1, even_piece(conv.P.h, tallest), even_piece(conv.P.w, step_windows)};

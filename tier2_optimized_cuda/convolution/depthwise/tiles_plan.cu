@@ -32,11 +32,10 @@ Plan::Plan(const ConvProblem& problem, const tuning::Device& device)
   // Four patches across share out evenly among four warps, which counts where arithmetic is the limit.
   const bool small_filter = geometry.taps == 3;
   const bool is_narrow = geometry.pixels_before(2) > 2 || (wgrad && !small_filter);
-  int widest = is_narrow ? 4 : geometry.transposed && small_filter ? 14 : 7;
+  const int widest = is_narrow ? 4 : geometry.transposed && small_filter ? 14 : 7;
   int most_pixels = small_filter ? 260 : 400;
-  if (wgrad) most_pixels = std::min(440, device.shared_bytes_per_block / (2 * run_bytes));
-  if (const char* knob = getenv("SHAPES_WIDEST")) widest = atoi(knob);       // KNOB
-  if (const char* knob = getenv("SHAPES_PIXELS")) most_pixels = atoi(knob);  // KNOB
+  // Two blocks of wgrad, with two stages each, just fit in an SM of Hopper.
+  if (wgrad) most_pixels = std::min(452, device.shared_bytes_per_block / (2 * run_bytes));
   int tallest = 4;
   do take(tallest, widest);
   while (shared_pixels > most_pixels && --tallest > 0);

@@ -170,12 +170,10 @@ struct Plan {
     const int groups = problem.conv.groups, results = result.C / groups;
     result_tiles = results <= 8 ? 1 : 4;
     if (results > 32 && 1.0 * rounds * groups * simt::divide_up(results, 64) > sms / 2) result_tiles = 8;
-    if (const char* knob = getenv("SHAPES_TILES")) result_tiles = atoi(knob);  // KNOB
     const int slabs = simt::divide_up(results, 8 * result_tiles);
     shared_bytes = steps * (256 * result_tiles + 32 / size_of(problem.type) * int{sizeof(Entry)});
     resident = std::min(blocks_per_sm(result_tiles), tuning::blocks_that_fit(device, shared_bytes));
-    int blocks = resident * sms / slabs / groups;
-    if (const char* knob = getenv("SHAPES_WAVES")) blocks *= atoi(knob);  // KNOB
+    const int blocks = resident * sms / slabs / groups;
     windows_in_block = round_up(simt::divide_up(result.pixels(), std::clamp(blocks, 1, rounds)), 32);
     grid = dim3(simt::divide_up(result.pixels(), windows_in_block), slabs, groups);
   }
@@ -187,6 +185,10 @@ struct Plan {
 /// Whether each group's channels are made of aligned vectors of so many `bytes`.
 bool groups_have_vectors(const Image& image, int groups, int bytes) {
   return image.has_channel_vectors(bytes) && image.C / groups * image.element_bytes % bytes == 0;
+}
+
+bool has_column_vectors(const Image& image) {
+  return image.plane() % 4 == 0 && image.has_pixel_vectors(4 * image.element_bytes);
 }
 
 Params params_of(const ConvProblem& problem, const Plan& plan) {
@@ -212,32 +214,37 @@ Params params_of(const ConvProblem& problem, const Plan& plan) {
           .windows_in_block = plan.windows_in_block,
           .has_vectors = groups_have_vectors(source, conv.groups, 8),
           .output = {result.data, 0, result.stride_c, groups_have_vectors(result, conv.groups, 16), result.is_float(),
-                     problem.epilogue, result.plane() % 4 == 0 && result.has_pixel_vectors(4 * result.element_bytes)}};
+                     problem.epilogue, has_column_vectors(result)}};
 }
 
 void schedule_pass(const ConvProblem& problem, Schedule& schedule) {
   const Context& context = schedule.context;
   const Plan plan(problem, context.device);
   const Image &source = problem.source(), &result = problem.result();
+  const int groups = problem.conv.groups;
+  using Stores = tuning::StreamingBlock::Stores;
   const tuning::StreamingBlock work{
       .resident = plan.resident,
       .windows = plan.windows_in_block,
       .steps = plan.steps,
-      .lane_terms = 8 / size_of(problem.type),
+      .element_bytes = size_of(problem.type),
       .result_tiles = plan.result_tiles,
-      .has_vectors = groups_have_vectors(source, problem.conv.groups, 8),
+      .results = std::min(result.C / groups, 8 * plan.result_tiles),
+      .has_vectors = groups_have_vectors(source, groups, 8),
       .window_bytes = 1.0 * source.stride_w * problem.conv.stride.w * source.element_bytes,
-      .stores_scalars =
-          !groups_have_vectors(result, problem.conv.groups, 16) && (result.stride_w != 1 || result.plane() % 4 != 0)};
-  schedule.add(tuning::streaming(context.device, 1.0 * plan.grid.x * plan.grid.y * plan.grid.z, work, problem.bytes()),
-               [&] {
-                 with_small_type(problem.type, [&]<class T>() {
-                   with_index<3>(plan.result_tiles / 4, [&]<int Index>() {
-                     simt::launch_dependent(streaming_kernel<T, std::max(4 * Index, 1)>, plan.grid, threads,
-                                            plan.shared_bytes, context.stream, params_of(problem, plan));
-                   });
-                 });
-               });
+      .runs = source.stride_c == 1 ? 1 : 4.0 / std::min(problem.conv.R.w, 4),
+      .stores = groups_have_vectors(result, groups, 16) ? Stores::rows
+                : has_column_vectors(result)            ? Stores::columns
+                                                        : Stores::scalars};
+  const double bytes = problem.bytes() + (result.stride_c == 1 ? 0 : tuning::scattered_results(result.bytes()));
+  schedule.add(tuning::streaming(context.device, 1.0 * plan.grid.x * plan.grid.y * plan.grid.z, work, bytes), [&] {
+    with_small_type(problem.type, [&]<class T>() {
+      with_index<3>(plan.result_tiles / 4, [&]<int Index>() {
+        simt::launch_dependent(streaming_kernel<T, std::max(4 * Index, 1)>, plan.grid, threads, plan.shared_bytes,
+                               context.stream, params_of(problem, plan));
+      });
+    });
+  });
 }
 
 Support applies(const ConvProblem& problem, const Context& context) {
