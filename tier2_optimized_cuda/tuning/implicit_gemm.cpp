@@ -23,10 +23,16 @@ double store_cycles(gemm::TileShape shape, const ImplicitGemm& gemm, int splits)
   const double rows = std::min(shape.m, gemm.M), columns = std::min(shape.n, gemm.N);
   if (splits > 1 || gemm.stores == Stores::partial_sums) return fitted(0.179) * rows * columns;
   if (gemm.stores == Stores::scalars) return fitted(0.191) * rows * shape.n;
-  const double each_byte = gemm.stores == Stores::rows ? fitted(0.0318) : fitted(0.0468);
+  const double each_byte = gemm.stores == Stores::rows ? fitted(0.0366) : fitted(0.0468);
   const bool scatters = gemm.planar && gemm.gathers;  // A lane's rows are not neighbours.
-  const double split_sectors = !gemm.splits_sectors ? 0 : gemm.stores == Stores::columns ? fitted(0.5) : fitted(0.0576);
-  return rows * columns * ((scatters ? fitted(0.3) : each_byte * gemm.result_bytes) + split_sectors);
+  return rows * columns *
+         ((scatters ? fitted(0.3) : each_byte * gemm.result_bytes) + (gemm.splits_sectors ? fitted(0.0576) : 0));
+}
+
+/// A sector that is written in two halves costs memory far more than a whole one.
+double memory_time(const Device& device, const ImplicitGemm& gemm) {
+  const bool in_halves = gemm.splits_sectors && gemm.stores == Stores::columns;
+  return fitted(1.17) * memory(device, gemm.bytes + (in_halves ? fitted(2.2) * gemm.results * gemm.result_bytes : 0));
 }
 
 double any_major(const Device& device, gemm::TileShape shape, const ImplicitGemm& gemm, int splits) {
@@ -37,16 +43,17 @@ double any_major(const Device& device, gemm::TileShape shape, const ImplicitGemm
   const double steps = splits > 1 ? longest : std::max(gemm.steps, longest / turns);
 
   const int outside = std::max(shape.m - gemm.M, 0) + std::max(shape.n - gemm.N, 0);
-  const double products = shape.m * shape.n / 32.0 + (gemm.gathers ? fitted(1.23) * shape.m : 0);
+  const double products = shape.m * shape.n / 32.0 + (gemm.gathers ? fitted(1) * shape.m : 0);
   const double small_boxes = !gemm.planar ? 0 : gemm.rows.a_straddles ? fitted(5.5) : fitted(2.19);
   const double loads = (fitted(1.08) + fitted(1.11) * std::min(fill, 1.0)) * (shape.m + shape.n) +
                        small_boxes * shape.m + fitted(1.5) * outside + extra_cycles(gemm.rows, shape.m, shape.n);
   const double main_loop = steps * larger_of(products, loads), store = fitted(100) + store_cycles(shape, gemm, splits);
   // Of two blocks on an SM, one stores while the other multiplies. But each has fewer stages, and so waits longer.
+  const double wait = shape.m + shape.n > 128 ? fitted(560) : fitted(272);
   const double cycles = shape.blocks_per_sm == 1 ? rounds * (main_loop + store)
-                                                 : larger_of(rounds * main_loop, turns * (steps * fitted(272) + store));
-  const double late = shape.blocks_per_sm > 1 && splits > 1 && fill > 1 ? fitted(966) : 0;  // An SM's second block.
-  return fitted(3.39) + larger_of(microseconds(cycles + late), fitted(1.17) * memory(device, gemm.bytes));
+                                                 : larger_of(rounds * main_loop, turns * (steps * wait + store));
+  const double late = shape.blocks_per_sm > 1 && splits > 1 && fill > 1 ? fitted(1350) : 0;  // An SM's second block.
+  return fitted(3.39) + larger_of(microseconds(cycles + late), memory_time(device, gemm));
 }
 
 double cluster_split_k(const Device& device, gemm::TileShape shape, const ImplicitGemm& gemm, int splits) {
@@ -63,7 +70,7 @@ double cluster_split_k(const Device& device, gemm::TileShape shape, const Implic
   const double main_loop = std::ceil(gemm.longest / splits) * larger_of(crowd * loads, turns * alone);
   const double ends = turns * (fitted(268) + (splits > 1 ? fitted(1150) * rounds : 0));
   const double cycles = main_loop + ends + crowd * store_cycles(shape, gemm, 1) / splits;
-  return fitted(3.37) + larger_of(microseconds(cycles), fitted(1.17) * memory(device, gemm.bytes));
+  return fitted(3.37) + larger_of(microseconds(cycles), memory_time(device, gemm));
 }
 
 // [choice]
