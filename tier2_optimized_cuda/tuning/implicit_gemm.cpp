@@ -132,7 +132,7 @@ TileChoice cheapest_strip(const Device& device, std::span<const int> widths, con
     const double step = larger_of(2 * width, fitted(2.8) * (64 + pixels) + extra_cycles(gemm.rows, pixels, 64));
     const double main_loop = std::max(gemm.steps, gemm.longest / rounds) * step;
     const double each = gemm.stores == Stores::rows      ? fitted(0.238)
-                        : gemm.stores == Stores::columns ? fitted(0.438)
+                        : gemm.stores == Stores::columns ? fitted(0.48)
                                                          : 3.4;
     const double store = fitted(4280) + width * gemm.filters * each;
     const double cycles = rounds * larger_of(main_loop, (main_loop + store) / 2) + store;  // Two consumers take turns.
