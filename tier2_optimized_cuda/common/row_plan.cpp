@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "tier2_optimized_cuda/common/long_sums.hpp"
-#include "tier2_optimized_cuda/tuning/mem_knob.hpp"  // KNOB
 #include "tier2_optimized_cuda/tuning/reduction.hpp"
 
 namespace tierdnn::tier2 {
@@ -51,10 +50,8 @@ RowPlan::RowPlan(const RowProblem& problem, RowStrategy strategy, const simt::De
 
   // The block. Each of its rows needs a thread to finalize it.
   const int resident = tuning::resident_threads(rows_per_thread, work.outputs);
-  int side_by_side = column_major ? tuning::threads_across_rows(vectors, strategy == RowStrategy::two_pass) : 1;
-  side_by_side = mem_knob("ROW_SIDE", side_by_side);  // KNOB
+  const int side_by_side = column_major ? tuning::threads_across_rows(vectors, strategy == RowStrategy::two_pass) : 1;
   threads_per_row = std::max(tuning::threads_per_row(work, vectors, side_by_side, resident, device), rows_per_thread);
-  threads_per_row = mem_knob("ROW_THREADS", threads_per_row);  // KNOB
   rows_of_threads = std::clamp(tuning::small_block / threads_per_row, side_by_side,
                                column_major ? simt::warp_size : tuning::small_block);
   const int threads = threads_per_row * rows_of_threads;
@@ -67,7 +64,6 @@ RowPlan::RowPlan(const RowProblem& problem, RowStrategy strategy, const simt::De
     blocks_per_row = std::min(divide_up(vectors.length, threads_per_row * most_steps), 65535);
   } else if (strategy == RowStrategy::two_pass) {
     blocks_per_row = blocks_for_two_passes(*this, work, vectors.length, resident * device.multiprocessors);
-    blocks_per_row = std::max(blocks_per_row * mem_knob("ROW_QUARTERS", 4) / 4, 1);  // KNOB
     partial_bytes = std::size_t{1} * rows * blocks_per_row * work.state_bytes;
   }
   steps = divide_up(vectors.length, threads_per_row * blocks_per_row);

@@ -4,7 +4,6 @@
 
 #include "tier2_optimized_cuda/common/row_combine.cuh"
 #include "tier2_optimized_cuda/common/slab_plan.hpp"
-#include "tier2_optimized_cuda/tuning/mem_knob.hpp"  // KNOB
 
 namespace tierdnn::tier2 {
 
@@ -23,11 +22,10 @@ struct SlabLayout : SlabShape {
   Indexer<> row;
   int vectors_per_run, vectors_per_block, edges_per_block;
   FastDivmod by_blocks, by_vectors, by_edges;
-  int order = mem_knob("SLAB_ORDER", 0), hints = mem_knob("SLAB_HINTS", 0);  // KNOB
-  int prefetched = mem_knob("SLAB_PREFETCH", 0);                             // KNOB
 };
 
 /// Each block of a slab has one stretch of its rows, whose vectors its threads take in turn, one at each *step*.
+/// In a column-major matrix the blocks take turns too, so that together they sweep through memory in order.
 /// `Rows` is the rows that a vector touches: 1, or `Width` in a column-major matrix.
 template <int Width, int Rows>
 class SlabThread {
@@ -39,29 +37,22 @@ class SlabThread {
         layout_(layout) {
     const int shift = Rows == 1 ? 0 : floor_log2(layout.across), in_row = block.thread >> shift;
     threads_per_row_ = block.threads >> shift;
-    const auto turns = [&](int first, int per_block, int all) {
-      const int left = row < block.rows_left ? max(min((rank + 1) * per_block, all) - first, 0) : 0;
+    const auto turns = [&](int first, int end) {
+      const int left = row < block.rows_left ? max(end - first, 0) : 0;
       return (left + threads_per_row_ - 1) >> floor_log2(threads_per_row_);
     };
-    first_vector_ = rank * layout.vectors_per_block + in_row;
-    first_edge_ = rank * layout.edges_per_block + in_row;
-    steps = turns(first_vector_, layout.vectors_per_block, layout.vectors);
-    edge_steps = turns(first_edge_, layout.edges_per_block, layout.edges);
     origin_ = block.origin(layout, row)[0];
-    if constexpr (Rows > 1) {
-      int vectors_per_step = threads_per_row_;
-      if (layout.order > 0) {  // KNOB
-        vectors_per_step *= layout.blocks_per_slab;
-        first_vector_ = rank * threads_per_row_ + in_row;
-        const int left = row < block.rows_left ? max(layout.vectors - first_vector_, 0) : 0;
-        steps =
-            layout.by_blocks
-                .divide(((left + threads_per_row_ - 1) >> floor_log2(threads_per_row_)) + layout.blocks_per_slab - 1)
-                .quotient;
-      }
-      if (layout.order == 2) first_vector_ = layout.vectors - 1 - first_vector_, vectors_per_step *= -1;  // KNOB
+    if constexpr (Rows == 1) {
+      first_vector_ = rank * layout.vectors_per_block + in_row;
+      first_edge_ = rank * layout.edges_per_block + in_row;
+      steps = turns(first_vector_, min((rank + 1) * layout.vectors_per_block, layout.vectors));
+      edge_steps = turns(first_edge_, min((rank + 1) * layout.edges_per_block, layout.edges));
+    } else {
+      first_vector_ = rank * threads_per_row_ + in_row;
+      const int of_all_blocks = turns(first_vector_, layout.vectors);
+      steps = layout.by_blocks.divide(of_all_blocks + layout.blocks_per_slab - 1).quotient;
       origin_ += steps > 0 ? first_vector_ * layout.stride : 0;
-      per_step_ = steps > 1 ? vectors_per_step * layout.stride : 0;
+      per_step_ = steps > 1 ? layout.blocks_per_slab * threads_per_row_ * layout.stride : 0;
     }
   }
 
@@ -84,11 +75,11 @@ class SlabThread {
 
   const RowBlock block;
   const int row;  ///< The first of the thread's rows, counted within the slab.
-  int steps, edge_steps;
+  int steps, edge_steps = 0;
 
  private:
   const SlabLayout& layout_;
-  int origin_, threads_per_row_, first_vector_, first_edge_, per_step_ = 0;
+  int origin_, threads_per_row_, first_vector_, first_edge_ = 0, per_step_ = 0;
 };
 
 /// `first ? a : b`, word by word. A choice between whole structs is one between addresses, and registers have none.

@@ -18,7 +18,6 @@
 #include "tier2_optimized_cuda/common/channel_vector.cuh"
 #include "tier2_optimized_cuda/common/indexer.cuh"
 #include "tier2_optimized_cuda/common/rounding.hpp"
-#include "tier2_optimized_cuda/tuning/mem_knob.hpp"  // KNOB
 
 namespace tierdnn::tier2 {
 namespace {
@@ -243,7 +242,6 @@ void apply_straddling(const Tensor& from, const Tensor& to, const Mask& mask, si
 template <class T>
 bool are_small_maps(const Axes& axes) {
   const int pixels = axes[0].size;
-  if (!mem_knob("DROP_MAPS", 1)) return false;  // KNOB
   return axes.size() <= 3 && axes[1].strides[in_mask] == 1 && axes[0].strides[in_mask] == axes[1].size &&
          is_contiguous(in_to, axes) && is_contiguous(in_from, axes) && pixels >= simt::warp_size &&
          pixels <= most_small_map_pixels && pixels * sizeof(T) % 32 != 0;

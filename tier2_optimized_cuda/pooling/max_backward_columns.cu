@@ -20,7 +20,6 @@
 #include "tier2_optimized_cuda/common/channel_vector.cuh"
 #include "tier2_optimized_cuda/common/rounding.hpp"
 #include "tier2_optimized_cuda/tuning/max_pooling.hpp"
-#include "tier2_optimized_cuda/tuning/mem_knob.hpp"  // KNOB
 
 namespace tierdnn::tier2 {
 namespace {
@@ -32,7 +31,6 @@ constexpr int vectors_per_warp = 4, columns_per_warp = simt::warp_size / vectors
 struct WindowColumns {
   int count, rows, rows_each;
   FastDivmod by_groups, by_columns, by_strips;
-  int prefetches = mem_knob("POOL_PREFETCH", 0);  // KNOB
 };
 
 // [kernel]
@@ -43,7 +41,7 @@ __global__ void __launch_bounds__(threads_per_block, 5)
   constexpr int width = View::width, per_word = width / 4;
   using Packed = Vector<T, width>;
   const int lane = threadIdx.x % simt::warp_size;
-  const auto [warp, group] = columns.by_groups.divide((blockIdx.x * blockDim.x + threadIdx.x) / simt::warp_size);
+  const auto [warp, group] = columns.by_groups.divide((blockIdx.x * threads_per_block + threadIdx.x) / simt::warp_size);
   const int column = warp * (columns_per_warp - 1) + lane / vectors_per_warp - 1;
   const auto [strips, q] = columns.by_columns.divide(max(column, 0));
   const auto [n, strip] = columns.by_strips.divide(strips);
@@ -76,7 +74,9 @@ __global__ void __launch_bounds__(threads_per_block, 5)
     load_row(2, top);
     const Packed gradients = load(dy, {0, p, q}, pool.P);
     const bool has_window = exists && inside({0, p, q}, pool.P);
-    if (columns.prefetches && stores && step + 1 < columns.rows_each) {
+
+    // A thread has no registers for the next window, so that gets only as far as the L2 cache.
+    if (stores && step + 1 < columns.rows_each) {
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
         if (const Point at{0, top + 3 + i / 2, left + i % 2}; inside(at, pool.H)) simt::prefetch(x.address(v, at, 0));
@@ -137,14 +137,13 @@ void run(const PoolingBackward& p, const Context& context) {
     using View = ChannelVectorView<T, true>;
     const int groups = simt::divide_up(pool.C, vectors_per_warp * View::width);
     const double windows = 1.0 * pool.N * rows * per_row * groups * vectors_per_warp;
-    const int rows_each =
-        even_piece(rows, mem_knob("POOL_ROWS", tuning::windows_per_strip(windows, context.device.multiprocessors)));
-    const int threads = mem_knob("POOL_THREADS", threads_per_block);  // KNOB
+    const int rows_each = even_piece(rows, tuning::windows_per_strip(windows, rows, context.device.multiprocessors));
     const int strips = simt::divide_up(rows, rows_each);
     const WindowColumns columns{pool.N * strips * per_row, rows, rows_each, groups, per_row, strips};
     const int warps = simt::divide_up(columns.count, columns_per_warp - 1) * groups;
-    simt::launch_dependent(pooling_columns_kernel<View>, simt::divide_up(warps, threads / simt::warp_size), threads, 0,
-                           context.stream, pool, columns, View(p.x), View(p.dy), View(p.dx, p.blend));
+    simt::launch_dependent(pooling_columns_kernel<View>, simt::divide_up(warps, threads_per_block / simt::warp_size),
+                           threads_per_block, 0, context.stream, pool, columns, View(p.x), View(p.dy),
+                           View(p.dx, p.blend));
   });
 }
 

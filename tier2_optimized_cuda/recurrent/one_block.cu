@@ -17,7 +17,6 @@
 #include "tier2_optimized_cuda/common/dispatch.cuh"
 #include "tier2_optimized_cuda/recurrent/aligned_matrices.cuh"
 #include "tier2_optimized_cuda/recurrent/one_block/block_product.cuh"
-#include "tier2_optimized_cuda/tuning/mem_knob.hpp"  // KNOB
 #include "tier2_optimized_cuda/tuning/recurrent.hpp"
 
 namespace tierdnn::tier2 {
@@ -220,9 +219,9 @@ void launch(const RnnPass<T>& pass, Layer<T> layer, const BlockTiling& tiling, b
 template <class T>
 bool keeps_W(Layer<T> layer, Table<T> x, const BlockTiling& tiling, const simt::DeviceProperties& device) {
   const auto is_in_pieces = [](const LayerDirection<T>& dir) { return dir.w.W && is_aligned(dir.w.W.data, 16); };
-  if (!mem_knob("RNN_FUSE", 1)) return false;  // KNOB
-  return sizeof(T) == 2 && x.columns % per_piece<T> == 0 && x.columns <= tuning::most_inputs_in_one_block &&
-         is_aligned(x.data, 16) && std::ranges::all_of(layer, is_in_pieces) &&
+  return sizeof(T) == 2 && x.columns % per_piece<T> == 0 &&
+         x.columns <= tuning::most_inputs_per_unit * tiling.warps * warp_units && is_aligned(x.data, 16) &&
+         std::ranges::all_of(layer, is_in_pieces) &&
          tiling.shared_bytes() + tiling.with_depth(x.columns * sizeof(T)).shared_bytes() <=
              device.shared_bytes_per_block;
 }

@@ -10,9 +10,10 @@ namespace tierdnn::tier2::tuning {
 inline constexpr int plane_tile_pixels = 4096;
 
 /// The most windows that a thread of `columns` walks down. Each strip repeats one window, but there must be enough
-/// strips to fill the SMs. Set by the same in NHWC.
-inline int windows_per_strip(double windows, int multiprocessors) {
-  return static_cast<int>(std::clamp(windows / (512.0 * multiprocessors), 2.0, 8.0));
+/// strips to fill the SMs, and long ones leave a long last wave. Set by the same in NHWC.
+inline int windows_per_strip(double windows, int rows, int multiprocessors) {
+  const int most = static_cast<int>(std::clamp(windows / (512.0 * multiprocessors), 2.0, 8.0));
+  return rows <= most ? rows : std::min(most, 5);
 }
 
 }  // namespace tierdnn::tier2::tuning

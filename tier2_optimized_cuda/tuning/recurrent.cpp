@@ -110,7 +110,8 @@ double one_block_microseconds(const BlockTiling& tiling, const RnnShape& shape, 
   const int resident = std::min(most_warps / tiling.warps, blocks_that_fit(device, tiling.shared_bytes()));
   const double latency = 0.8 + 0.01 * tiling.chunks;
   const double work = 0.04 * tiling.warps + (tiling.matrix_bytes() + tiling.warps * tiling.vector_bytes()) / 220e3;
-  const double steps = (std::ceil(per_sm / resident) * latency + per_sm * work) * shape.steps;
+  const double steps =
+      (shape.backward ? 1.35 : 1.1) * (std::ceil(per_sm / resident) * latency + per_sm * work) * shape.steps;
   const double start = 3 + per_sm * tiling.matrix_bytes() / 30e3;
   return ((shape.backward ? 2 + weight_copy_microseconds(shape.net) : 0) + start + steps) * shape.net.layers;
 }

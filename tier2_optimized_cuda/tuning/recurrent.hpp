@@ -49,7 +49,7 @@ std::optional<Fastest<recurrent::ClusterTiling>> cluster_tiling(const RnnShape& 
                                                                 const simt::DeviceProperties& device);
 
 /// With more, a block that multiplies by W at each step is slower than a GEMM and its trip through memory.
-inline constexpr int most_inputs_in_one_block = 384;
+inline constexpr int most_inputs_per_unit = 4;
 
 /// If R fits in one block's shared memory. The hidden size must be a multiple of `warp_units`.
 std::optional<Fastest<recurrent::BlockTiling>> block_tiling(const RnnShape& shape,

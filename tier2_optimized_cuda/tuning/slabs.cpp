@@ -2,7 +2,6 @@
 
 #include "api/contract/schedule.hpp"
 #include "tier2_optimized_cuda/tuning/device_model.hpp"
-#include "tier2_optimized_cuda/tuning/mem_knob.hpp"  // KNOB
 
 namespace tierdnn::tier2::tuning {
 namespace {
@@ -29,9 +28,13 @@ double estimate(const SlabPlan& plan, const Device& device) {
 
   // [model]
   // What does not fit is read again, and memory is slower for a narrow strip, or for blocks with nothing to overlap.
-  const double passes = inputs + 1 + fitted(0.81) * inputs * (1 - 1.0 * plan.ring / plan.steps);
+  const double read_again = 1 - 1.0 * plan.ring / plan.steps, passes = inputs + 1 + fitted(0.81) * inputs * read_again;
   double bytes = 16.0 * passes * plan.rows / rows_per_thread * (plan.vectors + 1.0 * plan.edges / plan.width);
-  if (plan.column_major && plan.slabs > 1) bytes *= 1 + fitted(1.4) / plan.across;
+  if (plan.column_major && plan.slabs > 1) {
+    const bool straddles_lines = plan.stride % (8 * plan.width) != 0;
+    bytes *= 1 + fitted(2.7) / (plan.across * plan.across) +
+             (straddles_lines ? fitted(0.35) * (read_again + (waves > 1)) : 0);
+  }
   if (!plan.column_major && resident == 1 && waves > 1 && peers > 2) bytes *= fitted(1.12);
 
   // The two passes take the longest of three times, and somewhat more if those are close.
@@ -43,7 +46,8 @@ double estimate(const SlabPlan& plan, const Device& device) {
   // Nothing moves while threads combine their states, and then blocks.
   const double threads = threads_each * (fitted(0.0066) * rows_per_thread * state_bytes + fitted(0.047) * slab_rows);
   const double barriers = fitted(1.1) + (peers > 1 ? fitted(0.63) : 0) + (in_cluster ? 0 : fitted(1.8));
-  const double blocks = waves * (barriers + fitted(3.6e-5) * peers * slab_rows * state_bytes);
+  const double crowding = in_cluster && plan.column_major ? fitted(0.15) * peers : 0;
+  const double blocks = waves * (barriers + crowding + fitted(3.6e-5) * peers * slab_rows * state_bytes);
   return launch_microseconds + std::sqrt(moving * moving + waiting * waiting + issuing * issuing) + threads + blocks;
   // [model]
 }
@@ -81,21 +85,12 @@ SlabPlan choose_slabs(const SlabPlan& matrix, const Device& device) {
     return best;
   }
 
-  int wanted = mem_knob("SLAB_CHOICE", -1), tried = 0;  // KNOB
-  const bool says = mem_knob("SLAB_SAY", 0);            // KNOB
-  std::string said;                                     // KNOB
   best.support = decline("no slab suits shared memory and a float sum");
   const auto holds_all = [&](const SlabChoice& choice) {
     SlabPlan plan = matrix;
     plan.follow(choice, device);
     if (plan.support.reason_to_decline) return false;
     plan.microseconds = estimate(plan, device);
-    for (int n : {plan.across, plan.threads, plan.blocks_per_slab, plan.blocks, plan.slabs, plan.steps, plan.ring,
-                  plan.shared_bytes}) {           // KNOB
-      if (says) said += std::to_string(n) + " ";  // KNOB
-    }  // KNOB
-    if (says) said += std::to_string(plan.microseconds) + ";";             // KNOB
-    if (wanted >= 0 && tried++ != wanted) return plan.ring == plan.steps;  // KNOB
     if (best.support.reason_to_decline || plan.microseconds < best.microseconds) best = plan;
     return plan.ring == plan.steps;
   };
@@ -109,7 +104,6 @@ SlabPlan choose_slabs(const SlabPlan& matrix, const Device& device) {
                  : try_rounds(matrix, across, threads, device, holds_all);
     }
   }
-  if (says) setenv("SLAB_SAID", said.c_str(), 1);  // KNOB
   return best;
 }
 

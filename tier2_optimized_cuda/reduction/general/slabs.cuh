@@ -93,12 +93,10 @@ __global__ void __launch_bounds__(tuning::most_slab_threads, Rows == 1 ? 2 : 1)
   const int peers = layout.blocks_per_slab, slabs_at_once = layout.by_blocks.divide(gridDim.x).quotient;
   const auto mine = layout.by_blocks.divide(blockIdx.x);
   const int rank = mine.remainder;
-  // In the L2 cache, what has been read for the last time gives way to what will be read again. A column-major slab
-  // shares its cache lines with others.
-  const bool makes_room = (Rows == 1 || layout.hints) &&
-                          ring.size * static_cast<int>(blockDim.x) < layout.vectors_per_block * layout.across;
-  const bool all_last = layout.hints == 2 && !makes_room;  // KNOB
-  if (!partials && peers > 1) simt::sync_cluster();        // Every peer's shared memory exists.
+  // In the L2 cache, what has been read for the last time gives way to what will be read again.
+  const bool makes_room = tuning::slab_makes_room(Rows > 1, layout.vectors_per_block * layout.across,
+                                                  ring.size * static_cast<int>(blockDim.x));
+  if (!partials && peers > 1) simt::sync_cluster();  // Every peer's shared memory exists.
   simt::wait_for_previous_kernel();
 
   for (int first_slab = 0; first_slab < layout.slabs; first_slab += slabs_at_once) {
@@ -109,8 +107,7 @@ __global__ void __launch_bounds__(tuning::most_slab_threads, Rows == 1 ? 2 : 1)
     // First pass: the copies into the ring run some steps ahead of the reducing.
     int filled = 0, place = 0;
     const auto fill = [&](int step) {
-      if (step < me.steps)
-        ring.start_filling(filled, me.vector(step), all_last || (makes_room && step + ring.size >= me.steps));
+      if (step < me.steps) ring.start_filling(filled, me.vector(step), makes_room && step + ring.size >= me.steps);
       simt::commit_copies();
       filled = ring.after(filled);
     };
@@ -133,16 +130,6 @@ __global__ void __launch_bounds__(tuning::most_slab_threads, Rows == 1 ? 2 : 1)
       fill(step + ahead);
     }
     if constexpr (Rows == 1) states[0] = op.combine(states[0], of_edges[0]);
-
-    // Memory would idle while the states are combined, so the next round's first steps set out for the L2 cache.
-    if (layout.prefetched > 0 && first_slab + slabs_at_once < layout.slabs) {
-      const Thread later(layout, first_slab + slabs_at_once + mine.quotient, rank);
-#pragma unroll 1
-      for (int step = 0; step < min(later.steps, layout.prefetched / Op::inputs); ++step) {
-        for (int k = 0; k < Op::inputs; ++k)
-          simt::prefetch(static_cast<const T*>(operands.data[k]) + later.vector(step));
-      }
-    }
 
     // [exchange]
     // A block combines its threads' states, and gives the result to its peers. Each then combines them all for itself.
