@@ -22,7 +22,8 @@ struct LibraryKernels {
 LibraryKernels library_kernels(const LibraryGemm& gemm, int alignment) {
   if (gemm.element_bytes > 2 && !gemm.allow_tf32) return {64, 16, 95, 10, 6, 1, 3.6};
   if (gemm.element_bytes > 2) {
-    return {64, fitted(53), fitted(380), fitted(7.4), fitted(5.45), fitted(0.93), fitted(4.2)};
+    return {
+        alignment > 4 ? 64.0 : 128.0, fitted(53), fitted(380), fitted(7.4), fitted(5.45), fitted(0.93), fitted(4.2)};
   }
   if (alignment == 16) return {32, fitted(90), fitted(1830), fitted(2.43), fitted(4.8), fitted(0.96), fitted(3.45)};
   if (alignment >= 4) return {64, fitted(85), fitted(413), fitted(8.1), fitted(7.8), fitted(1.11), fitted(3.6)};

@@ -132,7 +132,7 @@ TileChoice cheapest_strip(const Device& device, std::span<const int> widths, con
     const double step = larger_of(2 * width, fitted(2.8) * (64 + pixels) + extra_cycles(gemm.rows, pixels, 64));
     const double main_loop = std::max(gemm.steps, gemm.longest / rounds) * step;
     const double each = gemm.stores == Stores::rows      ? fitted(0.238)
-                        : gemm.stores == Stores::columns ? fitted(0.48)
+                        : gemm.stores == Stores::columns ? fitted(0.53)
                                                          : 3.4;
     const double store = fitted(4280) + width * gemm.filters * each;
     const double cycles = rounds * larger_of(main_loop, (main_loop + store) / 2) + store;  // Two consumers take turns.
@@ -152,6 +152,6 @@ double sum_of_partials(const Device& device, double results, int splits, bool tr
   return fitted(1.79) + memory(device, 4 * results * (fitted(1.19) * splits + (transposes ? fitted(3.18) : 1)));
 }
 
-double interleaving(const Device& device, double bytes) { return fitted(4.41) + fitted(1.11) * memory(device, bytes); }
+double interleaving(const Device& device, double bytes) { return fitted(4.5) + fitted(0.83) * memory(device, bytes); }
 
 }  // namespace tierdnn::tier2::tuning

@@ -52,7 +52,7 @@ double narrow_groups(const Device& device, double blocks, const NarrowGroupsBloc
 }
 
 double patches(const Device& device, double entries, int run, double bytes) {
-  return fitted(2.9) + memory_or_issue(device, bytes, entries * (fitted(40) + fitted(200) / run));
+  return fitted(2.9) + memory_or_issue(device, bytes, entries * (fitted(40) + fitted(230) / run));
 }
 
 double col2im(const Device& device, double threads, double terms, int run, double bytes) {
