@@ -6,8 +6,8 @@ configure_file(lab.in ${labs}/lab @ONLY
 add_library(lab_main OBJECT runner/main.cpp)
 target_link_libraries(lab_main PRIVATE tierdnn_settings)
 add_library(lab_arena OBJECT runner/arena.cpp runner/crashes.cpp)
-add_library(lab_on_emulator STATIC runner/on_emulator.cpp runner/program_on_emulator.cpp runner/work_graph.cpp
-            $<TARGET_OBJECTS:lab_main> $<TARGET_OBJECTS:lab_arena>)
+add_library(lab_on_emulator STATIC runner/on_emulator.cpp runner/overflows.cpp runner/program_on_emulator.cpp
+            runner/work_graph.cpp $<TARGET_OBJECTS:lab_main> $<TARGET_OBJECTS:lab_arena>)
 add_library(lab_on_unchecked_emulator STATIC runner/on_unchecked_emulator.cpp runner/program_unchecked.cpp
             $<TARGET_OBJECTS:lab_main> $<TARGET_OBJECTS:lab_arena>)
 foreach(target lab_arena lab_on_emulator lab_on_unchecked_emulator)
@@ -24,6 +24,8 @@ set(options -std=c++20 -fPIC -fvisibility=hidden -fno-strict-aliasing -isystem $
 set(rewrite $<TARGET_FILE:simt_rewrite>)
 get_target_property(instrumentation simt_checked INTERFACE_COMPILE_OPTIONS)
 list(APPEND instrumentation -DSIMT_CHECKED -ffunction-sections -ftrivial-auto-var-init=pattern -fstack-clash-protection)
+# For runner/overflows.cpp. Without -ftrapv, g++ would simplify an overflow away, as in `4 * i < 4 * n`.
+list(APPEND instrumentation -fsanitize=signed-integer-overflow -ftrapv)
 set(runtime $<TARGET_FILE:simt_cuda> $<TARGET_FILE:simt_emulator> $<TARGET_FILE:Boost::context>)
 set(link_emulator $<TARGET_OBJECTS:lab_rungs_on_emulator> -Wl,--start-group $<TARGET_FILE:simt_cuda_unchecked> ${runtime}
     -Wl,--end-group -pthread)

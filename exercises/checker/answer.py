@@ -22,7 +22,6 @@ FORBIDDEN = {r"cudnn\w+|tierdnn\w+|cublas\w+|dlm?open|dlsym|simt::open_(device|b
 # Memory that the host can use too. A lab.py may have REFUSED_CALLS of its own in place of these.
 REFUSED_CALLS = {r"cuda(MallocManaged|MallocHost|HostAlloc|HostRegister)": OWN_WORK}
 LARGEST_FILE = 1 << 20
-WRAPPING = "-fwrapv"  # Otherwise the compiler may simplify an overflow away, as in n * 4 / 16.
 
 
 class Answer:
@@ -56,9 +55,9 @@ class Answer:
         return program
 
     def build_unchecked(self, course: Course) -> pathlib.Path:
-        """An optimised program."""
+        """An optimised program. Its ints wrap around, as those of the checked one do."""
         tools, program = settings(), self.work / "unchecked"
-        command = [tools["compiler"], *tools["includes"], *tools["options"], "-O1", "-g1", WRAPPING]
+        command = [tools["compiler"], *tools["includes"], *tools["options"], "-O1", "-g1", "-fwrapv"]
         command += [*tools["use_precompiled"], f"-I{self.lab.folder}", self.rewritten(self.source.text)]
         run_tool([*command, *tools["link_unchecked"], "-o", program], course.megabytes)
         return program
@@ -113,7 +112,7 @@ class Answer:
     def compile(self, course: Course, text: str, for_debugger: bool) -> str:
         tools, rewritten = settings(), self.rewritten(text)
         command = [tools["compiler"], *tools["includes"], *tools["options"], *tools["instrumentation"]]
-        command += [*tools["use_precompiled"], f"-I{self.lab.folder}", "-Wvla", WRAPPING, *["-g2"] * for_debugger]
+        command += [*tools["use_precompiled"], f"-I{self.lab.folder}", "-Wvla", *["-g2"] * for_debugger]
         command += ["-c", rewritten, "-MMD", "-MT", "lab", "-MF", self.work / "lab.d", "-o", self.code]
         return run_tool(command, course.megabytes)
 

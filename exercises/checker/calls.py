@@ -256,6 +256,7 @@ class Launch:
     longest_thread_is_at: int
     line: int
     cut_short: int
+    overflow_is_at: int  # The line at which an int overflowed in a skim, or 0.
     accesses: list[int]
 
 

@@ -101,8 +101,10 @@ def add_launches(outcome: Outcome, text: str) -> None:
     rows = [[*map(int, row.split())] for row in text.splitlines()]
     if rows:
         outcome.transferred, outcome.reach, outcome.ended_early = rows[0][0], rows[0][1], bool(rows[0][2])
-    for blocks, loaded, stored, longest, longest_is_at, line, cut_short, *accesses in rows[1:]:
-        outcome.launches.append(Launch(blocks, loaded, stored, longest, longest_is_at, line, cut_short, accesses))
+    for blocks, loaded, stored, longest, longest_is_at, line, cut_short, overflow, *accesses in rows[1:]:
+        outcome.launches.append(
+            Launch(blocks, loaded, stored, longest, longest_is_at, line, cut_short, overflow, accesses)
+        )
 
 
 def parse_footprints(text: str) -> list[Footprint]:

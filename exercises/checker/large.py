@@ -17,7 +17,7 @@ from checker.cases import make_call, make_hollow_call
 from checker.child import Child
 from checker.course import Course
 from checker.narrow import Narrow
-from checker.skims import one_short, shortfall
+from checker.skims import one_short, overflow, shortfall
 from checker.toolchain import BuildFailure
 
 LONG_SECONDS = 8  # Of the answer's processor time, for all its long cases together.
@@ -107,7 +107,8 @@ class LargeCases:
 
     def skim(self, task: Task, case: Case) -> Outcome:
         outcome = self.skim_in(self.checked, task, case, "skim")
-        outcome.fault = outcome.fault or shortfall(outcome) or one_short(outcome) or task.judge_skim(outcome)
+        outcome.fault = outcome.fault or overflow(outcome) or shortfall(outcome) or one_short(outcome)
+        outcome.fault = outcome.fault or task.judge_skim(outcome)
         if not outcome.fault and case in task.large:
             outcome.fault = self.unlike_its_twin(task, case)
         return outcome

@@ -25,6 +25,13 @@ def busiest_block(outcome: Outcome) -> float:
     return max([sum(max(launch.accesses) for launch in outcome.launches) / max(work, 1), *shares])
 
 
+def overflow(outcome: Outcome) -> Fault | None:
+    """One that leads to no stray access may still make a block leave out its work."""
+    line = next((launch.overflow_is_at for launch in outcome.launches if launch.overflow_is_at), 0)
+    report = "An int overflows here. It holds at most 2,147,483,647, so divide first, or work in long long."
+    return Fault("int_overflow", report, "", line) if line else None
+
+
 def shortfall(outcome: Outcome) -> Fault | None:
     """A grid that cannot reach half of the data, even if all its blocks did as much as the busiest that ran."""
     launches = outcome.launches

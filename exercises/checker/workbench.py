@@ -199,7 +199,7 @@ class Bench:
             return "at each first read of something uninitialised", ["break simt::checked::Rubbish::note_read"]
         if (
             outcome.fault
-            and outcome.fault.kind not in ("grid_too_small", "index_too_narrow", "timeout")
+            and outcome.fault.kind not in ("grid_too_small", "index_too_narrow", "int_overflow", "timeout")
             and not at_start
         ):
             return "at the fault", ["tbreak simt::checked::Checker::fault", "tcatch throw"]

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 
 #include "exercises/runner/arena.hpp"
+#include "exercises/runner/overflows.hpp"
 #include "exercises/runner/runner.hpp"
 #include "simt/checked/rubbish.hpp"
 #include "simt/checked/source.hpp"
@@ -47,6 +48,7 @@ std::string text_of(const checked::Spread& spread) {
   std::ostringstream line;
   line << spread.blocks << ' ' << spread.most_loaded << ' ' << spread.most_stored << ' ' << spread.longest_thread << ' '
        << spread.longest_thread_is_at.number << ' ' << (launch ? launch->number : 0) << ' ' << spread.cut_short;
+  line << ' ' << take_overflow(spread);
   for (const std::int64_t accesses : spread.accesses) line << ' ' << accesses;
   return line.str() + '\n';
 }
@@ -94,6 +96,7 @@ Measurements run(const Settings& settings, std::vector<Buffer>& buffers, const s
   const bool is_trace = settings.mode == Mode::trace, is_skim = is_trace || settings.mode == Mode::skim;
   checked::Source::blames_headers = false;
   checked::rubbish.start(is_skim ? 0 : settings.rubbish, settings.spared_line);
+  forget_overflows();
   place(buffers, settings.host_may_touch);
 
   checked::Profile profile;

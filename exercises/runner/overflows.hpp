@@ -1,0 +1,15 @@
+/// @file
+/// Notes where an int overflows in an answer's kernels. The compiler calls the hooks, and the int then wraps around.
+#pragma once
+
+#include "simt/checked/checked.hpp"
+
+namespace lab {
+
+/// The line of an overflow in the launch that has just been skimmed, or 0. The next launch starts afresh.
+/// One in a later block that has no work does no harm: an offset may be worked out before its guard.
+int take_overflow(const simt::checked::Spread& spread);
+
+void forget_overflows();
+
+}  // namespace lab
