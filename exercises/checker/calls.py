@@ -18,7 +18,7 @@ UNWRITTEN = {1: 0xA5, 2: 0x7DAD, 4: 0x7FA0DEAD, 8: 0x7FF0DEAD7FA0DEAD}
 RELATIVE_TOLERANCE = 1e-5
 PERIOD = 1_000_003  # Huge inputs repeat, which saves seconds. It is a prime, so no tile or stride hides behind it.
 PIECE = 1 << 14  # So many elements are compared at a time, within the cache.
-HUGE = (2**29 + 1, 2**29 - 1)  # Sizes for skims. As floats, the first is rounded down and the second up.
+HUGE = (2**29 + 1, 7 * 2**27 - 1)  # For skims. As floats, the first is rounded down and the second up.
 PAST_A_FLOAT = 2**24 + 70_001  # A size for a long case. A float holds every int up to 2^24, and only even ones next.
 
 
@@ -79,6 +79,7 @@ class Input:
     name: str
     values: Array
     strides: Sequence[int] | None = None
+    pattern: bytes = b""  # What a skim finds over and over in place of zeros: a multiple of 64 KiB.
 
     def memory(self) -> Array:
         return lay_out(self.values, self.strides)
@@ -310,6 +311,7 @@ class Outcome:
     ended_early: bool = False  # A skim does so if the call asks for too much.
     transferred: int = 0  # The bytes that cudaMemset and cudaMemcpy wrote.
     reach: int = 0  # The furthest that any buffer was used, in bytes from its start.
+    product_overflows_at: int = 0  # The line of the first product of ints that did, if any.
     unset_reads: list[UnsetRead] = field(default_factory=list)
     unset_is_to_blame: bool = False
 

@@ -83,6 +83,7 @@ def request_for(function: str, call: Call, mode: str, rubbish: Rubbish) -> list[
         role = b"input" if isinstance(argument, Input) else b"output"
         if mode in SKIMS or (isinstance(argument, Input) and isinstance(argument.values, Hollow)):
             fields += [b"hollow " + role, argument.name.encode(), b"%d" % argument.bytes()]
+            fields.append(argument.pattern if isinstance(argument, Input) else b"")
             continue
         memory = argument.memory()
         if rubbish.in_outputs and not isinstance(argument, Input):
@@ -100,7 +101,8 @@ def parse_unset_reads(text: str) -> list[UnsetRead]:
 def add_launches(outcome: Outcome, text: str) -> None:
     rows = [[*map(int, row.split())] for row in text.splitlines()]
     if rows:
-        outcome.transferred, outcome.reach, outcome.ended_early = rows[0][0], rows[0][1], bool(rows[0][2])
+        outcome.transferred, outcome.reach, outcome.product_overflows_at = rows[0][:3]
+        outcome.ended_early = bool(rows[0][3])
     for blocks, loaded, stored, longest, longest_is_at, line, cut_short, overflow, *accesses in rows[1:]:
         outcome.launches.append(
             Launch(blocks, loaded, stored, longest, longest_is_at, line, cut_short, overflow, accesses)

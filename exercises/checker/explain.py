@@ -1,6 +1,7 @@
 """Puts a failure into words that take half a minute to read."""
 
 import pathlib
+import re
 import textwrap
 from collections.abc import Sequence
 
@@ -85,7 +86,12 @@ def first_lines(printed: str) -> list[str]:
 def explain_outcome(outcome: Outcome, wanted: Sequence[Array], answer: Answer, judge: str = "tier 0") -> str:
     lines = explain_unset(outcome, answer)
     if fault := outcome.fault:
-        lines += [*fault.report.splitlines(), *quote(answer, fault.file, fault.line)]
+        cause = [*map(int, re.findall(r"overflowed on line (\d+)", fault.report))]
+        lines += [
+            *fault.report.splitlines(),
+            *(text for line in set(cause) - {fault.line} for text in answer.quote(line)),
+        ]
+        lines += quote(answer, fault.file, fault.line)
     else:
         lines += wrong_values(outcome, wanted, judge)
     if outcome.printed:

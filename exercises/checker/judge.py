@@ -18,6 +18,7 @@ from checker.gpu import Gpu
 from checker.large import LargeCases
 from checker.measures import badness
 from checker.signs import name_mistake
+from checker.skims import overflow
 from checker.toolchain import BuildFailure
 from checker.unset import Sleuth
 from checker.verdict import Finding, Verdict
@@ -67,6 +68,7 @@ class Judge:
         printed = ""
         for case, call in sorted(calls, key=lambda pair: pair[1].tensor_bytes()):
             outcome = runner.run(task.function, call)
+            outcome.fault = outcome.fault or overflow(outcome)
             if outcome.unset_is_to_blame or not outcome.matches(call.expected()):
                 failures.append((case, outcome))
             if outcome.printed and not printed:

@@ -26,8 +26,11 @@ def busiest_block(outcome: Outcome) -> float:
 
 
 def overflow(outcome: Outcome) -> Fault | None:
-    """One that leads to no stray access may still make a block leave out its work."""
-    line = next((launch.overflow_is_at for launch in outcome.launches if launch.overflow_is_at), 0)
+    """One that does no harm in this case will in another. Rubbish that is never used may overflow, though."""
+    if outcome.is_skim:
+        line = next((launch.overflow_is_at for launch in outcome.launches if launch.overflow_is_at), 0)
+    else:
+        line = 0 if outcome.unset_reads else outcome.product_overflows_at
     report = "An int overflows here. It holds at most 2,147,483,647, so divide first, or work in long long."
     return Fault("int_overflow", report, "", line) if line else None
 

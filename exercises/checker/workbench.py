@@ -20,6 +20,7 @@ from checker.child import Rubbish, request_for
 from checker.course import BadInput, Course, Lab
 from checker.explain import describe_case, explain_outcome
 from checker.judge import Judge, figure
+from checker.skims import overflow
 from checker.toolchain import BuildFailure
 from checker.verdict import printable
 
@@ -126,6 +127,7 @@ class Bench:
             outcome = self.judge.large.skim(self.task, self.case)
         else:
             outcome = self.judge.sleuth.run(function, make_call(self.judge.course, self.task, self.case), mode)
+        outcome.fault = outcome.fault or overflow(outcome)
         if outcome.printed:
             self.say(outcome.printed.removesuffix("\n"))
         outcome.printed = ""

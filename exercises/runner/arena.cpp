@@ -3,6 +3,7 @@
 #include <new>
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "exercises/runner/crashes.hpp"
 
@@ -18,6 +19,19 @@ char* reserve(void* where, std::size_t bytes, int flags) {
   return static_cast<char*>(memory);
 }
 
+/// Every repeat is the same memory.
+void repeat_pattern(const Buffer& buffer) {
+  const std::string& pattern = buffer.pattern;
+  const int file = memfd_create("pattern", 0);
+  bool is_done = write(file, pattern.data(), pattern.size()) == std::ssize(pattern);
+  for (std::size_t at = 0; at < buffer.bytes && is_done; at += pattern.size()) {
+    char* const start = static_cast<char*>(buffer.on_device) + at;
+    is_done = mmap(start, pattern.size(), PROT_NONE, MAP_SHARED | MAP_FIXED, file, 0) != MAP_FAILED;
+  }
+  close(file);
+  if (!is_done) throw std::bad_alloc();
+}
+
 }  // namespace
 
 void place(std::vector<Buffer>& buffers, bool host_may_touch) {
@@ -29,6 +43,7 @@ void place(std::vector<Buffer>& buffers, bool host_may_touch) {
     buffer.on_device = arena + slot++ * slot_bytes;
     // The limit on the program's memory counts all private pages that it could write, but no shared ones.
     if (buffer.is_hollow() && buffer.written) reserve(buffer.on_device, buffer.bytes, MAP_SHARED | MAP_FIXED);
+    if (!buffer.pattern.empty()) repeat_pattern(buffer);
   }
 }
 

@@ -8,7 +8,7 @@
 
 namespace lab {
 
-/// Gives each its address. All hold zeros, and none may be used before protect() allows it.
+/// Gives each its address. All hold zeros or their pattern, and none may be used before protect() allows it.
 void place(std::vector<Buffer>& buffers, bool host_may_touch);
 
 /// `access` is as for mprotect. A hollow input is never made writable.

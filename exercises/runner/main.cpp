@@ -74,7 +74,9 @@ void serve_one_call() {
     } else {
       const bool is_hollow = role.starts_with("hollow");
       const std::size_t bytes = is_hollow ? std::stoul(value) : value.size();
-      buffers.push_back({label, is_hollow ? "" : std::move(value), bytes, role.ends_with("output")});
+      std::string pattern = is_hollow ? receive() : "";
+      buffers.push_back(
+          {label, is_hollow ? "" : std::move(value), bytes, role.ends_with("output"), std::move(pattern)});
       addresses.push_back(&buffers.back().on_device);
       sizes.push_back(sizeof(void*));
     }

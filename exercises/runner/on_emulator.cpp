@@ -158,14 +158,17 @@ Measurements run(const Settings& settings, std::vector<Buffer>& buffers, const s
   try {
     checked::watch(watch, work);
   } catch (const checked::Fault& fault) {
-    throw Fault{name_of(fault.mistake), fault.what(), fault.line.file, fault.line.number, fault.barriers};
+    const int overflow = is_skim ? overflows().latest : 0;
+    const std::string cause = overflow != 0 ? "\nAn int had overflowed on line " + std::to_string(overflow) + "." : "";
+    throw Fault{name_of(fault.mistake), fault.what() + cause, fault.line.file, fault.line.number, fault.barriers};
   } catch (const SkimHasEnded&) {
     has_ended_early = true;
   }
   with_access([&] {
     for (Buffer& buffer : buffers) std::memcpy(buffer.contents.data(), buffer.on_device, buffer.contents.size());
   });
-  const std::string totals = std::to_string(transferred) + ' ' + std::to_string(reach);
+  const std::string totals =
+      std::to_string(transferred) + ' ' + std::to_string(reach) + ' ' + std::to_string(overflows().first_product);
   return {text_of(profile), totals + (has_ended_early ? " 1\n" : " 0\n") + spreads, footprints};
 }
 

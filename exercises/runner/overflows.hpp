@@ -10,6 +10,12 @@ namespace lab {
 /// One in a later block that has no work does no harm: an offset may be worked out before its guard.
 int take_overflow(const simt::checked::Spread& spread);
 
+/// Lines, or 0 for none. A sum may wrap around and back again without harm, and a product hardly can.
+struct Overflows {
+  int latest = 0, first_product = 0;
+};
+
+Overflows overflows();
 void forget_overflows();
 
 }  // namespace lab

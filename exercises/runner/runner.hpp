@@ -20,13 +20,14 @@ struct Settings {
 };
 
 struct Buffer {
-  /// Whether it is all zeros, and only its size has been sent.
+  /// Whether only its size has been sent. It then holds `pattern` over and over, or else zeros.
   bool is_hollow() const { return contents.size() < bytes; }
 
   std::string name;
   std::string contents;  ///< Before the call, and afterwards if it is written.
   std::size_t bytes;
   bool written;
+  std::string pattern;  ///< Whole pages.
   void* on_device = nullptr;
 };
 

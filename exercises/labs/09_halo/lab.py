@@ -2,6 +2,7 @@
 
 from checker import PARALLEL, Call, Input, Random, Task, faults, gives, only_if, races_in_shared, require, tier0
 from checker.shapes import Convolution
+from checker.signs import Sometimes
 
 # The first thread to miss a corner is in a corner itself: first along both axes, or along neither.
 IN_A_CORNER = r"thread \((0,0|[1-9]\d*,[1-9]\d*),0\)"
@@ -17,7 +18,10 @@ def convolve(random: Random, **sizes: int) -> Call:
         {
             "filter flipped": gives(lambda: [tier0.convolve(x, w[..., ::-1, ::-1], *conv.steps)]),
             "halo corners not loaded": only_if(conv.R > 1 and conv.S > 1, faults("uninitialised_read", IN_A_CORNER)),
-            "padding not zeroed": only_if(tiles_leave_the_image, faults("uninitialised_read")),
+            "padding not zeroed": Sometimes(
+                only_if(tiles_leave_the_image, faults("uninitialised_read")),
+                once=lambda _: conv.R == conv.S,  # Otherwise the halo may only have the wrong shape.
+            ),
             "no barrier between channels": only_if(conv.C > 1, races_in_shared(after_a_barrier=True)),
         },
         conv.multiply_adds,

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 from checker import HUGE, PAST_A_FLOAT, Call, Input, Outcome, Output, Random, Task, faults, only_if, require
-from checker.hollow import Hollow
+from checker.hollow import Hollow, hollow
 from checker.measures import MEASURES as USUAL
 from checker.measures import PARALLEL, Measure, total
 from checker.signs import is_rubbish
@@ -35,7 +35,13 @@ def histogram(random: Random, n: int, bins: int, data: str = "uniform") -> Call:
             [n, bins, Input("values", Hollow(n, np.int32)), Output("counts", {"bin": bins})],
             lambda: [n * (np.arange(bins) == 0)],
         )
-    values = random.integers(0, bins, n, np.int32) if data == "uniform" else np.full(n, bins - 1, np.int32)
+    if data == "varied" and hollow(random):
+        # A thread that repeats one atomic lets the others run, so on zeros none gets to the end of a long loop.
+        pattern = np.random.default_rng(0).integers(0, bins, 61 << 14, np.int32).tobytes()
+        return Call(
+            [n, bins, Input("values", Hollow(n, np.int32), pattern=pattern), Output("counts", {"bin": bins})], list
+        )
+    values = random.integers(0, bins, n, np.int32) if data != "same" else np.full(n, bins - 1, np.int32)
 
     def is_added_to_rubbish(outcome: Outcome) -> bool:
         return outcome.fault is None and any(is_rubbish(count) for count in outcome.results()[0][:, None])
@@ -78,7 +84,7 @@ TASKS = [
         ],
         counted=[dict(n=131_072, bins=16)],
         timed=dict(n=1 << 24, bins=256),
-        large=[dict(n=n, bins=256) for n in HUGE],
+        large=[dict(n=HUGE[0], bins=256), dict(n=HUGE[1], bins=256, data="varied")],
         long=[dict(n=n, bins=3, data="zeros") for n in (PAST_A_FLOAT, *LONGER)],
         needs_long=lambda case, blocks: case["n"] in (PAST_A_FLOAT, size_to_fill(blocks)),
         spread=[dict(n=1 << 21, bins=MAX_BINS)],

@@ -116,7 +116,7 @@ TASKS = [
         checked=CASES,
         counted=[dict(n=32768)],
         timed=dict(n=1 << 24),
-        large=[dict(n=2**28 + 1), dict(n=2**28 - 1)],
+        large=[dict(n=2**28 + 1), dict(n=3 * 2**28 - 1)],
         long=[dict(n=2**23 + 70_001)],  # More tiles of 256 than a short can count.
         judge_skim=totals_left_out,
         limits=PARALLEL | {"launches": 16, "lone_thread": 1000},
