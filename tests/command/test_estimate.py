@@ -34,6 +34,11 @@ class Estimate(CommandTest):
 
         self.assertTrue(8 < best(4096) / best(256) < 24)
 
+    def test_groups_that_fill_half_a_sector_are_not_streamed_from_a_large_image(self):
+        layer = "conv_forward x=48,320,64,64 k=320 groups=40 r=3,3 pad=1,1 stride=2,2 type=half layout=nhwc"
+        rows = {row["rung"]: row for row in self.json_of("estimate", layer)["estimates"]}
+        self.assertGreater(rows["streaming"]["seconds"], rows["merged_groups"]["seconds"])
+
     def test_a_rung_that_declines_says_why(self):
         self.assertRegex(tierdnn("estimate", LAYER.format(1)).stdout, "gemm_1x1 +declined: .*one tap")
 

@@ -217,6 +217,13 @@ Params params_of(const ConvProblem& problem, const Plan& plan) {
                      problem.epilogue, has_column_vectors(result)}};
 }
 
+/// Groups go to different blocks. So where a group's channels fill only part of a sector, each block moves all of it.
+double bytes_of_sectors(const Image& image, int groups) {
+  constexpr double sector_bytes = 32;
+  const int group_bytes = image.C / groups * image.element_bytes;
+  return image.bytes() * (image.stride_c == 1 ? std::clamp(sector_bytes / group_bytes, 1.0, 1.0 * groups) : 1);
+}
+
 void schedule_pass(const ConvProblem& problem, Schedule& schedule) {
   const Context& context = schedule.context;
   const Plan plan(problem, context.device);
@@ -236,7 +243,8 @@ void schedule_pass(const ConvProblem& problem, Schedule& schedule) {
       .stores = groups_have_vectors(result, groups, 16) ? Stores::rows
                 : has_column_vectors(result)            ? Stores::columns
                                                         : Stores::scalars};
-  const double bytes = problem.bytes() + (result.stride_c == 1 ? 0 : tuning::scattered_results(result.bytes()));
+  const double bytes = bytes_of_sectors(source, groups) + bytes_of_sectors(result, groups) + problem.w.bytes() +
+                       (result.stride_c == 1 ? 0 : tuning::scattered_results(result.bytes()));
   schedule.add(tuning::streaming(context.device, 1.0 * plan.grid.x * plan.grid.y * plan.grid.z, work, bytes), [&] {
     with_small_type(problem.type, [&]<class T>() {
       with_index<3>(plan.result_tiles / 4, [&]<int Index>() {
