@@ -12,7 +12,7 @@
 /// Half, bfloat16 or TF32; there is no projection; the hidden size is a multiple of 8, up to 128; and R fits in a
 /// block's shared memory.
 /// @par Numerics and ceiling
-/// Deterministic. With a block on every SM, the limit is the bandwidth of global memory, for W x and the records.
+/// Deterministic. An SM has few warps to hide the chain of products and gates, so a step's latency is the limit.
 #include "tier2_optimized_cuda/common/alignment.hpp"
 #include "tier2_optimized_cuda/common/dispatch.cuh"
 #include "tier2_optimized_cuda/recurrent/aligned_matrices.cuh"
@@ -119,7 +119,7 @@ __global__ void __launch_bounds__(most_threads, 1) rnn_one_block_kernel(const __
       R.put(s + 1, half, j, h);
       for (int u = 0; u < 2; ++u) states[half][u] = {h[u], step[u].after.c};
 
-      // Memory is the limit, so inference stores only what somebody will read.
+      // Inference stores only what somebody will read.
       const bool records = dir.training || is_last;
       if (y) ThreadEntries(y, own)(t) = h;
       if (records || !y) ThreadEntries(dir.h, own)(dir.after(t)) = h;
