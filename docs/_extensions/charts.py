@@ -7,7 +7,6 @@ import sys
 
 import matplotlib
 import results
-import unmeasured
 from docutils import nodes
 from matplotlib.figure import Figure
 from measured import constant
@@ -92,22 +91,13 @@ class Chart(SphinxDirective):
 
     def run(self) -> list[nodes.Node]:
         self.env.note_dependency(str(results.FILE))
-        self.env.note_dependency(str(unmeasured.FILE))
-        problems, notices = [], ""
-        for problem in self.content:
-            if (unmeasured.TIMES, problem) in unmeasured.listed():
-                notices += unmeasured.notice("the rungs' times", problem)
-                continue
+        problems = list(self.content)
+        for problem in problems:
             if not results.timings(problem):
                 raise self.error(f"'{problem}' has not been measured: run docs/results/measure.sh on a GPU")
-            problems.append(problem)
-            for rung in unmeasured.lacking_rungs(problem):
-                notices += unmeasured.notice(f"<code>{html.escape(rung)}</code>", problem)
-        chart = ""
-        if problems:
-            chart = roofline(problems) if self.name == "roofline" else "".join(map(ladder_table, problems))
-            chart += f'<p class="source"><code>tierdnn bench</code> on {html.escape(results.hardware())}</p>'
-        return [nodes.raw("", chart + notices, format="html")]
+        chart = roofline(problems) if self.name == "roofline" else "".join(map(ladder_table, problems))
+        source = f'<p class="source"><code>tierdnn bench</code> on {html.escape(results.hardware())}</p>'
+        return [nodes.raw("", chart + source, format="html")]
 
 
 def setup(app: Sphinx) -> ExtensionMetadata:

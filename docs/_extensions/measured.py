@@ -9,16 +9,12 @@ import json
 from typing import Any
 
 import results
-import unmeasured
 from docutils import nodes
 from docutils.parsers.rst import directives
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
-from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective, SphinxRole
 from sphinx.util.typing import ExtensionMetadata
-
-logger = logging.getLogger(__name__)
 
 PROFILES = results.FILE.with_name("profiles.json")
 HARDWARE = results.FILE.with_name("hardware.json")
@@ -88,11 +84,7 @@ def gain(problem: str, text: str) -> list[nodes.Node]:
     claim = next((word for word in text.split() if word in ("over", ">", ">=", "=", "<=", "<")), None)
     if claim is None:
         raise Missing(f"'{text}' is not two rungs with over, >, >=, =, <= or < between them")
-    rungs = [rung.strip() for rung in text.split(f" {claim} ", 1)]
-    found = [timing(problem, rung) for rung in rungs if not unmeasured.lacks_time(problem, rung)]
-    if len(found) < 2:
-        return [nodes.Text("yet to be timed against "), name_of(rungs[1])]
-    ours, other = found
+    ours, other = (timing(problem, rung.strip()) for rung in text.split(f" {claim} ", 1))
     ratio = other.seconds / ours.seconds
     if ratio > TIE:
         fact, words = ">", f"{rounded(float(f'{ratio:.2g}'))} times as fast as "
@@ -113,20 +105,14 @@ class Figure(SphinxRole):
             found = constant(self.text)
             return [nodes.Text(f"{found['value']:,}\N{NO-BREAK SPACE}{found['unit']}".strip())], found["source"]
         problem = problem_of(self.env)
-        self.env.note_dependency(str(unmeasured.FILE))
         if self.name == "metric":
             self.env.note_dependency(str(PROFILES))
             rung, _, name = self.text.partition(" ")
-            if (unmeasured.PROFILE, problem) in unmeasured.listed():
-                kind = "share" if described(name)["unit"] == "%" else "amount"
-                return [nodes.Text(f"an as yet unmeasured {kind}")], problem
             return [nodes.Text(metric(problem, rung, name))], f"{problem}, by {profiles()['source']}"
         self.env.note_dependency(str(results.FILE))
         source = f"{problem}, on {results.hardware()}"
         if self.name == "gain":
             return gain(problem, self.text), source
-        if unmeasured.lacks_time(problem, self.text):
-            return [nodes.Text(f"an as yet unmeasured {'time' if self.name == 'time' else 'rate'}")], problem
         measured = timing(problem, self.text)
         if self.name == "time":
             return [nodes.Text(measured.time.replace(" ", "\N{NO-BREAK SPACE}"))], source
@@ -165,10 +151,6 @@ class Profile(SphinxDirective):
         problem, rungs, metrics = problem_of(self.env), self.arguments[0].split(), self.options["metrics"].split()
         breakable = (html.escape(rung).replace("_", "_<wbr>") for rung in rungs)
         names = ["tier 1" if rung == "naive" else f"<code>{rung}</code>" for rung in breakable]
-        if (unmeasured.PROFILE, problem) in unmeasured.listed():
-            labels = "; ".join(html.escape(described(name)["label"]) for name in metrics)
-            advice = f"Take what the text says of it as a prediction. It would count: {labels}."
-            return unmeasured.notice(f"the profile of {' and '.join(names)}", problem, advice)
         head, rows = "".join(f'<th scope="col">{name}</th>' for name in names), ""
         for name in metrics:
             label, values = described(name)["label"], [metric(problem, rung, name) for rung in rungs]
@@ -184,20 +166,10 @@ class Profile(SphinxDirective):
 
     def run(self) -> list[nodes.Node]:
         self.env.note_dependency(str(PROFILES))
-        self.env.note_dependency(str(unmeasured.FILE))
         try:
             return [nodes.raw("", self.table(), format="html")]
         except Missing as missing:
             raise self.error(str(missing)) from missing
-
-
-def check_unmeasured(app: Sphinx, env: BuildEnvironment) -> None:
-    """A line that stayed in the list would hide a figure that has been measured."""
-    for what, problem in unmeasured.listed():
-        timed = [found.rung for found in results.timings(problem)]
-        profiled = any(row["problem"] == problem for row in profiles()["results"])
-        if {unmeasured.TIMES: bool(timed), unmeasured.PROFILE: profiled}.get(what, what in timed):
-            logger.warning("'%s | %s' has been measured: delete it from %s", what, problem, unmeasured.FILE.name)
 
 
 def setup(app: Sphinx) -> ExtensionMetadata:
@@ -205,5 +177,4 @@ def setup(app: Sphinx) -> ExtensionMetadata:
         app.add_role(role, Figure())
     app.add_directive("problem", Problem)
     app.add_directive("profile", Profile)
-    app.connect("env-updated", check_unmeasured)
     return {"parallel_read_safe": True}

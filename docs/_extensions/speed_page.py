@@ -16,7 +16,10 @@ class Speed(SphinxDirective):
     def run(self) -> list[nodes.Node]:
         for file in speed_results.FOLDER.glob("*.csv"):
             self.env.note_dependency(str(file))
-        return self.parse_text_to_nodes(speed_tables.markdown(*self.arguments))
+        try:
+            return self.parse_text_to_nodes(speed_tables.markdown(*self.arguments))
+        except ValueError as fault:
+            raise self.error(str(fault)) from fault
 
 
 def setup(app: Sphinx) -> ExtensionMetadata:

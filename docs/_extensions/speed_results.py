@@ -47,8 +47,9 @@ def file_of(part: str) -> pathlib.Path:
 
 
 def lines_of(part: str) -> list[str]:
-    """None if the part has not been measured."""
-    return file_of(part).read_text("utf-8-sig").splitlines() if file_of(part).exists() else []
+    if not file_of(part).exists():
+        raise ValueError(f"there is no {file_of(part).name}: docs/speed.md says how to measure it")
+    return file_of(part).read_text("utf-8-sig").splitlines()
 
 
 def rows_of(part: str) -> list[dict[str, str]]:
@@ -114,19 +115,19 @@ class Target:
     measure: str
     unit: str  # "x", "%" or "µs". Only for the last is less better.
     goal: float
-    value: float | None  # None if it has not been measured.
+    value: float
 
     @property
     def verdict(self) -> str:
-        if self.value is None:
-            return "not measured"
         return "met" if (self.value <= self.goal if self.unit == "µs" else self.value >= self.goal) else "short"
 
 
 def targets() -> list[Target]:
     def target(measure: str, goal: float, figure: Callable[[Sequence[Race]], float], some: list[Race]) -> Target:
         unit = "%" if figure in (share_near_peer, share_of_limit) else "x"
-        return Target(measure, unit, goal, figure(some) if some else None)
+        if not some:
+            raise ValueError(f"no problem has been measured for the target '{measure}'")
+        return Target(measure, unit, goal, figure(some))
 
     found = []
     for part, layers in (("tuning", "Harvested layers"), ("kept-out", "Layers of the kept-out models")):
@@ -149,7 +150,6 @@ def targets() -> list[Target]:
         target("Recurrent networks: worst", 0.95, worst, recurrent),
     ]
     for interface in ("classic", "graph"):
-        times = host_microseconds(f"ours_{interface}")
-        median = statistics.median(times) if times else None
+        median = statistics.median(host_microseconds(f"ours_{interface}"))
         found.append(Target(f"Host time of a convolution, {interface} API: median", "µs", 15, median))
     return found

@@ -33,16 +33,14 @@ def spelt(group: str) -> str:
     return re.sub(r"\w+", lambda word: WORDS.get(word[0], word[0]), re.sub(r"-(?=n[ch])", " ", group))
 
 
-def figure(value: float | None, unit: str) -> str:
-    if value is None:
-        return ""
+def figure(value: float, unit: str) -> str:
     return {"x": f"{value:.2f}x", "%": f"{100 * value:.3g}%", "µs": f"{value:.3g} µs"}[unit]
 
 
 def targets() -> str:
     rows = []
     for target in results.targets():
-        shown = times(target.value) if target.value and target.unit == "x" else figure(target.value, target.unit)
+        shown = times(target.value) if target.unit == "x" else figure(target.value, target.unit)
         rows.append((target.measure, shown, figure(target.goal, target.unit), target.verdict))
     return table(("Measure", "Result", "Target", "Verdict"), rows)
 
@@ -156,7 +154,7 @@ def markdown(name: str, part: str = "", pattern: str = "") -> str:
     if part not in (*results.COLUMNS, "host", "survey"):
         raise ValueError(f"there is no part named '{part}'")
     if not (results.rows_of(part) if part in ("host", "survey") else races(part, pattern)):
-        return f"This has not been measured: run `benchmarks/measure.sh {part}`.\n"
+        raise ValueError(f"{results.file_of(part).name} has no row that matches '{pattern}'")
     if part == "survey" and name != "machine":
         return table(*survey_tables.made(name))
     return TABLES[name](part, *[pattern] * bool(pattern))

@@ -14,7 +14,6 @@ ROOT = pathlib.Path(__file__).parents[2]
 sys.path.append(str(ROOT / "docs/_extensions"))
 import measured  # noqa: E402
 import results  # noqa: E402
-import unmeasured  # noqa: E402
 
 SETTINGS = """
 extensions = ["myst_parser", "sphinxcontrib.bibtex", "commands", "drawings", "exercises", "listing", "main_path"]
@@ -55,14 +54,13 @@ PROFILES = {
 }
 
 
-def build(chapter, tags=(), awaited=()):
+def build(chapter, tags=()):
     """The warnings, the chapter's page, and the text of all that was written."""
     timings = [results.Timing(rung, tier, seconds, None, 6e6 / seconds) for rung, tier, seconds in TIMES]
     with (
         tempfile.TemporaryDirectory() as name,
         mock.patch.object(results, "timings", lambda problem: timings if problem == "sum" else []),
         mock.patch.object(measured, "profiles", lambda: PROFILES),
-        mock.patch.object(unmeasured, "listed", lambda: list(awaited)),
         patch_docutils(),
         docutils_namespace(),
     ):
@@ -113,7 +111,8 @@ class Directives(unittest.TestCase):
             "{gain}`fast > twin`": "the page says fast > twin, but on 'sum' it is tied with twin",
             "{gain}`naive >= fast`": "the page says naive >= fast, but on 'sum' it is only",
             "{metric}`twin occupancy`": "occupancy of twin has not been profiled",
-            "```{profile} fast\n:metrics: gone\n```": "gone of fast has not been profiled",
+            "```{profile} fast\n:metrics: gone\n```": "profiles.json has no metric called gone",
+            "```{ladder}\ngone\n```": "'gone' has not been measured",
             "{hardware}`gone`": "hardware.json has no gone",
             "{footcite}`gone`": 'could not find bibtex key "gone"',
             "```{rung-names}\ngone: Nothing\n```": "there is no rung called gone",
@@ -123,22 +122,6 @@ class Directives(unittest.TestCase):
         warnings = build(CHAPTER + "\n\n".join(faults))[0]
         for message in faults.values():
             self.assertIn(message, warnings)
-
-    def test_only_a_listed_figure_may_await_its_measurement(self):
-        text = "{time}`new`, {gain}`fast > new`\n```{problem} later\n```\n{rate}`fast`, {metric}`fast occupancy`\n"
-        text += "```{profile} fast\n:metrics: occupancy\n```\n```{ladder}\nlater\n```\n"
-        awaited = [("new", "sum"), ("times", "later"), ("profile", "later")]
-        warnings, page, _ = build(CHAPTER + text, awaited=awaited)
-        self.assertEqual(warnings, "")
-        for words in ("3\xa0µs", "unmeasured time", "yet to be timed against", "unmeasured rate", "unmeasured share"):
-            self.assertIn(words, page)
-        self.assertEqual(page.count("Not yet measured:"), 2)
-        self.assertEqual(build(CHAPTER + text)[0].count("has not been"), 6)
-
-    def test_a_listed_figure_that_has_been_measured_is_a_fault(self):
-        warnings = build(CHAPTER, awaited=[("fast", "sum"), ("times", "sum"), ("profile", "sum")])[0]
-        for what in ("fast", "times", "profile"):
-            self.assertIn(f"'{what} | sum' has been measured", warnings)
 
     def test_a_chapter_of_the_path_needs_every_part(self):
         warnings = build("# Chapter\n```{exercise} Alone\nWhy?\n```\n")[0]

@@ -1,6 +1,7 @@
 """The tables of speed say what the measurements say, and the README's is not stale."""
 
 import pathlib
+import shutil
 import sys
 import tempfile
 import unittest
@@ -35,6 +36,7 @@ class Tables(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
+        shutil.copytree(speed_results.FOLDER, folder.name, dirs_exist_ok=True)
         patch = mock.patch.object(speed_results, "FOLDER", pathlib.Path(folder.name))
         patch.start()
         self.addCleanup(patch.stop)
@@ -53,15 +55,19 @@ class Tables(unittest.TestCase):
     def test_a_problem_without_a_peer_is_mentioned(self):
         self.assertIn("No peer has a time for 1 more", speed_tables.markdown("winners", "tuning"))
 
-    def test_each_target_is_met_or_short_or_not_measured(self):
+    def test_each_target_is_met_or_short(self):
         verdicts = {target.measure: target.verdict for target in speed_results.targets()}
         self.assertEqual(verdicts["ResNet-50's training step in half"], "met")
         self.assertEqual(verdicts["ResNet-50's training step in bfloat16"], "short")  # It is fast, but wrong.
         self.assertEqual(verdicts["Harvested layers: worst"], "short")
-        self.assertEqual(verdicts["Layers of the kept-out models: mean"], "not measured")
 
-    def test_a_part_that_is_absent_says_so(self):
-        self.assertIn("has not been measured", speed_tables.markdown("losses", "kept-out"))
+    def test_a_table_with_nothing_to_show_is_a_fault(self):
+        with self.assertRaisesRegex(ValueError, "no row that matches 'gone'"):
+            speed_tables.markdown("losses", "tuning", "gone")
+        speed_results.file_of("kept-out").unlink()
+        for table in (("losses", "kept-out"), ("targets",)):
+            with self.assertRaisesRegex(ValueError, "there is no kept-out-h100.csv"):
+                speed_tables.markdown(*table)
 
     def test_a_file_from_a_spreadsheet_reads_the_same(self):
         before = speed_tables.markdown("groups", "tuning")

@@ -5,7 +5,6 @@ import pathlib
 from running import CommandTest, tierdnn
 
 RECORD = pathlib.Path(__file__).parents[2] / "docs/results/h100.json"
-UNMEASURED = RECORD.with_name("unmeasured.txt").read_text(encoding="utf-8").splitlines()
 LAYER = "conv_forward x={},128,28,28 k=128 r=3,3 pad=1,1 type=half layout=nhwc"
 CHOSEN = "the rule's choice"
 
@@ -20,8 +19,6 @@ class Estimate(CommandTest):
         choices = {row["problem"]: row["rung"] for row in rows if row["remark"] == CHOSEN}
         for problem, seconds in measured.items():
             with self.subTest(problem):
-                if f"{choices[problem]} | {problem}" in UNMEASURED:
-                    self.skipTest(f"{choices[problem]} has not been measured on it")
                 self.assertIn(choices[problem], seconds, "docs/results/measure.sh has not timed this rung")
                 self.assertLess(seconds[choices[problem]], 1.2 * min(seconds.values()), choices[problem])
 
