@@ -150,7 +150,7 @@ class Profile(SphinxDirective):
     def table(self) -> str:
         problem, rungs, metrics = problem_of(self.env), self.arguments[0].split(), self.options["metrics"].split()
         breakable = (html.escape(rung).replace("_", "_<wbr>") for rung in rungs)
-        names = ["tier 1" if rung == "naive" else f"<code>{rung}</code>" for rung in breakable]
+        names = ["tier&nbsp;1" if rung == "naive" else f"<code>{rung}</code>" for rung in breakable]
         head, rows = "".join(f'<th scope="col">{name}</th>' for name in names), ""
         for name in metrics:
             label, values = described(name)["label"], [metric(problem, rung, name) for rung in rungs]
