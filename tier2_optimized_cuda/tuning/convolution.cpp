@@ -34,7 +34,7 @@ double col2im_mma(const Device& device, double blocks, const Col2ImBlock& block,
   const double col2im = fitted(0.1) * terms + fitted(0.6) * results;
   const double busy = loads + warps * (fitted(12) * k_steps + fitted(60)) + col2im;
   const double alone = busy + fitted(2500) + fitted(1000) * std::ceil(loads / warps / 64);
-  const double time = waves(device, blocks, fitted(2.1) * busy, fitted(1.4) * alone, resident);
+  const double time = waves(device, blocks, fitted(1.95) * busy, fitted(1.3) * alone, resident);
   return launch_microseconds + std::max(time, memory(device, bytes));
 }
 

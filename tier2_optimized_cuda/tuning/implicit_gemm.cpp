@@ -15,7 +15,7 @@ double larger_of(double a, double b) { return std::sqrt(std::hypot(a * a, b * b)
 
 /// What loading `m` rows of A and `n` of B takes, beyond the usual.
 double extra_cycles(const AwkwardRows& rows, double m, double n) {
-  const double a = (rows.a_straddles ? fitted(0.682) : 0) + (rows.deep ? fitted(0.466) : 0) + fitted(1.5) * rows.zeros;
+  const double a = (rows.a_straddles ? fitted(0.682) : 0) + (rows.deep ? fitted(0.9) : 0) + fitted(1.5) * rows.zeros;
   return m * a + n * (rows.b_straddles ? fitted(1.44) : 0);
 }
 
