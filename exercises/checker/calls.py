@@ -202,6 +202,7 @@ class Task:
     large: Sequence[Case] = ()  # They are only skimmed: see skims.py.
     long: Sequence[Case] = ()  # These run whole if the answer has narrow types, the quickest first: see large.py.
     needs_long: Callable[[Case, int], bool] = lambda case, blocks: True  # Given the most blocks that a skim had.
+    long_seconds: float = 8  # Of the answer's processor time, for the long cases of this task and those before it.
     spread: Sequence[Case] = ()  # These are skimmed, as the timed case is, to see how the work is spread.
     judge_skim: Callable[["Outcome"], "Fault | None"] = lambda outcome: None  # What else a skim must show.
     judge_text: Callable[[Source], "Fault | None"] = lambda source: None  # What no run can show.

@@ -20,7 +20,6 @@ from checker.narrow import Narrow
 from checker.skims import one_short, overflow, shortfall
 from checker.toolchain import BuildFailure
 
-LONG_SECONDS = 8  # Of the answer's processor time, for all its long cases together.
 LONG_MEMORY_FACTOR = 3
 # Long sums round more, and what is looked for here is far beyond that.
 LONG_TOLERANCE_FACTOR = 10
@@ -62,7 +61,7 @@ class LargeCases:
     def __init__(self, course: Course, answer: Answer, checked: Child) -> None:
         self.course, self.answer, self.checked = course, answer, checked
         self.children: list[Child] = []
-        self.seconds_left: float = LONG_SECONDS
+        self.seconds_spent = 0.0
 
     def stop(self) -> None:
         for child in self.children:
@@ -152,11 +151,11 @@ class LargeCases:
 
     def run_if_quick(self, task: Task, case: Case) -> Outcome | None:
         """None if there is no time for it, which says nothing against the answer."""
-        if self.seconds_left < 1:
+        if (seconds_left := task.long_seconds - self.seconds_spent) < 1:
             return None
-        self.unchecked.seconds = self.seconds_left
+        self.unchecked.seconds = seconds_left
         outcome = self.run_long(task, case)
-        self.seconds_left -= outcome.processor_seconds
+        self.seconds_spent += outcome.processor_seconds
         if not outcome.fault or outcome.fault.kind != "timeout":
             return outcome
         for twin, _ in self.make_twins(self.narrow.suspects, is_checked=False):

@@ -10,7 +10,7 @@ from checker.measures import PARALLEL, Measure, total
 from checker.signs import is_rubbish
 
 MAX_BINS = 4096
-LONGER = [2**27 + 2**20 + 1, 2**28 + 2**21 + 1]
+LONGER = [*(2**bits + 2 ** (bits - 7) + 1 for bits in (27, 28, 29)), 3 * 2**28, 10**9]  # Up to the handout's limit.
 
 
 def longest_with_most_bins(outcome: Outcome) -> float:
@@ -87,6 +87,7 @@ TASKS = [
         large=[dict(n=HUGE[0], bins=256), dict(n=HUGE[1], bins=256, data="varied")],
         long=[dict(n=n, bins=3, data="zeros") for n in (PAST_A_FLOAT, *LONGER)],
         needs_long=lambda case, blocks: case["n"] in (PAST_A_FLOAT, size_to_fill(blocks)),
+        long_seconds=24,  # Only a grid that nothing shorter fills gets the longest.
         spread=[dict(n=1 << 21, bins=MAX_BINS)],
         limits=PARALLEL | {"longest_thread": 4000},
     )
