@@ -15,7 +15,8 @@ foreach(target lab_arena lab_on_emulator lab_on_unchecked_emulator)
 endforeach()
 set_source_files_properties(runner/program_on_emulator.cpp PROPERTIES
                             INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/simt/cuda/include)
-target_include_directories(lab_on_unchecked_emulator PRIVATE ${PROJECT_SOURCE_DIR}/simt/cuda/include)
+# The two libraries define the same functions. With other flags, clang-tidy gets them as separate units.
+target_include_directories(lab_on_unchecked_emulator SYSTEM PRIVATE ${PROJECT_SOURCE_DIR}/simt/cuda/include)
 add_library(lab_rungs_on_emulator OBJECT runner/rungs_on_emulator.cpp)
 target_link_libraries(lab_rungs_on_emulator PRIVATE tierdnn_settings)
 

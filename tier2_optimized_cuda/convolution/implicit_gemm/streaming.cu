@@ -142,7 +142,7 @@ __global__ void __launch_bounds__(threads, blocks_per_sm(Tiles)) streaming_kerne
     unsigned absent[4];
 #pragma unroll
     for (int row = 0; row < 4; ++row) {
-      corner[row] = reinterpret_cast<const T*>(of_row(my_corner, row));
+      corner[row] = reinterpret_cast<const T*>(of_row(my_corner, row));  // NOLINT(performance-no-int-to-ptr)
       absent[row] = of_row(my_absent, row);
     }
 
@@ -169,7 +169,7 @@ struct Plan {
     const int rounds = simt::divide_up(result.pixels(), threads), sms = device.multiprocessors;
     const int groups = problem.conv.groups, results = result.C / groups;
     result_tiles = results <= 8 ? 1 : 4;
-    if (results > 32 && 1.0 * rounds * groups * simt::divide_up(results, 64) > sms / 2) result_tiles = 8;
+    if (results > 32 && 1.0 * rounds * groups * simt::divide_up(results, 64) > sms / 2.0) result_tiles = 8;
     const int slabs = simt::divide_up(results, 8 * result_tiles);
     shared_bytes = steps * (256 * result_tiles + 32 / size_of(problem.type) * int{sizeof(Entry)});
     resident = std::min(blocks_per_sm(result_tiles), tuning::blocks_that_fit(device, shared_bytes));
