@@ -110,6 +110,16 @@ void multiply_each(const RnnPass<T>& pass, Layer<T> layer, GemmStore store, cons
   pass.context.blas->gemm(pass.context.stream, both);
 }
 
+/// Returns `body<net.gates()>()`, for kernels that are compiled for each kind of cell.
+template <class Body>
+auto with_gate_count(const Recurrent& net, const Body& body) {
+  switch (net.gates()) {
+    case 4: return body.template operator()<4>();
+    case 3: return body.template operator()<3>();
+    default: return body.template operator()<1>();
+  }
+}
+
 inline Support has_tensor_core_type(const Recurrent& net) {
   const bool plain_float = net.type == CUDNN_DATA_FLOAT && net.math == CUDNN_FMA_MATH;
   return net.type == CUDNN_DATA_DOUBLE || plain_float ? decline("it needs a 16-bit type, or float with TF32 allowed")

@@ -196,20 +196,14 @@ __global__ void __launch_bounds__(most_threads, 1) rnn_one_block_backward_kernel
   }
 }
 
-template <class T, int GateCount>
-auto kernel_for(bool backward) {
-  return backward ? rnn_one_block_backward_kernel<T, GateCount> : rnn_one_block_kernel<T, GateCount>;
-}
-
 template <class T>
 void launch(const RnnPass<T>& pass, Layer<T> layer, const BlockTiling& tiling, bool backward, Ends<T> ends = {}) {
   const AlignedMatrices<T> R(pass, layer, WeightMatrix::R, backward);
   const Params<T> params{
       RnnCell<T, FastFunctions>(pass.net), pass.batch, directions_of(layer), R.of_direction, tiling, ends};
-  const int gates = pass.net.gates();
-  const auto kernel = gates == 4   ? kernel_for<T, 4>(backward)
-                      : gates == 3 ? kernel_for<T, 3>(backward)
-                                   : kernel_for<T, 1>(backward);
+  const auto kernel = with_gate_count(pass.net, [&]<int GateCount>() {
+    return backward ? rnn_one_block_backward_kernel<T, GateCount> : rnn_one_block_kernel<T, GateCount>;
+  });
   simt::launch(kernel, dim3(simt::divide_up(pass.batch.N, block_sequences), pass.net.directions),
                tiling.warps * simt::warp_size, tiling.shared_bytes() + ends.W_tiling.shared_bytes(),
                pass.context.stream, params);

@@ -261,19 +261,13 @@ __global__ void __launch_bounds__(most_cluster_threads, 1)
 }
 // [backward]
 
-template <class T, int GateCount>
-auto kernel_for(bool backward) {
-  return backward ? rnn_cluster_backward_kernel<T, GateCount> : rnn_cluster_kernel<T, GateCount>;
-}
-
 template <class T>
 void launch(const RnnPass<T>& pass, Layer<T> layer, const ClusterTiling& tiling, bool backward) {
   const AlignedMatrices<T> R(pass, layer, WeightMatrix::R, backward);
   const Params<T> params{RnnCell<T, FastFunctions>(pass.net), pass.batch, directions_of(layer), R.of_direction, tiling};
-  const int gates = pass.net.gates();
-  const auto kernel = gates == 4   ? kernel_for<T, 4>(backward)
-                      : gates == 3 ? kernel_for<T, 3>(backward)
-                                   : kernel_for<T, 1>(backward);
+  const auto kernel = with_gate_count(pass.net, [&]<int GateCount>() {
+    return backward ? rnn_cluster_backward_kernel<T, GateCount> : rnn_cluster_kernel<T, GateCount>;
+  });
   if (tiling.blocks > portable_cluster_blocks) allow_large_clusters(kernel);
   launch_clusters(kernel, simt::divide_up(pass.batch.N, cluster_sequences) * pass.net.directions, tiling.blocks,
                   tiling.warps() * simt::warp_size, backward ? sizeof(BackwardShared) : sizeof(ForwardShared<T>),
