@@ -15,9 +15,8 @@ from sphinx.util.docutils import SphinxDirective
 from sphinx.util.typing import ExtensionMetadata
 
 ROOT = pathlib.Path(__file__).parents[2]
-run_line = runpy.run_path(str(ROOT / "exercises/checker/shell.py"))[
-    "run_line"
-]  # The student edition's export shares it.
+# The student edition's export shares it.
+run_line = runpy.run_path(str(ROOT / "exercises/checker/shell.py"))["run_line"]
 
 
 @functools.cache
